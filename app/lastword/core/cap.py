@@ -1,0 +1,93 @@
+"""The depth cap: in a 1:1 thread the 3rd reply closes, and the 4th is never written."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from lastword.core.posts import Post
+
+MAX_REPLIES = 3
+
+
+class HasHandle(Protocol):
+    @property
+    def handle(self) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadMeta:
+    agent_replies: int
+    unique_others: int
+    force_close: bool
+    skip: bool
+
+
+def compute_thread_meta(thread: Sequence[HasHandle], agent_handle: str) -> ThreadMeta:
+    """Count who has spoken in `thread`. Handles compare without case or a leading `@`."""
+    agent = _fold(agent_handle)
+    speakers = [_fold(turn.handle) for turn in thread]
+    agent_replies = speakers.count(agent)
+    unique_others = len(set(speakers) - {agent})
+    one_to_one = unique_others <= 1
+    return ThreadMeta(
+        agent_replies=agent_replies,
+        unique_others=unique_others,
+        force_close=one_to_one and agent_replies == MAX_REPLIES - 1,
+        skip=one_to_one and agent_replies >= MAX_REPLIES,
+    )
+
+
+def _fold(handle: str) -> str:
+    return handle.removeprefix("@").lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Cap(ThreadMeta):
+    """The cap as it stands for one mention."""
+
+    replies_to_author: int
+
+    @property
+    def must_close(self) -> bool:
+        """Groups have no depth limit, but nobody is asked a question from their third reply on."""
+        return self.force_close or self.skip or self.replies_to_author >= MAX_REPLIES - 1
+
+    @property
+    def summary(self) -> str:
+        number = self.agent_replies + 1
+        if self.unique_others > 1:
+            summary = f"reply {number} in a group of {self.unique_others}, no cap"
+        else:
+            summary = f"reply {number} of {MAX_REPLIES}"
+        return summary + (", over the cap" if self.skip else ", closing" if self.must_close else "")
+
+
+@dataclass(frozen=True, slots=True)
+class _Speaker:
+    handle: str
+
+
+def cap_for(chain: Sequence[Post], answered: Collection[str], bot_id: str) -> Cap:
+    """Feed the cap for the last post of `chain`, which runs from the oldest known ancestor.
+
+    `answered` holds the ids of this author's posts that the bot has answered anywhere in the
+    conversation, so that branching or deleting a post does not reset the count. User ids stand in
+    for handles, so that a renamed account is still one participant.
+    """
+    author_id = chain[-1].author.id
+    turns = [post for post in chain if not _is_opening(post, bot_id)]
+    replies = [post for post in turns if post.author.id == bot_id]
+    elsewhere = len(set(answered) - {reply.parent_id for reply in replies})
+    speakers = [post.author.id for post in turns] + [bot_id] * elsewhere
+    meta = compute_thread_meta([_Speaker(speaker) for speaker in speakers], bot_id)
+    to_author = elsewhere + sum(reply.parent_author_id == author_id for reply in replies)
+    return Cap(meta.agent_replies, meta.unique_others, meta.force_close, meta.skip, to_author)
+
+
+def _is_opening(post: Post, bot_id: str) -> bool:
+    """The bot's own root, or its reply to itself. A gap counts as a reply unless it is the root."""
+    if post.author.id != bot_id:
+        return False
+    if post.created_at is None:
+        return post.id == post.conversation_id
+    return post.parent_id is None or post.parent_author_id == bot_id

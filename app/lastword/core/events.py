@@ -1,0 +1,40 @@
+"""What X can tell us."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lastword.core.posts import Sighting, User
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    post_id: str
+    author_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Restriction:
+    """Someone blocked or muted `target` on X, or undid it."""
+
+    kind: Literal["block", "mute"]
+    active: bool
+    source_id: str
+    target: User
+
+
+@dataclass(frozen=True, slots=True)
+class Revocation:
+    user_id: str
+
+
+Event = Sighting | Deletion | Restriction | Revocation
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """One webhook request."""
+
+    account_id: str | None
+    events: tuple[Event, ...] = ()
+    malformed: tuple[str, ...] = ()
+    """For each event that could not be read, the fields at fault. Never their values."""

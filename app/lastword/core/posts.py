@@ -1,0 +1,85 @@
+"""People and posts, the same whichever of X's formats they came in."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+ID_PATTERN = r"^[0-9]{1,20}$"
+HANDLE = r"[A-Za-z0-9_]{1,15}"
+_TYPED_HANDLE = re.compile(
+    rf"(?:(?:https?://)?(?:www\.|mobile\.)?(?:x|twitter)\.com/)?@?({HANDLE})(?:[/?#].*)?", re.IGNORECASE
+)
+
+
+def parse_handle(typed: str) -> str:
+    """A handle from however a person gave it: bare, with its `@`, or as a profile URL."""
+    match = _TYPED_HANDLE.fullmatch(typed.strip())
+    if not match:
+        raise ValueError("is not an X handle: use 1 to 15 letters, digits or underscores, or a profile URL")
+    return match[1].lower()
+
+
+def storable(text: str) -> str:
+    """Without NUL and lone surrogates, which JSON can carry and Postgres cannot."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text.replace("\x00", ""))
+
+
+def post_url(post_id: str, handle: str | None = None) -> str:
+    return f"https://x.com/{handle or 'i'}/status/{post_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    """The id is the identity. The rest is whatever X sent along, and may be unknown."""
+
+    id: str
+    handle: str | None = None
+    name: str | None = None
+    automated: bool = False
+
+
+class Absence(StrEnum):
+    """Why a post has no text."""
+
+    EXPIRED = "expired"
+    UNAVAILABLE = "unavailable"
+    DELETED = "deleted"
+    FORGOTTEN = "forgotten"
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    id: str
+    author: User
+    text: str | None
+    created_at: datetime | None = None
+    conversation_id: str | None = None
+    parent_id: str | None = None
+    parent_author_id: str | None = None
+    quoted_id: str | None = None
+    edit_of: str | None = None
+    """The first version's id, when this is a later one."""
+    tagged: tuple[User, ...] = ()
+    """Everyone the post names, typed or carried over. X would carry them all into a reply."""
+    unresolved: tuple[str, ...] = ()
+    """Handles that X listed as tagged without giving their ids."""
+    absence: Absence | None = None
+
+    @property
+    def first_id(self) -> str:
+        return self.edit_of or self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A post as X just showed it, with what came beside it."""
+
+    post: Post
+    typed: frozenset[str] = frozenset()
+    """Lower-case handles that the author typed, as opposed to those X carried over."""
+    related: tuple[Post, ...] = ()
+    """Its parent and the post it quotes, when X included them."""
+    quoted_author_id: str | None = None
+    is_repost: bool = False
+    author_blocked: bool = False

@@ -1,0 +1,82 @@
+"""Where an engagement stands, and why.
+
+queued ──▶ drafting ──▶ posting ──▶ replied
+  ▲ │         │ │         │ ▲
+  │ │         │ └──▶ held ┼─┘ approved
+  └─┼─────────┴───────────┘   must wait; the draft is kept
+    └──▶ skipped, failed      from any state but replied
+"""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    DRAFTING = "drafting"
+    HELD = "held"
+    POSTING = "posting"
+    REPLIED = "replied"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+UNDER_WAY = (Status.QUEUED, Status.DRAFTING, Status.POSTING)
+UNSENT = (Status.QUEUED, Status.DRAFTING, Status.HELD)
+ANSWERED = (Status.POSTING, Status.REPLIED)
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    REVIEW = "review"
+    DRY_RUN = "dry-run"
+    OFF = "off"
+
+
+class Stance(StrEnum):
+    CLOSE = "close"
+    PROBE = "probe"
+
+
+class Reason(StrEnum):
+    """A stable code, with the sentence that the operator reads."""
+
+    sentence: str
+
+    def __new__(cls, code: str, sentence: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.sentence = sentence
+        return member
+
+    # Skipped
+    THREAD_CAP = "thread_cap", "The bot has already replied three times in this one-to-one thread."
+    WRITER_DECLINED = "writer_declined", "The writer chose not to answer."
+    UNSAFE_DRAFT = "unsafe_draft", "The draft failed a safety check, and so did its rewrite."
+    NOT_ADDRESSED = "not_addressed", "The author did not type the bot's handle."
+    AUTHOR_LIMIT = "author_limit", "This author has had the day's share of replies, or has too many waiting."
+    AUTOMATED_AUTHOR = "automated_author", "X labels this author as an automated account."
+    OPTED_OUT = "opted_out", "This author asked the bot to stop replying."
+    OPTED_IN = "opted_in", "This author asked for replies again; their next mention gets one."
+    BLOCKED = "blocked", "This author is blocked."
+    MUTED = "muted", "This author or conversation is muted."
+    TOO_OLD = "too_old", "The mention was too old by the time it could be answered."
+    DELETED = "deleted", "The post was deleted or is no longer visible."
+    FORGOTTEN = "forgotten", "The author's text was erased on request."
+    DRY_RUN = "dry_run", "Dry run is on, so nothing is posted."
+    REJECTED = "rejected", "The operator rejected it."
+    X_REFUSED = "x_refused", "X refused the reply."
+    # Held
+    REVIEW = "review", "The draft is waiting for approval."
+    WRITER_HELD = "writer_held", "The writer thinks that a person should look at this one."
+    CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
+    # Failed
+    WRITER_FAILED = "writer_failed", "The model gave no usable answer in three tries."
+    INTERNAL_ERROR = "internal_error", "An unexpected error stopped this mention three times."
+    # Waiting
+    PAUSED = "paused", "Replies are paused."
+    HALTED = "halted", "Replies are halted until a fault with X or the model is fixed."
+    OVER_BUDGET = "over_budget", "Today's budget is spent; it renews at midnight UTC."
+    RATE_LIMITED = "rate_limited", "Waiting for a rate limit to end."
+    RETRYING = "retrying", "X or the model did not answer properly; it will be tried again."
+    UNCONFIRMED = "unconfirmed", "X did not confirm the reply; the bot will look for it before resending."
