@@ -1,0 +1,1 @@
+"""The one model client, the prompts, and structured answers."""

@@ -1,0 +1,129 @@
+"""The one client for any OpenAI-compatible chat endpoint."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import openai
+from pydantic import BaseModel, Field, ValidationError
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_random_exponential,
+)
+
+from lastword.core.costs import Cost, Tab
+from lastword.core.trouble import MODEL, Halted, Outage, RateLimited
+from lastword.llm.config import JsonMode, ModelConfig
+from lastword.llm.errors import classify
+from lastword.llm.structured import BadAnswer, T, read_answer
+
+Message = dict[str, Any]
+
+
+class Said(BaseModel):
+    content: str | None = None
+
+
+class _Choice(BaseModel):
+    message: Said = Field(default_factory=Said)
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+class Model:
+    def __init__(self, config: ModelConfig) -> None:
+        self.config = config
+        self._client = openai.AsyncOpenAI(
+            base_url=config.base_url, api_key=config.api_key or "none", max_retries=0, timeout=config.timeout
+        )
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+    async def structured(self, tab: Tab, messages: Sequence[Message], shape: type[T], schema: dict[str, Any]) -> T:
+        """`schema` is what the provider is asked to enforce; `shape` is what we enforce ourselves."""
+        request: dict[str, Any] = {}
+        if self.config.json_mode is JsonMode.SCHEMA:
+            named = {"name": shape.__name__.lower(), "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": named}
+        elif self.config.json_mode is JsonMode.OBJECT:
+            request["response_format"] = {"type": "json_object"}
+        said = await self.chat(tab, messages, **request)
+        if not (said.content or "").strip():
+            raise BadAnswer("The model's answer was empty.")
+        return read_answer(said.content or "", shape)
+
+    async def chat(self, tab: Tab, messages: Sequence[Message], **request: Any) -> Said:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Outage),
+            stop=stop_after_attempt(3) | stop_after_delay(10),
+            wait=wait_random_exponential(multiplier=0.2, max=2),
+            reraise=True,
+        )
+        await tab.permit([MODEL])
+        try:
+            completion: _Completion = await retrying(self._complete, messages, request)
+        except (RateLimited, Halted) as trouble:
+            await tab.report(trouble)
+            raise
+        await tab.charge(self._costs(messages, completion))
+        if not completion.choices:
+            raise BadAnswer("The model gave no answer.")
+        if completion.choices[0].finish_reason == "length":
+            raise BadAnswer("The model's answer was cut off at the token limit. Raise LLM_MAX_TOKENS.")
+        return completion.choices[0].message
+
+    async def _complete(self, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
+        config = self.config
+        body = {"model": config.model, "messages": list(messages), config.limit_parameter: config.max_tokens}
+        try:
+            # The SDK's own timeout is per read, which a server that trickles keep-alives never trips.
+            async with asyncio.timeout(config.timeout):
+                raw = await self._client.post(
+                    "/chat/completions", body=body | request | config.extra_body, cast_to=bytes
+                )
+            completion = _Completion.model_validate(json.loads(raw))
+        except openai.APIStatusError as error:
+            retry_after = error.response.headers.get("retry-after", "")
+            raise classify(error.status_code, error.body, retry_after, config.api_key) from None
+        except (openai.APIConnectionError, TimeoutError) as error:
+            raise Outage(f"The model did not answer: {type(error).__name__}.") from None
+        except (ValidationError, ValueError):
+            raise BadAnswer("The model's server did not answer with a chat completion.") from None
+        # OpenRouter sends errors under a 200.
+        if failure := completion.error or next((choice.error for choice in completion.choices or []), None):
+            code = failure.get("code") if isinstance(failure, dict) else None
+            raise classify(code if isinstance(code, int) else 502, failure, "", config.api_key)
+        return completion
+
+    def _costs(self, messages: Sequence[Message], completion: _Completion) -> list[Cost]:
+        """A server that reports no usage is charged for a token every four characters."""
+        usage = completion.usage or _Usage(
+            prompt_tokens=len(str(messages)) // 4, completion_tokens=len(str(completion.choices)) // 4
+        )
+        # Some providers count reasoning only in the total.
+        written = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
+        return [
+            Cost(
+                "model_input",
+                usage.prompt_tokens,
+                self.config.input_usd_per_mtok * usage.prompt_tokens / 10**6,
+            ),
+            Cost("model_output", written, self.config.output_usd_per_mtok * written / 10**6),
+        ]

@@ -1,0 +1,35 @@
+"""The one place where a provider's errors become the four kinds of trouble."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from lastword.core.posts import storable
+from lastword.core.trouble import MODEL, HaltCause, Halted, Outage, RateLimited, Refused, Trouble
+
+# Gemini and xAI report a bad key as a 400, and OpenAI an empty balance as a 429.
+_NO_ACCESS = re.compile(
+    r"api[ _]key|insufficient_quota|insufficient balance|model_not_found|not a valid model|model not (?:found|exist)"
+    r"|(?:any|available) credits",
+    re.IGNORECASE,
+)
+_MAX_REST = 50
+
+
+def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> Trouble:
+    """`body` may be an object, a list of them or a string, as providers differ."""
+    error = body[0] if isinstance(body, list) and body else body
+    error = error.get("error", error) if isinstance(error, dict) else error
+    message = str(error.get("message", error) if isinstance(error, dict) else error)
+    message = storable(message.replace(api_key, "[key]") if api_key else message)
+    message = re.sub(r"\S*\*{3,}\S*", "[key]", message)[:300]
+
+    if status >= 500 or status in (408, 409):
+        return Outage(f"The model answered HTTP {status}.")
+    if status in (401, 402, 404) or _NO_ACCESS.search(str(error)):
+        fix = "Check the provider's key and balance, and LLM_MODEL."
+        return Halted(MODEL, HaltCause.MODEL_ACCESS, f"The model refuses us (HTTP {status}: {message}). {fix}")
+    if status == 429:
+        rest = min(max(int(retry_after), 1), _MAX_REST) if retry_after.isdecimal() else 5
+        return RateLimited(MODEL, datetime.now(UTC) + timedelta(seconds=rest))
+    return Refused(status, message)

@@ -1,0 +1,44 @@
+"""Turns what a model said into a validated object, or into an error. Never into a guess."""
+
+import json
+import re
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from lastword.core.errors import UserError
+
+T = TypeVar("T", bound=BaseModel)
+
+_REASONING = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
+_OPEN_REASONING = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
+
+
+class BadAnswer(UserError):
+    """The message names the fault and never quotes the answer."""
+
+
+def read_answer(content: str, shape: type[T]) -> T:
+    """Reasoning, code fences and a line of chat around the object are removed first."""
+    if not content.lstrip().startswith("{"):
+        content = _REASONING.sub("", content)
+    if _OPEN_REASONING.match(content):
+        raise BadAnswer("The model never finished its reasoning.")
+    start, end = content.find("{"), content.rfind("}")
+    try:
+        return shape.model_validate(json.loads(content[start : end + 1], strict=False))
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:3])
+        raise BadAnswer(f"The model's answer was not in the required shape ({faults}).") from None
+    except (ValueError, RecursionError):
+        raise BadAnswer("The model's answer was not one JSON object.") from None
+
+
+def strict_object(**properties: dict[str, Any]) -> dict[str, Any]:
+    """A schema in the small dialect that every provider's strict mode accepts."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,46 @@
+"""The credentials that a request to X can carry."""
+
+from collections.abc import Generator
+
+import httpx
+from authlib.oauth1 import ClientAuth
+
+from lastword.core.trouble import HaltCause
+
+
+class Credential(httpx.Auth):
+    name: str
+    is_user = True
+    cause = HaltCause.BAD_CREDENTIAL
+    fix: str
+    """What to tell the operator when X rejects it."""
+
+
+class OAuth1(Credential):
+    name = "oauth1"
+    fix = (
+        "X rejects the OAuth 1.0a keys. Regenerate the access token with read and write permission in X's "
+        "developer console, set X_API_KEY, X_API_SECRET, X_ACCESS_TOKEN and X_ACCESS_TOKEN_SECRET, and restart."
+    )
+
+    def __init__(self, api_key: str, api_secret: str, token: str, token_secret: str) -> None:
+        self._signer = ClientAuth(api_key, api_secret, token, token_secret)
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        # RFC 5849 signs the query and leaves a JSON body out.
+        _, headers, _ = self._signer.sign(request.method, str(request.url), {}, b"")
+        request.headers["Authorization"] = headers["Authorization"]
+        yield request
+
+
+class AppBearer(Credential):
+    name = "bearer"
+    is_user = False
+    fix = "X rejects X_BEARER_TOKEN. Copy it again from X's developer console, exactly as shown, and restart."
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        yield request

@@ -1,0 +1,34 @@
+"""The one request that writes to X. It is never retried here: X has no idempotency key."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from lastword.core.costs import Tab
+from lastword.x.reader import parse
+from lastword.x.transport import Transport
+from lastword.x.wire import Id, Wire
+
+_ROUTE = "/2/tweets"
+
+
+class _Created(Wire):
+    id: Id
+
+
+@dataclass(frozen=True)
+class Poster:
+    transport: Transport
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return self.transport.scopes(f"POST {_ROUTE}")
+
+    async def post(self, tab: Tab, text: str, reply_to: str, exclude: Collection[str], deadline: float) -> str:
+        """Returns the new post's id. `exclude` are the users whom X must not carry into the reply."""
+        reply: dict[str, Any] = {"in_reply_to_tweet_id": reply_to}
+        if exclude:
+            reply["exclude_reply_user_ids"] = sorted(exclude)
+        body = {"text": text, "reply": reply}
+        answer = await self.transport.request(tab, "POST", _ROUTE, json=body, deadline=deadline)
+        return parse(_Created, answer.get("data")).id

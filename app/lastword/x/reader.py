@@ -1,0 +1,145 @@
+"""Reads posts and people from X, and charges for them."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import structlog
+from pydantic import Field, ValidationError
+
+from lastword.core.costs import Tab, x_cost
+from lastword.core.posts import Sighting, User
+from lastword.core.trouble import Outage, Refused
+from lastword.x.transport import Transport
+from lastword.x.v2 import Includes, V2Post, V2User, W, readable_ones, sightings
+from lastword.x.wire import Wire
+
+log = structlog.get_logger()
+
+POST_FIELDS = {
+    "tweet.fields": "author_id,created_at,conversation_id,in_reply_to_user_id,referenced_tweets,entities,"
+    "note_tweet,display_text_range"
+}
+WITH_AUTHORS = {**POST_FIELDS, "expansions": "author_id", "user.fields": "affiliation"}
+_WITH_PARENTS = {
+    **WITH_AUTHORS,
+    "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id",
+}
+_GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
+_GONE_TITLES = ("Not Found Error", "Authorization Error")
+
+
+class _Problem(Wire):
+    type: str = ""
+    title: str = ""
+
+    @property
+    def means_gone(self) -> bool:
+        return self.type.endswith(_GONE) or self.title in _GONE_TITLES
+
+
+class _Meta(Wire):
+    next_token: str | None = None
+
+
+class Answer(Wire):
+    data: list[Any] | dict[str, Any] = Field(default_factory=list)
+    includes: Includes = Field(default_factory=Includes)
+    errors: list[_Problem] = Field(default_factory=list)
+    meta: _Meta = Field(default_factory=_Meta)
+
+    @property
+    def items(self) -> list[Any]:
+        return self.data if isinstance(self.data, list) else [self.data]
+
+
+def parse(model: type[W], data: Any) -> W:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise Outage("X's answer was not in the documented shape.") from error
+
+
+def x_time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+@dataclass(frozen=True)
+class Reader:
+    transport: Transport
+
+    async def me(self, tab: Tab) -> User:
+        answer = await self.transport.read(tab, "/2/users/me")
+        await tab.charge([x_cost("user_read")])
+        return parse(V2User, answer.get("data")).user()
+
+    async def user(self, tab: Tab, handle: str) -> User | None:
+        """None if there is no such account."""
+        answer = await self.find(tab, "/2/users/by/username/{}", handle)
+        if answer is None:
+            return None
+        await tab.charge([x_cost("user_read")])
+        return parse(V2User, answer.data).user()
+
+    async def post(self, tab: Tab, post_id: str, *, with_parent: bool = False) -> Sighting | None:
+        """None if X says that the post is deleted or protected. A read that fails raises instead."""
+        answer = await self.find(tab, "/2/tweets/{}", post_id, _WITH_PARENTS if with_parent else WITH_AUTHORS)
+        if answer is None:
+            return None
+        await charge_for(tab, answer, "post_read")
+        return sightings([parse(V2Post, answer.data)], answer.includes)[0]
+
+    async def mentions(self, tab: Tab, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[Sighting]]:
+        """Pages of mentions, newest first, after a post id or a time."""
+        bound = {"since_id": since} if isinstance(since, str) else {"start_time": x_time(since)}
+        params = WITH_AUTHORS | bound | {"max_results": "100"}
+        async for answer in self.pages(tab, "/2/users/{}/mentions", user_id, params, "owned_read"):
+            posts = readable_ones(V2Post, answer.items)
+            if unread := len(answer.items) - len(posts):
+                log.warning("malformed mentions dropped", count=unread)
+            yield sightings(posts, answer.includes)
+
+    async def own_posts(self, tab: Tab, user_id: str, since: datetime) -> AsyncIterator[Sequence[Sighting]]:
+        """A post that cannot be read fails the page, since it might be the reply that is being looked for."""
+        params = POST_FIELDS | {"start_time": x_time(since), "max_results": "100"}
+        async for answer in self.pages(tab, "/2/users/{}/tweets", user_id, params, "owned_read"):
+            yield sightings([parse(V2Post, item) for item in answer.items], answer.includes)
+
+    async def pages(
+        self, tab: Tab, route: str, owner_id: str, params: dict[str, str], item: str
+    ) -> AsyncIterator[Answer]:
+        while True:
+            answer = parse(Answer, await self.transport.read(tab, route, owner_id, params=params))
+            if answer.errors and not answer.data:
+                raise Outage(f"X answered {route} with only an error: {answer.errors[0].title}.")
+            await charge_for(tab, answer, item)
+            yield answer
+            if not answer.meta.next_token:
+                return
+            params = params | {"pagination_token": answer.meta.next_token}
+
+    async def find(self, tab: Tab, route: str, key: str, params: dict[str, str] | None = None) -> Answer | None:
+        """X reports a missing object as a 404, or as a 200 with only `errors`."""
+        try:
+            answer = parse(Answer, await self.transport.read(tab, route, key, params=params))
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        if answer.data:
+            return answer
+        if answer.errors and all(problem.means_gone for problem in answer.errors):
+            return None
+        raise Outage(f"X answered {route} with neither data nor a reason.")
+
+
+async def charge_for(tab: Tab, answer: Answer, item: str) -> None:
+    """X's docs do not say whether `includes` are billed, so they are counted as if they were."""
+    await tab.charge(
+        [
+            x_cost(item, len(answer.items)),
+            x_cost("post_read", len(answer.includes.posts)),
+            x_cost("user_read", len(answer.includes.users)),
+        ]
+    )

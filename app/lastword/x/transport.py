@@ -1,0 +1,73 @@
+"""One request to X: permitted, signed, bounded in time, classified, and retried if it only reads."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from lastword.core.costs import Tab
+from lastword.core.trouble import ALL_OF_X, Halted, Outage, RateLimited
+from lastword.x.auth import Credential
+from lastword.x.errors import classify, credential_scope, endpoint_scope
+
+TIMEOUT = 15.0
+_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+
+def connect(base_url: str) -> httpx.AsyncClient:
+    return httpx.AsyncClient(base_url=base_url, timeout=TIMEOUT, headers={"User-Agent": "lastword"})
+
+
+@dataclass(frozen=True)
+class Transport:
+    http: httpx.AsyncClient
+    credential: Credential
+
+    def scopes(self, endpoint: str) -> tuple[str, ...]:
+        """Everything whose wait or halt stops a request to `endpoint`."""
+        return ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint)
+
+    async def read(self, tab: Tab, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Outage),
+            stop=stop_after_attempt(3),
+            wait=wait_random_exponential(multiplier=0.2, max=2),
+            reraise=True,
+        )
+        return await retrying(self.request, tab, "GET", route, *ids, params=params)
+
+    async def request(
+        self,
+        tab: Tab,
+        method: str,
+        route: str,
+        *ids: str,
+        params: dict[str, str] | None = None,
+        json: dict[str, Any] | None = None,
+        deadline: float | None = None,
+    ) -> dict[str, Any]:
+        """`route` has `{}` for each of `ids`, so that one rate limit covers them all."""
+        endpoint = f"{method} {route}"
+        await tab.permit(self.scopes(endpoint))
+        now = asyncio.get_running_loop().time()
+        if deadline is not None and deadline <= now:
+            raise Outage(f"The time for {endpoint} ran out before it was sent.", maybe_done=False)
+        try:
+            async with asyncio.timeout_at(deadline or now + TIMEOUT):
+                response = await self.http.request(
+                    method, route.format(*ids), params=params, json=json, auth=self.credential
+                )
+            if not response.is_success:
+                raise classify(response, self.credential, endpoint)
+        except (httpx.RequestError, TimeoutError) as error:
+            detail = f"X did not answer {endpoint}: {type(error).__name__}."
+            raise Outage(detail, maybe_done=not isinstance(error, _NEVER_LEFT)) from error
+        except (RateLimited, Halted) as trouble:
+            await tab.report(trouble)
+            raise
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError) as error:
+            raise Outage(f"X's answer to {endpoint} was not a JSON object.") from error

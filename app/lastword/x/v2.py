@@ -1,0 +1,135 @@
+"""X's current objects, in both of its vocabularies ("tweet" and "post")."""
+
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from pydantic import Field, ValidationError, model_validator
+
+from lastword.core.posts import Post, Sighting, User
+from lastword.x.wire import (
+    Entities,
+    Handle,
+    Id,
+    Moment,
+    Text,
+    Wire,
+    either,
+    first_version,
+    readable,
+    tagged,
+    typed_handles,
+)
+
+W = TypeVar("W", bound=Wire)
+
+
+class Affiliation(Wire):
+    description: str = ""
+
+
+class V2User(Wire):
+    id: Id
+    username: Handle | None = None
+    name: Text | None = None
+    affiliation: Affiliation = Field(default_factory=Affiliation)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unwrap(cls, data: Any) -> Any:
+        """Some events wrap their users in `data`."""
+        return data.get("data", data) if type(data) is dict else data
+
+    def user(self) -> User:
+        return User(self.id, self.username, self.name, self.affiliation.description == "Automated")
+
+
+class Reference(Wire):
+    type: str
+    id: Id
+
+
+class Note(Wire):
+    text: Text
+    entities: Entities = Field(default_factory=Entities)
+
+
+class V2Post(Wire):
+    id: Id
+    text: Text
+    author_id: Id
+    created_at: Moment = Field(default_factory=lambda: datetime.now(UTC))
+    conversation_id: Id | None = None
+    in_reply_to_tweet_id: Id | None = None
+    in_reply_to_user_id: Id | None = None
+    display_text_range: list[int] = Field(default_factory=list)
+    entities: Entities = Field(default_factory=Entities)
+    note: Note | None = Field(None, validation_alias=either("note_tweet", "note_post"))
+    references: list[Reference] = Field(
+        default_factory=list, validation_alias=either("referenced_tweets", "referenced_posts")
+    )
+    history: list[Id] = Field(
+        default_factory=list, validation_alias=either("edit_history_tweet_ids", "edit_history_post_ids")
+    )
+
+    def referenced(self, kind: str) -> str | None:
+        return next((reference.id for reference in self.references if reference.type == kind), None)
+
+    @property
+    def whole_text(self) -> str:
+        return self.note.text if self.note else self.text
+
+    def post(self, users: dict[str, User]) -> Post:
+        entities = [self.entities, *([self.note.entities] if self.note else [])]
+        parent_id = self.referenced("replied_to") or self.in_reply_to_tweet_id
+        known, unresolved = tagged(entities)
+        first_id = first_version(self.id, self.history)
+        return Post(
+            id=self.id,
+            author=users.get(self.author_id) or User(self.author_id),
+            text=readable(self.whole_text, entities),
+            created_at=self.created_at,
+            conversation_id=self.conversation_id if parent_id else first_id or self.id,
+            parent_id=parent_id,
+            parent_author_id=self.in_reply_to_user_id if parent_id else None,
+            quoted_id=self.referenced("quoted"),
+            edit_of=first_id,
+            tagged=known,
+            unresolved=unresolved,
+        )
+
+
+class Includes(Wire):
+    """Extras. One that cannot be read is left out, to be looked up if it is needed."""
+
+    users: list[Any] = Field(default_factory=list)
+    posts: list[Any] = Field(default_factory=list, validation_alias=either("tweets", "posts"))
+
+
+def readable_ones(model: type[W], items: list[Any]) -> list[W]:
+    parsed = []
+    for item in items:
+        try:
+            parsed.append(model.model_validate(item))
+        except ValidationError:
+            continue
+    return parsed
+
+
+def sightings(posts: list[V2Post], includes: Includes) -> list[Sighting]:
+    users = {user.id: user.user() for user in readable_ones(V2User, includes.users)}
+    included = {post.id: post for post in readable_ones(V2Post, includes.posts)}
+    seen = []
+    for wire in posts:
+        post = wire.post(users)
+        related = {id_: included[id_].post(users) for id_ in (post.parent_id, post.quoted_id) if id_ in included}
+        quoted = related.get(post.quoted_id or "")
+        seen.append(
+            Sighting(
+                post,
+                typed=typed_handles(wire.text, wire.whole_text, wire.display_text_range),
+                related=tuple(related.values()),
+                quoted_author_id=quoted.author.id if quoted else None,
+                is_repost=wire.referenced("retweeted") is not None or wire.text.startswith("RT @"),
+            )
+        )
+    return seen

@@ -1,0 +1,80 @@
+"""What X's old and new post objects have in common."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AwareDatetime, BaseModel, BeforeValidator, Field, model_validator
+
+from lastword.core.posts import HANDLE, ID_PATTERN, User, storable
+
+Id = Annotated[
+    str, Field(pattern=ID_PATTERN), BeforeValidator(lambda value: str(value) if type(value) is int else value)
+]
+Handle = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,50}$")]
+Text = Annotated[str, BeforeValidator(lambda value: storable(value) if type(value) is str else value)]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC))]
+
+
+def either(*names: str) -> AliasChoices:
+    return AliasChoices(*names)
+
+
+class Wire(BaseModel):
+    """X writes an absent field as null or leaves it out, and means the same."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if type(data) is dict else data
+
+
+class Mention(Wire):
+    id: str = Field("", validation_alias=either("id_str", "id"), coerce_numbers_to_str=True)
+    handle: Handle = Field(validation_alias=either("username", "screen_name"))
+
+
+class Link(Wire):
+    url: Text = ""
+    expanded_url: Text = ""
+
+
+class Entities(Wire):
+    mentions: list[Mention] = Field(default_factory=list, validation_alias=either("mentions", "user_mentions"))
+    urls: list[Link] = Field(default_factory=list)
+
+
+def readable(text: str, entities: Iterable[Entities]) -> str:
+    """The text as its author wrote it: X's three escapes undone once, and t.co links expanded."""
+    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    targets = {link.url: link.expanded_url for each in entities for link in each.urls}
+    return re.sub(r"https?://t\.co/[A-Za-z0-9]+", lambda match: targets.get(match[0]) or match[0], text)
+
+
+def typed_handles(shown: str, whole: str, display_range: list[int]) -> frozenset[str]:
+    """The handles that the author typed: all but those that X put before the display range.
+
+    `shown` is the text that the range refers to. A long post's `whole` text may lack the prefix.
+    """
+    start = display_range[0] if display_range else 0
+    prefix = "".join(match[0] for match in _leading_handles(shown) if match.start() < start - 1)
+    body = whole.removeprefix(prefix)
+    return frozenset(re.findall(rf"(?<![a-z0-9_])[@＠]({HANDLE})(?![a-z0-9_])", body.lower()))
+
+
+def _leading_handles(text: str) -> Iterable[re.Match[str]]:
+    leading = re.match(r"(?:@\w+\s*)*+", text)
+    return re.finditer(r"@\w+\s*", leading[0] if leading else "")
+
+
+def tagged(entities: Iterable[Entities]) -> tuple[tuple[User, ...], tuple[str, ...]]:
+    """Everyone tagged, and the handles that X gave no id for."""
+    mentions = [mention for each in entities for mention in each.mentions]
+    known = {m.handle.lower(): User(m.id, m.handle) for m in mentions if re.match(ID_PATTERN, m.id)}
+    unknown = {mention.handle.lower() for mention in mentions} - known.keys()
+    return tuple(known.values()), tuple(sorted(unknown))
+
+
+def first_version(post_id: str, history: list[str]) -> str | None:
+    return history[0] if history and history[0] != post_id else None
