@@ -1,0 +1,1 @@
+"""Postgres: the tables, the queries, migrations and the embedded server."""

@@ -1,0 +1,19 @@
+"""Many rows as one bound value, so that a statement is built and compiled once whatever their number."""
+
+from typing import Any
+
+from sqlalchemy import BindParameter, Select, Table, Text, any_, bindparam, column, func, select
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+
+def rows_for(table: Table, *names: str) -> Select[Any]:
+    """Selects the list of dicts bound as `rows`, typed like those columns of `table`."""
+    typed = (column(name, table.c[name].type) for name in names)
+    rows = func.jsonb_to_recordset(bindparam("rows", type_=JSONB)).table_valued(*typed)
+    return select(rows.render_derived(name="given", with_types=True))
+
+
+def any_of(name: str) -> Any:
+    """For `column == any_of("ids")`."""
+    values: BindParameter[Any] = bindparam(name, type_=ARRAY(Text))
+    return any_(values)

@@ -1,0 +1,85 @@
+"""The connection pool. One statement commits by itself; several go in `transaction()`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import psycopg
+from sqlalchemy import CursorResult, Executable, exc, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+
+UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
+"""What a statement raises when Postgres is out of reach."""
+
+CONNECT_ARGS: dict[str, Any] = {
+    "connect_timeout": 4,
+    # Poolers such as PgBouncer and Neon's cannot be relied on to keep prepared statements.
+    "prepare_threshold": None,
+    # Notice a server that vanished without closing the socket.
+    "keepalives_idle": 10,
+    "keepalives_interval": 3,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 20_000,
+}
+
+
+class Database:
+    def __init__(self, url: str, *, pool_size: int = 10) -> None:
+        self.url = url
+        # libpq reads the URL itself, so every form that a host issues works unchanged.
+        self.engine = create_async_engine(
+            "postgresql+psycopg://",
+            async_creator=lambda: psycopg.AsyncConnection.connect(url, **CONNECT_ARGS),
+            isolation_level="AUTOCOMMIT",
+            skip_autocommit_rollback=True,
+            pool_size=pool_size,
+            max_overflow=pool_size,
+            pool_timeout=10,
+            hide_parameters=True,
+        )
+
+    async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
+        async with self.engine.connect() as connection:
+            return await connection.execute(statement, parameters)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        async with self.engine.connect() as connection:
+            await connection.execution_options(isolation_level="READ COMMITTED")
+            async with connection.begin():
+                yield connection
+
+    async def is_up(self) -> bool:
+        try:
+            await self.execute(select(1))
+        except UNAVAILABLE:
+            return False
+        return True
+
+    async def aclose(self) -> None:
+        await self.engine.dispose()
+
+
+Executor = Database | AsyncConnection
+
+
+def idle_limit(seconds: int) -> Any:
+    """A column that frees this transaction's locks if its process freezes while holding them."""
+    return func.set_config("idle_in_transaction_session_timeout", f"{seconds}s", True)
+
+
+async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
+    """Wait for a named lock, held until the transaction ends or its process dies."""
+    await tx.execute(select(idle_limit(idle_seconds), func.pg_advisory_xact_lock(func.hashtext(name))))
+
+
+async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> bool:
+    taken = await tx.execute(select(func.pg_try_advisory_xact_lock(func.hashtext(name)), idle_limit(idle_seconds)))
+    return bool(taken.scalar())
+
+
+async def raw_connection(tx: AsyncConnection) -> psycopg.AsyncConnection[Any]:
+    """For Procrastinate, which joins our transaction through the driver's own connection."""
+    connection = (await tx.get_raw_connection()).driver_connection
+    assert isinstance(connection, psycopg.AsyncConnection)
+    return connection

@@ -1,0 +1,67 @@
+"""X's data rules. Erasing takes the text, and whatever may quote it; ids, reasons and counts stay."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, case, func, null, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from lastword.core.posts import Absence, Post, User
+from lastword.core.states import ANSWERED, Reason
+from lastword.store import engagements as engagement_store
+from lastword.store import posts as post_store
+from lastword.store.database import Executor
+from lastword.store.tables import authors, engagements, posts
+
+_e = engagements.c
+
+
+async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None:
+    """The deletion may come before the post, so it leaves a marker for the post to find."""
+    await post_store.save(tx, [Post(post_id, User(author_id), None, absence=Absence.DELETED)], with_people=False)
+    first_id = (await post_store.get(tx, [post_id]))[post_id].first_id
+    versions = posts.c.id.in_([post_id, first_id]) | (posts.c.edit_of == first_id)
+    await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
+    await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
+
+    # If it was the bot's reply, the engagement that it answered holds a copy.
+    asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
+    answered = update(engagements).where(_e.author_id == asker, _e.reply_id == first_id)
+    await tx.execute(answered.values(draft=None, attempts=[]))
+
+
+async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
+    """Returns how many posts lost their text. An opt-out or a block stays."""
+    await tx.execute(update(authors).where(authors.c.id.in_(author_ids)).values(name=None))
+    theirs = posts.c.author_id.in_(author_ids)
+    had_text = (await tx.execute(select(func.count(posts.c.text)).where(theirs))).scalar_one()
+    undeleted = posts.c.absence.is_distinct_from(Absence.DELETED)
+    await tx.execute(update(posts).where(theirs, undeleted).values(text=None, absence=Absence.FORGOTTEN))
+    await _erase_mentions(tx, _e.author_id.in_(author_ids), Reason.FORGOTTEN, "operator")
+    return had_text
+
+
+async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
+    await engagement_store.cancel(tx, which, reason, actor)
+    sent_text = case((_e.status.in_(ANSWERED), _e.draft))
+    # The new version stops a draft that is being written right now from being stored.
+    version = case((_e.status.in_(ANSWERED), _e.version), else_=_e.version + 1)
+    erased = update(engagements).where(which).values(detail=None, attempts=[], draft=sent_text, version=version)
+    await tx.execute(erased)
+
+
+async def expire(db: Executor, bot_id: str, retention: timedelta) -> int:
+    """Expire one batch of other people's text; returns its size. X's own words about a refusal are kept."""
+    old = select(posts.c.id).where(
+        posts.c.text.is_not(None), posts.c.seen_at < func.now() - retention, posts.c.author_id != bot_id
+    )
+    expired = (
+        update(posts)
+        .where(posts.c.id.in_(old.limit(1000).with_for_update(skip_locked=True)))
+        .values(text=None, absence=Absence.EXPIRED)
+        .returning(func.coalesce(posts.c.edit_of, posts.c.id).label("first_id"))
+        .cte()
+    )
+    detail = case((_e.reason == Reason.X_REFUSED, _e.detail), else_=null())
+    notes = update(engagements).where(_e.post_id.in_(select(expired))).values(detail=detail, attempts=[]).cte()
+    return (await db.execute(select(func.count()).select_from(expired).add_cte(notes))).scalar_one()

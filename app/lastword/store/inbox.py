@@ -1,0 +1,138 @@
+"""What the operator reads: lists of engagements, and one in full."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Row, Select, func, select
+
+from lastword.core.cap import Cap
+from lastword.core.engagement import Attempt
+from lastword.core.posts import Absence, User
+from lastword.core.states import Reason, Stance, Status
+from lastword.store.database import Executor
+from lastword.store.tables import authors, engagements, posts
+
+_e = engagements.c
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    status: Status | None = None
+    reason: Reason | None = None
+    author: str | None = None
+    """A lower-case handle or a numeric id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    at: datetime
+    status: Status
+    reason: Reason | None
+    actor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    seq: int
+    post_id: str
+    target_id: str
+    conversation_id: str | None
+    author: User
+    text: str | None
+    absence: Absence | None
+    posted_at: datetime
+    received_at: datetime
+    status: Status
+    reason: Reason | None
+    detail: str | None
+    stance: Stance | None
+    draft: str | None
+    reply_id: str | None
+    reviewed_at: datetime | None
+    version: int
+    cap: Cap | None
+    attempts: tuple[Attempt, ...]
+    history: tuple[Step, ...]
+
+    @property
+    def explanation(self) -> str:
+        if self.reason:
+            return self.reason.sentence
+        return {
+            Status.QUEUED: "Waiting its turn.",
+            Status.DRAFTING: "The reply is being written.",
+            Status.POSTING: "The reply is being sent.",
+        }.get(self.status, "Replied.")
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    items: list[Item]
+    next: int | None
+
+
+def _item(row: Row[*tuple[Any, ...]]) -> Item:
+    plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "detail")
+    return Item(
+        **{name: getattr(row, name) for name in (*plain, "draft", "reply_id", "reviewed_at", "version")},
+        author=User(row.author_id, row.handle, row.name, row.automated),
+        absence=row.absence and Absence(row.absence),
+        status=Status(row.status),
+        reason=row.reason and Reason(row.reason),
+        stance=row.stance and Stance(row.stance),
+        cap=row.cap and Cap(**row.cap),
+        attempts=tuple(Attempt(each["text"], tuple(each["faults"])) for each in row.attempts),
+        history=tuple(
+            Step(
+                datetime.fromisoformat(s["at"]),
+                Status(s["status"]),
+                s["reason"] and Reason(s["reason"]),
+                s["actor"],
+            )
+            for s in row.history
+        ),
+    )
+
+
+async def _items(db: Executor, chosen: Select[Any]) -> list[Item]:
+    rows = chosen.subquery()
+    full = (
+        select(rows, posts.c.text, posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated)
+        .join_from(rows, posts, posts.c.id == rows.c.target_id)
+        .join(authors, authors.c.id == rows.c.author_id)
+        .order_by(rows.c.seq.desc())
+    )
+    return [_item(row) for row in await db.execute(full)]
+
+
+def _matching(wanted: Filter) -> Select[Any]:
+    chosen = select(engagements)
+    if wanted.status:
+        chosen = chosen.where(_e.status == wanted.status)
+    if wanted.reason:
+        chosen = chosen.where(_e.reason == wanted.reason)
+    if wanted.author:
+        named = (func.lower(authors.c.handle) == wanted.author) | (authors.c.id == wanted.author)
+        chosen = chosen.where(_e.author_id.in_(select(authors.c.id).where(named)))
+    return chosen
+
+
+async def page(db: Executor, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
+    """Newest first. A cursor is a place in the order of arrival, so new mentions never shift a page."""
+    chosen = _matching(wanted)
+    if cursor is not None:
+        chosen = chosen.where(_e.seq < cursor)
+    items = await _items(db, chosen.order_by(_e.seq.desc()).limit(limit + 1))
+    return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
+
+
+async def item(db: Executor, post_id: str) -> Item | None:
+    """By the id of any version of the mention."""
+    first_id = func.coalesce(select(posts.c.edit_of).where(posts.c.id == post_id).scalar_subquery(), post_id)
+    return next(iter(await _items(db, select(engagements).where(_e.post_id == first_id))), None)
+
+
+async def tally(db: Executor) -> dict[tuple[Status, Reason | None], int]:
+    counted = await db.execute(select(_e.status, _e.reason, func.count()).group_by(_e.status, _e.reason))
+    return {(Status(status), reason and Reason(reason)): count for status, reason, count in counted}

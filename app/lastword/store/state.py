@@ -1,0 +1,68 @@
+"""Single facts that every process shares."""
+
+import secrets
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Integer, Text, bindparam, cast, delete, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from lastword.store.database import Executor
+from lastword.store.tables import state
+
+
+class Key(StrEnum):
+    PAUSED = "paused"
+    OPERATOR_TOKEN = "operator_token"
+    BOT = "bot"
+    """`handle:id`, so that changing X_HANDLE looks the id up afresh."""
+    FIRST_START = "first_start"
+    POLL_CURSOR = "poll_cursor"
+    LAST_POLL = "last_poll"
+    LAST_EVENT = "last_event"
+    REFUSALS = "refusals"
+    """Refusals in unknown wording since the last reply."""
+
+
+_INSERT = insert(state).values(key=bindparam("k"), value=bindparam("v"))
+_PUT = _INSERT.on_conflict_do_update(
+    index_elements=["key"], set_={"value": _INSERT.excluded.value, "changed_at": func.now()}
+)
+_CLEAR = delete(state).where(state.c.key == bindparam("k"))
+
+
+async def get(db: Executor, key: Key) -> str | None:
+    return (await db.execute(select(state.c.value).where(state.c.key == key))).scalar()
+
+
+async def changed_at(db: Executor, key: Key) -> datetime | None:
+    return (await db.execute(select(state.c.changed_at).where(state.c.key == key))).scalar()
+
+
+async def put(db: Executor, key: Key, value: str = "") -> None:
+    await db.execute(_PUT, {"k": key, "v": value})
+
+
+async def put_once(db: Executor, key: Key, value: str = "") -> None:
+    await db.execute(_INSERT.on_conflict_do_nothing(), {"k": key, "v": value})
+
+
+async def clear(db: Executor, key: Key) -> None:
+    await db.execute(_CLEAR, {"k": key})
+
+
+async def count_up(db: Executor, key: Key) -> int:
+    more = {"value": cast(cast(state.c.value, Integer) + 1, Text)}
+    statement = _INSERT.on_conflict_do_update(index_elements=["key"], set_=more).returning(state.c.value)
+    return int((await db.execute(statement, {"k": key, "v": "1"})).scalar_one())
+
+
+async def generated_token(db: Executor) -> str:
+    await put_once(db, Key.OPERATOR_TOKEN, secrets.token_urlsafe(32))
+    return await get(db, Key.OPERATOR_TOKEN) or ""
+
+
+async def bot_id(db: Executor, handle: str | None = None) -> str | None:
+    """The bot's stored id; given a `handle`, only if it was stored for that one."""
+    stored_for, _, user_id = (await get(db, Key.BOT) or "").partition(":")
+    return user_id if user_id and handle in (None, stored_for) else None

@@ -1,0 +1,39 @@
+"""The tab that binds every process: stored waits and halts, and the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from lastword.core.costs import Cost, Purse
+from lastword.core.trouble import Halted, RateLimited
+from lastword.store import alerts, barriers, ledger
+from lastword.store.barriers import Side
+from lastword.store.database import Executor
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTab:
+    db: Executor
+    purse: Purse
+    post_id: str | None = None
+    probing: bool = False
+    """A probe goes through a halt, to learn whether it still holds."""
+
+    async def permit(self, scopes: Sequence[str]) -> None:
+        for barrier in await barriers.standing(self.db, Side.REPLIES, scopes):
+            if not (barrier.halt and self.probing):
+                raise barrier.trouble()
+
+    async def report(self, trouble: RateLimited | Halted) -> None:
+        await barriers.put(self.db, Side.REPLIES, trouble)
+        if isinstance(trouble, Halted):
+            log.error("halted", scope=trouble.scope, cause=trouble.cause)
+            await alerts.add_halt(self.db, trouble)
+        else:
+            log.warning("rate-limited", scope=trouble.scope, until=trouble.until.isoformat())
+
+    async def charge(self, costs: Sequence[Cost]) -> None:
+        await ledger.record(self.db, self.purse, (ledger.Charge(cost, self.post_id) for cost in costs))
