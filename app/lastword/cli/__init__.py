@@ -1,0 +1,19 @@
+"""The `lastword` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import typer
+
+from lastword.cli import demo, operate, run
+
+app = typer.Typer(
+    help="An AI account on X that knows when to stop.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals would print the keys.
+    pretty_exceptions_enable=False,
+)
+for module in (demo, run, operate):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    app(prog_name="lastword")

@@ -1,0 +1,1 @@
+"""The engagement service. This is the only code that posts."""

@@ -1,0 +1,63 @@
+"""The ways that an attempt can end short of a reply. Each is stored and logged with its reason."""
+
+from datetime import UTC, datetime
+from typing import Unpack
+
+import structlog
+
+from lastword.core.engagement import Engagement
+from lastword.core.states import Reason, Status
+from lastword.core.trouble import Halted, RateLimited, Trouble
+from lastword.replies.timing import Timing
+from lastword.store import alerts, engagements
+from lastword.store.database import Executor
+from lastword.store.engagements import Changes
+
+log = structlog.get_logger()
+
+MAX_TRIES = 3
+
+
+async def conclude(
+    db: Executor,
+    engagement: Engagement,
+    status: Status,
+    reason: Reason | None,
+    *,
+    actor: str = "bot",
+    detail: str | None = None,
+    wait: float = 0,
+    **changes: Unpack[Changes],
+) -> Engagement:
+    if status is not Status.QUEUED and status is not Status.POSTING:
+        changes["approval"] = None
+    moved = await engagements.move(db, engagement, status, reason, actor=actor, detail=detail, wait=wait, **changes)
+    log.info(f"mention {status}", post_id=moved.post_id, reason=reason, actor=actor)
+    if status is Status.HELD and reason and actor == "bot":
+        message = f"Lastword is holding mention {moved.post_id} for you. {reason.sentence}"
+        await alerts.add(db, f"held {moved.post_id}", message)
+    return moved
+
+
+async def wait_out(
+    db: Executor, engagement: Engagement, status: Status, trouble: Trouble, timing: Timing
+) -> Engagement:
+    """Trouble that is not this mention's fault uses up none of its tries."""
+    setbacks = engagement.setbacks
+    if isinstance(trouble, RateLimited):
+        reason, wait = Reason.RATE_LIMITED, (trouble.until - datetime.now(UTC)).total_seconds()
+    elif isinstance(trouble, Halted):
+        reason, wait = Reason.HALTED, timing.tick
+    else:
+        reason, wait, setbacks = Reason.RETRYING, timing.backoff(setbacks), setbacks + 1
+    if status is Status.POSTING:
+        reason = Reason.UNCONFIRMED
+    return await conclude(db, engagement, status, reason, detail=str(trouble), wait=wait, setbacks=setbacks)
+
+
+async def use_a_try(db: Executor, engagement: Engagement, reason: Reason, cause: str, timing: Timing) -> Engagement:
+    tries = engagement.tries + 1
+    if tries >= MAX_TRIES:
+        return await conclude(db, engagement, Status.FAILED, reason, detail=cause, tries=tries)
+    wait = timing.backoff(max(engagement.tries, engagement.setbacks))
+    return await conclude(db, engagement, Status.QUEUED, Reason.RETRYING, detail=cause, wait=wait, tries=tries)

@@ -1,0 +1,87 @@
+"""What the operator can learn from the store alone: one engagement in full, and how the bot is doing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from lastword.core.admission import Policy, Standing
+from lastword.core.costs import Cost, Purse
+from lastword.core.errors import UserError
+from lastword.core.posts import Post
+from lastword.core.states import Mode
+from lastword.store import authors, barriers, inbox, ledger, posts, state
+from lastword.store.barriers import Barrier, Side
+from lastword.store.database import Database
+from lastword.store.inbox import Item
+from lastword.store.state import Key
+
+
+class NoSuchMention(UserError):
+    def __init__(self, post_id: str) -> None:
+        super().__init__(f"No mention has the id {post_id[:40]!r}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Dossier:
+    item: Item
+    thread: list[Post]
+    quoted: Post | None
+    author: Standing
+    costs: list[Cost]
+    bot_id: str | None
+
+    @property
+    def usd(self) -> Decimal:
+        return sum((cost.usd for cost in self.costs), Decimal())
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    mode: Mode
+    paused: bool
+    barriers: list[Barrier]
+    spent: dict[Purse, Decimal]
+    budget: Decimal
+    last_event: datetime | None
+    last_poll: datetime | None
+
+    @property
+    def over_budget(self) -> bool:
+        return self.spent[Purse.REPLIES] >= self.budget
+
+    @property
+    def halted(self) -> bool:
+        return any(barrier.halt for barrier in self.barriers)
+
+
+async def find(db: Database, post_id: str) -> Item:
+    item = await inbox.item(db, post_id) if post_id.isalnum() else None
+    if item is None:
+        raise NoSuchMention(post_id)
+    return item
+
+
+async def dossier(db: Database, post_id: str) -> Dossier:
+    item = await find(db, post_id)
+    thread = await posts.chain(db, item.target_id)
+    quoted = await posts.get(db, [thread[-1].quoted_id or ""])
+    return Dossier(
+        item,
+        thread,
+        next(iter(quoted.values()), None),
+        await authors.standing(db, item.author.id),
+        await ledger.for_mention(db, item.post_id),
+        await state.bot_id(db),
+    )
+
+
+async def condition(db: Database, policy: Policy) -> Condition:
+    return Condition(
+        policy.mode,
+        await state.get(db, Key.PAUSED) is not None,
+        await barriers.standing(db, Side.REPLIES),
+        await ledger.today(db),
+        policy.daily_budget,
+        await state.changed_at(db, Key.LAST_EVENT),
+        await state.changed_at(db, Key.LAST_POLL),
+    )

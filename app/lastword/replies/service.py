@@ -1,0 +1,172 @@
+"""The engagement service: from a stored mention to a reply, or to the reason for none."""
+
+from dataclasses import dataclass, replace
+
+import structlog
+
+from lastword.core.admission import GATE_REASONS, Policy, delay, refusal
+from lastword.core.costs import Purse
+from lastword.core.engagement import Engagement
+from lastword.core.posts import Absence
+from lastword.core.states import Reason, Status
+from lastword.core.trouble import MODEL, Outage, Refused, Trouble
+from lastword.llm.structured import BadAnswer
+from lastword.replies.identity import Identity
+from lastword.replies.outcomes import conclude, use_a_try, wait_out
+from lastword.replies.publisher import Publisher
+from lastword.replies.threads import Thread, Threads
+from lastword.replies.timing import Timing
+from lastword.replies.writer import RECENT, Action, Brief, Draft, Writer
+from lastword.store import authors, barriers, engagements, ledger, posts
+from lastword.store.database import UNAVAILABLE, Database
+from lastword.store.engagements import Stale
+from lastword.store.tab import StoredTab
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class EngagementService:
+    db: Database
+    identity: Identity
+    threads: Threads
+    writer: Writer
+    publisher: Publisher
+    policy: Policy
+    timing: Timing
+
+    async def take_next(self, author_id: str) -> bool:
+        """Move this author's oldest waiting mention along. False when nothing more can be done for now."""
+        engagement = await engagements.next_for(self.db, author_id)
+        if engagement is None or not engagement.due:
+            return False
+        with structlog.contextvars.bound_contextvars(post_id=engagement.post_id):
+            try:
+                return (await self._attempt(engagement)).reason not in GATE_REASONS
+            except Stale:
+                log.info("mention changed while it was being worked on")
+                return True
+
+    async def _attempt(self, engagement: Engagement) -> Engagement:
+        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id)
+        try:
+            if engagement.status is Status.POSTING:
+                return await self.publisher.reconcile(engagement, await self.identity.bot())
+
+            # Who gets an answer, and is now the time?
+            author = await authors.standing(self.db, engagement.author_id)
+            gate = await barriers.gate(self.db, self.scopes(drafting=engagement.draft is None))
+            if reason := refusal(engagement, author, gate.now, self.policy):
+                return await conclude(self.db, engagement, Status.SKIPPED, reason)
+            if reason := delay(gate, self.policy):
+                return await conclude(self.db, engagement, Status.QUEUED, reason)
+
+            thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
+            if reply_id := thread.reply_id:
+                return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])
+
+            # The depth cap. A 4th reply ends here, before the model is called.
+            if thread.cap.skip and not engagement.approval:
+                return await self._skip(engagement, thread, Reason.THREAD_CAP)
+            if thread.conversation.muted and not engagement.approval:
+                return await self._skip(engagement, thread, Reason.MUTED)
+
+            if engagement.draft is None:
+                thread = await self.threads.with_text(tab, thread)
+            if reason := _unanswerable(engagement, thread):
+                return await self._skip(engagement, thread, reason)
+            bystanders = await self.threads.bystanders(tab, thread)
+            if engagement.draft is not None:
+                return await self.publisher.publish(engagement, thread, bystanders)
+
+            previous, engagement = (
+                engagement,
+                await engagements.move(
+                    self.db,
+                    engagement,
+                    Status.DRAFTING,
+                    cap=thread.cap,
+                    conversation_id=thread.conversation_id,
+                ),
+            )
+            try:
+                draft = await self.writer.write(tab, await self.brief(thread))
+            except (BadAnswer, Refused, Outage) as error:
+                if isinstance(error, Outage) and not await self._fails_alone(previous):
+                    raise
+                return await use_a_try(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
+            if draft.action is not Action.REPLY or draft.text is None:
+                return await self._withhold(engagement, draft)
+            drafted = replace(engagement, draft=draft.text, stance=draft.stance, tries=0)
+            return await self.publisher.publish(drafted, thread, bystanders, draft.attempts)
+        except (Stale, *UNAVAILABLE):
+            raise
+        except Exception as error:
+            return await self._set_back(engagement, error)
+
+    def scopes(self, *, drafting: bool) -> tuple[str, ...]:
+        """No draft is paid for while it could not be posted."""
+        return (*self.publisher.poster.scopes, *([MODEL] if drafting else []))
+
+    async def brief(self, thread: Thread) -> Brief:
+        recent = await posts.latest_texts(self.db, thread.bot.id, RECENT)
+        return Brief(thread.bot, thread.shown, thread.cap, thread.quoted, recent)
+
+    async def _skip(self, engagement: Engagement, thread: Thread, reason: Reason) -> Engagement:
+        return await conclude(
+            self.db,
+            engagement,
+            Status.SKIPPED,
+            reason,
+            cap=thread.cap,
+            conversation_id=thread.conversation_id,
+        )
+
+    async def _withhold(self, engagement: Engagement, draft: Draft) -> Engagement:
+        status, reason = {
+            Action.REPLY: (Status.SKIPPED, Reason.UNSAFE_DRAFT),
+            Action.SKIP: (Status.SKIPPED, Reason.WRITER_DECLINED),
+            Action.HOLD: (Status.HELD, Reason.WRITER_HELD),
+            Action.OPT_OUT: (Status.SKIPPED, Reason.OPTED_OUT),
+        }[draft.action]
+        detail = " ".join(draft.attempts[-1].faults) if reason is Reason.UNSAFE_DRAFT else draft.note
+        author_id = engagement.author_id
+        async with self.db.transaction() as tx:
+            await authors.lock(tx, author_id)
+            ended = await conclude(
+                tx,
+                engagement,
+                status,
+                reason,
+                detail=detail,
+                draft=draft.text,
+                stance=draft.stance,
+                attempts=draft.attempts,
+            )
+            if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, ended.target_id, opted_out=True):
+                await engagements.cancel(tx, engagements.by_author(author_id), reason, "bot")
+        return ended
+
+    async def _fails_alone(self, before: Engagement) -> bool:
+        """An outage that spares everyone else is something about this mention."""
+        return before.reason is Reason.RETRYING and await ledger.model_answered_since(self.db, before.changed_at)
+
+    async def _set_back(self, engagement: Engagement, error: Exception) -> Engagement:
+        # A reply that may be on X stays `posting` until a look settles it.
+        status = Status.POSTING if engagement.status is Status.POSTING else Status.QUEUED
+        if isinstance(error, Trouble):
+            return await wait_out(self.db, engagement, status, error, self.timing)
+        log.exception("unexpected error")
+        cause = f"Unexpected {type(error).__name__}; the log has its stack."
+        if status is Status.POSTING:
+            return await wait_out(self.db, engagement, status, Outage(cause), self.timing)
+        return await use_a_try(self.db, engagement, Reason.INTERNAL_ERROR, cause, self.timing)
+
+
+def _unanswerable(engagement: Engagement, thread: Thread) -> Reason | None:
+    """What only the mention itself, freshly read, can show."""
+    if thread.mention.absence is Absence.FORGOTTEN:
+        return Reason.FORGOTTEN
+    if thread.mention.absence in (Absence.DELETED, Absence.UNAVAILABLE):
+        return Reason.DELETED
+    return Reason.AUTOMATED_AUTHOR if thread.mention.author.automated and not engagement.approval else None

@@ -1,0 +1,87 @@
+"""The chores that keep an unattended bot moving. Any process may do any of them, at any time."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import httpx
+import structlog
+
+from lastword.core.admission import Policy, delay
+from lastword.core.costs import Purse
+from lastword.core.trouble import MODEL, Trouble
+from lastword.llm.structured import BadAnswer
+from lastword.replies.intake import Wake
+from lastword.replies.service import EngagementService
+from lastword.store import alerts, barriers, erasure, ledger, queue, state
+from lastword.store.database import Database, try_lock
+from lastword.store.tab import StoredTab
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    service: EngagementService
+    wake: Wake
+
+    async def wake_the_waiting(self) -> None:
+        """Give a job to every author whose mention can move, whatever became of the job that it had."""
+        service, policy = self.service, self.service.policy
+        async with service.db.transaction() as tx:
+            if not await try_lock(tx, "wake"):
+                return
+            drafting = delay(await barriers.gate(tx, service.scopes(drafting=True)), policy)
+            posting = drafting and delay(await barriers.gate(tx, service.scopes(drafting=False)), policy)
+            await self.wake(
+                tx,
+                await queue.authors_to_wake(tx, drafting=drafting, posting=posting, max_age=policy.max_age),
+            )
+
+    async def probe_halts(self) -> None:
+        """One cheap request for each halt that is due one. If it goes through, the halt is over."""
+        db = self.service.db
+        tab = StoredTab(db, Purse.OVERHEAD, probing=True)
+        for scope in await barriers.claim_probes(db):
+            try:
+                with suppress(BadAnswer):
+                    if scope == MODEL:
+                        await self.service.writer.model.chat(tab, [{"role": "user", "content": "Say OK."}])
+                    else:
+                        await self.service.identity.verify(tab)
+            except Trouble as trouble:
+                log.warning("still halted", scope=scope, kind=type(trouble).__name__)
+            else:
+                await barriers.lift(db, scope)
+                log.info("halt lifted", scope=scope)
+
+
+async def _announce_budget(db: Database, budget: Decimal) -> None:
+    if (await ledger.today(db))[Purse.REPLIES] >= budget:
+        message = (
+            f"Lastword has spent today's budget of ${budget}. Mentions wait until midnight UTC, "
+            "or until DAILY_BUDGET_USD is raised."
+        )
+        await alerts.add(db, f"budget {datetime.now(UTC):%F} {budget}", message)
+
+
+async def send_alerts(db: Database, http: httpx.AsyncClient, url: str, policy: Policy) -> None:
+    """Slack reads `text` and Discord reads `content`. No alert holds a stranger's words."""
+    await _announce_budget(db, policy.daily_budget)
+    for key, message in await alerts.claim(db):
+        try:
+            response = await http.post(url, json={"text": message, "content": message})
+        except httpx.HTTPError as error:
+            log.warning("alert not delivered", kind=type(error).__name__)
+            continue
+        if response.is_success:
+            await alerts.mark_sent(db, key)
+        else:
+            log.warning("alert not delivered", status=response.status_code)
+
+
+async def expire_text(db: Database, retention: timedelta) -> None:
+    while count := await erasure.expire(db, await state.bot_id(db) or "", retention):
+        log.info("text expired", posts=count)
+    await alerts.prune(db)

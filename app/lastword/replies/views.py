@@ -1,0 +1,79 @@
+"""The JSON that the API and the commands' --json share. Ids are strings."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from lastword.core.posts import Post, post_url
+from lastword.replies.reading import Condition, Dossier
+from lastword.store.inbox import Item, Page
+
+Json = dict[str, Any]
+
+
+def moment(at: datetime | None) -> str | None:
+    return at.astimezone(UTC).isoformat() if at else None
+
+
+def item_json(item: Item) -> Json:
+    return {
+        "post_id": item.post_id,
+        "url": post_url(item.target_id, item.author.handle),
+        "author": item.author.handle,
+        "author_id": item.author.id,
+        "conversation_id": item.conversation_id,
+        "text": item.text,
+        "text_absent": item.absence,
+        "posted_at": moment(item.posted_at),
+        "received_at": moment(item.received_at),
+        "status": item.status,
+        "reason": item.reason,
+        "explanation": item.explanation,
+        "detail": item.detail,
+        "stance": item.stance,
+        "draft": item.draft,
+        "reply_id": item.reply_id,
+        "reviewed_at": moment(item.reviewed_at),
+    }
+
+
+def page_json(page: Page) -> Json:
+    return {"items": [item_json(item) for item in page.items], "next": page.next and str(page.next)}
+
+
+def dossier_json(dossier: Dossier) -> Json:
+    def turn(post: Post) -> Json:
+        return {
+            "post_id": post.id,
+            "author": post.author.handle,
+            "author_id": post.author.id,
+            "is_bot": post.author.id == dossier.bot_id,
+            "text": post.text,
+            "text_absent": post.absence,
+            "posted_at": moment(post.created_at),
+        }
+
+    item = dossier.item
+    return item_json(item) | {
+        "thread": [turn(post) for post in dossier.thread],
+        "quoted": dossier.quoted and turn(dossier.quoted),
+        "cap": item.cap and asdict(item.cap) | {"summary": item.cap.summary},
+        "drafts": [asdict(attempt) for attempt in item.attempts],
+        "history": [asdict(step) | {"at": moment(step.at)} for step in item.history],
+        "costs": [asdict(cost) | {"usd": float(cost.usd)} for cost in dossier.costs],
+        "cost_usd": float(dossier.usd),
+    }
+
+
+def condition_json(condition: Condition) -> Json:
+    return {
+        "mode": condition.mode,
+        "paused": condition.paused,
+        "halted": condition.halted,
+        "over_budget": condition.over_budget,
+        "barriers": [asdict(b) | {"since": moment(b.since), "until": moment(b.until)} for b in condition.barriers],
+        "spent_today_usd": {purse: float(usd) for purse, usd in condition.spent.items()},
+        "daily_budget_usd": float(condition.budget),
+        "last_event_at": moment(condition.last_event),
+        "last_poll_at": moment(condition.last_poll),
+    }

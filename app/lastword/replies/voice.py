@@ -1,0 +1,24 @@
+"""The prompts that make up the bot's voice, read once at start."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lastword.core.posts import User
+from lastword.llm.prompts import Prompts
+
+
+@dataclass(frozen=True)
+class Voice:
+    voice: str
+    reply_rules: str
+    banned_words: tuple[str, ...]
+
+    @classmethod
+    def load(cls, prompts: Prompts) -> Self:
+        lines = (line.strip().strip("\"'“”") for line in prompts.optional("banned-words.txt").splitlines())
+        banned = tuple(line for line in lines if line and not line.startswith("#"))
+        return cls(prompts.required("voice.md"), prompts.required("reply.md"), banned)
+
+    def for_replies(self, bot: User) -> str:
+        """The same for every mention, so that providers can cache it."""
+        return f"{self.voice}\n\n{self.reply_rules}\n\nYour handle is @{bot.handle}."

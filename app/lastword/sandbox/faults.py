@@ -1,0 +1,113 @@
+"""Counts requests, and makes them go wrong on demand."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+@dataclass(frozen=True)
+class Fault:
+    status: int | None = None
+    """None answers normally, unless `drop`."""
+    body: Any = None
+    headers: dict[str, str] = field(default_factory=dict)
+    after: bool = False
+    """The request takes effect first, as when X accepts a post and then fails to say so."""
+    delay: float = 0
+    drop: bool = False
+
+
+def problem(status: int, title: str, detail: str = "", kind: str = "") -> Fault:
+    type_ = f"https://api.x.com/2/problems/{kind}" if kind else "about:blank"
+    return Fault(status, {"title": title, "detail": detail or title, "type": type_, "status": status})
+
+
+def rate_limit(seconds: float, remaining: int = 0) -> Fault:
+    reset = str(int(time.time() + seconds) + 1)
+    headers = {
+        "x-rate-limit-limit": "100",
+        "x-rate-limit-remaining": str(remaining),
+        "x-rate-limit-reset": reset,
+    }
+    return Fault(429, problem(429, "Too Many Requests").body, headers)
+
+
+OUTAGE = problem(503, "Service Unavailable")
+NO_CREDITS = problem(402, "Payment Required", "credits depleted", "credits-depleted")
+UNAUTHORIZED = problem(401, "Unauthorized")
+
+
+class Refusal(Exception):
+    """Raised by a handler to answer with an error."""
+
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+def _answer(fault: Fault) -> Response:
+    return JSONResponse(fault.body, fault.status or 200, fault.headers)
+
+
+class _Dropped(Response):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The server closes a connection whose answer ends short of its length."""
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"99")]})
+
+
+class Traffic:
+    """Endpoints are named as in X's docs, such as `GET /2/tweets/{id}`."""
+
+    def __init__(self) -> None:
+        self.requests: Counter[str] = Counter()
+        self.latency = 0.0
+        self.weather: Callable[[str], Fault | None] = lambda endpoint: None
+        """Asked about every request that has no fault planned."""
+        self._planned: dict[str, list[Fault]] = defaultdict(list)
+        self._lasting: dict[str, Fault] = {}
+
+    def fail_next(self, endpoint: str, *faults: Fault) -> None:
+        self._planned[endpoint] += faults
+
+    def fail_all(self, endpoint: str, fault: Fault) -> None:
+        """Until `mend`. `*` is every endpoint."""
+        self._lasting[endpoint] = fault
+
+    def mend(self) -> None:
+        self._planned.clear()
+        self._lasting.clear()
+
+    def route(self, endpoint: str, handler: Handler) -> Route:
+        async def handle(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except Refusal as refusal:
+                return _answer(refusal.fault)
+
+        async def serve(request: Request) -> Response:
+            try:
+                await request.body()
+            except ClientDisconnect:
+                return Response(status_code=400)
+            self.requests[endpoint] += 1
+            planned = self._planned[endpoint]
+            lasting = self._lasting.get(endpoint) or self._lasting.get("*")
+            fault = (planned.pop(0) if planned else lasting or self.weather(endpoint)) or Fault()
+            response = await handle(request) if fault.after else None
+            if wait := self.latency + fault.delay:
+                await asyncio.sleep(wait)
+            if fault.drop:
+                return _Dropped()
+            return _answer(fault) if fault.status else response or await handle(request)
+
+        method, path = endpoint.split()
+        return Route(path, serve, methods=[method])

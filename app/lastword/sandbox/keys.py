@@ -1,0 +1,60 @@
+"""The pretend app's credentials, and X's checks of them."""
+
+import base64
+import hmac
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from starlette.requests import Request
+
+from lastword.sandbox.faults import UNAUTHORIZED, Refusal, problem
+
+Caller = Literal["app", "oauth1", "oauth2"]
+
+
+def signature(secret: str, message: bytes) -> str:
+    return "sha256=" + base64.b64encode(hmac.new(secret.encode(), message, "sha256").digest()).decode()
+
+
+def _encode(text: str) -> str:
+    return quote(text, safe="")
+
+
+@dataclass
+class Keys:
+    api_key: str = "sandbox-api-key"
+    api_secret: str = "sandbox-api-secret"
+    access_token: str = "900-sandbox-access-token"
+    access_token_secret: str = "sandbox-access-secret"
+    client_secret: str = "sandbox-client-secret"
+    _nonces: set[str] = field(default_factory=set)
+
+    def caller(self, request: Request, *allowed: Caller) -> Caller:
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        caller: Caller
+        if scheme == "OAuth" and self._signed(request, credentials):
+            caller = "oauth1"
+        else:
+            raise Refusal(UNAUTHORIZED)
+        if allowed and caller not in allowed:
+            detail = f"Authenticating with {caller} is forbidden for this endpoint."
+            raise Refusal(problem(403, "Unsupported Authentication", detail, "unsupported-authentication"))
+        return caller
+
+    def _signed(self, request: Request, credentials: str) -> bool:
+        """RFC 5849, section 3.4."""
+        oauth = {name: unquote(value) for name, value in re.findall(r'(\w+)="([^"]*)"', credentials)}
+        given = oauth.pop("oauth_signature", "")
+        pairs = sorted((_encode(k), _encode(v)) for k, v in [*oauth.items(), *request.query_params.multi_items()])
+        parts = (request.method, str(request.url.replace(query="")), "&".join(f"{k}={v}" for k, v in pairs))
+        key = f"{_encode(self.api_secret)}&{_encode(self.access_token_secret)}"
+        expected = base64.b64encode(hmac.digest(key.encode(), "&".join(map(_encode, parts)).encode(), "sha1"))
+        replayed = oauth.get("oauth_nonce", "") in self._nonces
+        self._nonces.add(oauth.get("oauth_nonce", ""))
+        ours = (oauth.get("oauth_consumer_key"), oauth.get("oauth_token")) == (
+            self.api_key,
+            self.access_token,
+        )
+        return ours and not replayed and given == expected.decode()

@@ -1,0 +1,111 @@
+"""The sandbox as a whole: its HTTP side, and the webhook deliveries that it signs and sends."""
+
+import json
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Literal
+
+import httpx
+from starlette.applications import Starlette
+
+from lastword.listening import bind, listening, url_of
+from lastword.sandbox import shapes
+from lastword.sandbox.faults import Traffic
+from lastword.sandbox.keys import Keys, signature
+from lastword.sandbox.model import API_KEY, ScriptedModel
+from lastword.sandbox.posting import Posting
+from lastword.sandbox.reads import Reads
+from lastword.sandbox.shapes import Json
+from lastword.sandbox.world import Tweet, World
+
+POST = "POST /2/tweets"
+LOOKUP = "GET /2/tweets/{id}"
+MENTIONS = "GET /2/users/{id}/mentions"
+TIMELINE = "GET /2/users/{id}/tweets"
+CHAT = "POST /v1/chat/completions"
+
+
+class Sandbox:
+    def __init__(self, url: str, http: httpx.AsyncClient, handle: str) -> None:
+        self.url = url
+        self.http = http
+        self.world = World(handle)
+        self.keys = Keys()
+        self.reads = Reads(self.world, self.keys)
+        self.posting = Posting(self.world, self.keys)
+        self.model = ScriptedModel()
+        self.x = Traffic()
+        self.llm = Traffic()
+        self.webhook_url = ""
+        self.format: Literal["activity", "legacy"] = "activity"
+
+    def app(self) -> Starlette:
+        handlers = self.reads.handlers() | {POST: self.posting.create}
+        routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
+        return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete)])
+
+    def x_settings(self) -> dict[str, str]:
+        return {
+            "X_API_BASE_URL": self.url,
+            "X_HANDLE": self.world.bot.handle,
+            "X_API_KEY": self.keys.api_key,
+            "X_API_SECRET": self.keys.api_secret,
+            "X_ACCESS_TOKEN": self.keys.access_token,
+            "X_ACCESS_TOKEN_SECRET": self.keys.access_token_secret,
+        }
+
+    def model_settings(self) -> dict[str, str]:
+        return {"LLM_BASE_URL": f"{self.url}/v1", "LLM_API_KEY": API_KEY, "LLM_MODEL": "scripted"}
+
+    def events_for(self, tweet: Tweet) -> list[Json]:
+        bot = self.world.bot
+        if self.format == "activity":
+            return shapes.activity_events(bot, tweet)
+        blocked = str(tweet.author in self.world.blocked).lower()
+        return [shapes.legacy_event(bot, user_has_blocked=blocked, tweet_create_events=[shapes.legacy_post(tweet)])]
+
+    def sign(self, body: bytes) -> dict[str, str]:
+        return {
+            "x-twitter-webhooks-signature": signature(self.keys.api_secret, body),
+            "x-twitter-webhooks-signature-oauth2": signature(self.keys.client_secret, body),
+        }
+
+    async def send(self, event: Json | bytes, url: str | None = None) -> httpx.Response:
+        body = event if isinstance(event, bytes) else json.dumps(event).encode()
+        return await self.http.post(url or self.webhook_url, content=body, headers=self.sign(body))
+
+    async def deliver(self, tweet: Tweet, url: str | None = None) -> Tweet:
+        for event in self.events_for(tweet):
+            (await self.send(event, url)).raise_for_status()
+        return tweet
+
+    async def say(self, handle: str, body: str, *, reply_to: Tweet | None = None, quote: Tweet | None = None) -> Tweet:
+        """Someone posts, and X tells the webhook."""
+        return await self.deliver(self.world.post(handle, body, reply_to=reply_to, quote=quote))
+
+    async def delete(self, tweet: Tweet) -> None:
+        tweet.deleted = True
+        bot, author_id = self.world.bot, tweet.author.id
+        old = shapes.legacy_event(bot, tweet_delete_events=[{"status": {"id": tweet.id, "user_id": author_id}}])
+        new = shapes.activity_event(bot, "post.delete", {"id": tweet.id, "author_id": author_id})
+        (await self.send(new if self.format == "activity" else old)).raise_for_status()
+
+    async def restrict(self, action: Literal["block", "unblock", "mute", "unmute"], handle: str) -> None:
+        """The bot's owner blocks or mutes someone in X's app."""
+        bot, target, kind = self.world.bot, self.world.account(handle), action.removeprefix("un")
+        pair = {"source": {"id": bot.id}, "target": {"id": target.id, "screen_name": target.handle}}
+        old = shapes.legacy_event(bot, **{f"{kind}_events": [{"type": action, **pair}]})
+        wrapped = {"source": {"data": shapes.user(bot)}, "target": {"data": shapes.user(target)}}
+        new = shapes.activity_event(bot, f"{kind}.{action}", wrapped)
+        (await self.send(new if self.format == "activity" else old)).raise_for_status()
+
+
+@asynccontextmanager
+async def open_sandbox(handle: str = "lastword", sock: socket.socket | None = None) -> AsyncIterator[Sandbox]:
+    """Always on loopback."""
+    sock = sock or bind("127.0.0.1", 0)
+    async with httpx.AsyncClient(trust_env=False, timeout=10) as http:
+        sandbox = Sandbox(url_of(sock), http, handle)
+        async with listening(sandbox.app(), sock, grace=1):
+            yield sandbox

@@ -1,0 +1,140 @@
+"""The accounts and posts of a pretend X."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+
+_HANDLE = re.compile(r"(?<![A-Za-z0-9_])@([A-Za-z0-9_]{1,15})")
+_EPOCH_MS = 1_288_834_974_657
+
+
+@dataclass(eq=False)
+class Account:
+    id: str
+    handle: str
+    automated: bool = False
+    protected: bool = False
+
+
+@dataclass(eq=False)
+class Tweet:
+    id: str
+    author: Account
+    body: str
+    """What its author typed."""
+    carried: list[Account]
+    """The handles that X put in front."""
+    typed: list[Account]
+    created_at: datetime
+    parent: "Tweet | None" = field(default=None, repr=False)
+    quoted: "Tweet | None" = field(default=None, repr=False)
+    reposted: "Tweet | None" = field(default=None, repr=False)
+    conversation_id: str = ""
+    earlier_ids: list[str] = field(default_factory=list)
+    deleted: bool = False
+    likes: int = 0
+
+    @property
+    def prefix(self) -> str:
+        return "".join(f"@{account.handle} " for account in self.carried)
+
+    @property
+    def text(self) -> str:
+        return self.prefix + self.body
+
+    @property
+    def first_id(self) -> str:
+        return self.earlier_ids[0] if self.earlier_ids else self.id
+
+    @property
+    def tagged(self) -> list[Account]:
+        return self.carried + self.typed
+
+
+class World:
+    def __init__(self, bot_handle: str) -> None:
+        self.accounts: dict[str, Account] = {}
+        self.tweets: dict[str, Tweet] = {}
+        self.timelines: dict[Account, list[Tweet]] = defaultdict(list)
+        self.mentions: list[Tweet] = []
+        self.blocked: set[Account] = set()
+        self._answers: dict[str, list[Tweet]] = defaultdict(list)
+        self._last_id = 0
+        self.bot = self.account(bot_handle)
+
+    def next_id(self) -> str:
+        """A snowflake: it grows with time, and is too large for a float to hold."""
+        self._last_id = max(self._last_id + 1, (int(datetime.now(UTC).timestamp() * 1000) - _EPOCH_MS) << 22 | 1)
+        return str(self._last_id)
+
+    def account(self, handle: str) -> Account:
+        """Made on first use."""
+        if handle.lower() not in self.accounts:
+            self.accounts[handle.lower()] = Account(str(900 + len(self.accounts)), handle)
+        return self.accounts[handle.lower()]
+
+    def rename(self, handle: str, new_handle: str) -> None:
+        self.accounts[new_handle.lower()] = self.account(handle)
+        self.account(handle).handle = new_handle
+
+    def post(
+        self,
+        handle: str,
+        body: str,
+        *,
+        reply_to: Tweet | None = None,
+        quote: Tweet | None = None,
+        exclude: Collection[str] = (),
+        age: timedelta = timedelta(),
+    ) -> Tweet:
+        author, tweet_id = self.account(handle), self.next_id()
+        carried = []
+        if reply_to:
+            others = [each for each in reply_to.tagged if each.id not in exclude]
+            carried = [each for each in dict.fromkeys([reply_to.author, *others]) if each is not author]
+        conversation_id = reply_to.conversation_id if reply_to else tweet_id
+        created_at = datetime.now(UTC) - age
+        tweet = Tweet(
+            tweet_id,
+            author,
+            body,
+            carried,
+            self._typed(body),
+            created_at,
+            reply_to,
+            quote,
+            None,
+            conversation_id,
+        )
+        if reply_to and author is self.bot:
+            self._answers[reply_to.first_id].append(tweet)
+        return self._publish(tweet)
+
+    def edit(self, tweet: Tweet, body: str) -> Tweet:
+        earlier = [*tweet.earlier_ids, tweet.id]
+        return self._publish(replace(tweet, id=self.next_id(), body=body, typed=self._typed(body), earlier_ids=earlier))
+
+    def repost(self, handle: str, tweet: Tweet) -> Tweet:
+        repost = self.post(handle, f"RT @{tweet.author.handle}: {tweet.text}")
+        repost.reposted = tweet
+        return repost
+
+    def answers_to(self, tweet: Tweet) -> list[Tweet]:
+        """The bot's replies to any version of it."""
+        return self._answers[tweet.first_id]
+
+    @property
+    def bot_posts(self) -> list[Tweet]:
+        return self.timelines[self.bot]
+
+    def _typed(self, body: str) -> list[Account]:
+        return list(dict.fromkeys(map(self.account, _HANDLE.findall(body))))
+
+    def _publish(self, tweet: Tweet) -> Tweet:
+        self.tweets[tweet.id] = tweet
+        self.timelines[tweet.author].append(tweet)
+        if self.bot in tweet.tagged and tweet.author is not self.bot:
+            self.mentions.append(tweet)
+        return tweet

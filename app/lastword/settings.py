@@ -1,0 +1,218 @@
+"""Settings, from the environment or `.env`. docs/settings.md describes each."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from enum import Enum, auto
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    HttpUrl,
+)
+
+from lastword.core.admission import Policy
+from lastword.core.posts import ID_PATTERN, parse_handle
+from lastword.core.states import Mode
+from lastword.llm.config import JsonMode, ModelConfig
+from lastword.llm.providers import PROVIDERS, Provider, provider_at
+
+
+def _matching(pattern: str, fault: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(fault)
+        return value
+
+    return AfterValidator(check)
+
+
+def _url(value: str) -> str:
+    try:
+        HttpUrl(value)
+    except ValueError:
+        raise ValueError("must be a URL that starts with https:// or http://") from None
+    return value.rstrip("/")
+
+
+def _json(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be a JSON object, such as {"temperature": 0.9}') from None
+
+
+def _secret(*aliases: str) -> Any:
+    return Field(None, repr=False, validation_alias=AliasChoices(*aliases) if aliases else None)
+
+
+Key = Annotated[str, _matching(r"[!-~]+", "holds a space or a character that no key has; paste it again")]
+Url = Annotated[str, AfterValidator(_url)]
+PostgresUrl = Annotated[
+    str,
+    BeforeValidator(lambda value: re.sub(r"^postgresql\+\w+:", "postgresql:", value)),
+    _matching(r"postgres(ql)?://\S*", "must be a URL that starts with postgres:// or postgresql://"),
+]
+Dollars = Annotated[Decimal, BeforeValidator(lambda value: str(value).removeprefix("$")), Field(ge=0)]
+Hours = Annotated[float, Field(gt=0, le=1_000_000)]
+_lower = BeforeValidator(lambda value: value.lower())
+_home = BeforeValidator(lambda value: Path(value).expanduser())
+
+
+class Need(Enum):
+    """What a command may ask for. Each asks only for what it uses."""
+
+    DATABASE = auto()
+    MODEL = auto()
+    REPLYING = auto()
+    SERVING = auto()
+    """The database, and all that replying takes unless REPLY_MODE is off."""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    x_handle: Annotated[str, AfterValidator(parse_handle)] | None = None
+    x_user_id: Annotated[str, _matching(ID_PATTERN, "must be the account's numeric id")] | None = None
+    x_api_key: Key | None = _secret()
+    x_api_secret: Key | None = _secret()
+    x_access_token: Key | None = _secret()
+    x_access_token_secret: Key | None = _secret()
+    x_client_secret: Key | None = _secret("x_client_secret", "twitter_client_secret")
+    x_api_base_url: Url = "https://api.x.com"
+
+    llm_model: str | None = None
+    llm_provider: (
+        Annotated[str, _lower, _matching("|".join(PROVIDERS), f"must be one of {', '.join(PROVIDERS)}")] | None
+    ) = None
+    llm_base_url: Url | None = None
+    llm_api_key: Key | None = _secret()
+    openai_api_key: Key | None = _secret()
+    xai_api_key: Key | None = _secret()
+    openrouter_api_key: Key | None = _secret()
+    deepseek_api_key: Key | None = _secret()
+    gemini_api_key: Key | None = _secret()
+    llm_timeout_seconds: float = Field(60, gt=0)
+    llm_max_tokens: int = Field(2000, gt=0)
+    llm_limit_parameter: Annotated[Literal["max_tokens", "max_completion_tokens"], _lower] | None = None
+    llm_json_mode: Annotated[JsonMode, _lower] | None = None
+    llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] | None = None
+    llm_input_usd_per_mtok: Dollars = Decimal(1)
+    llm_output_usd_per_mtok: Dollars = Decimal(5)
+    prompts_dir: Annotated[DirectoryPath, _home] | None = None
+
+    database_url: PostgresUrl | None = _secret()
+    require_database_url: bool = False
+    data_dir: Annotated[Path, _home] = Field(default_factory=lambda: platformdirs.user_data_path("lastword"))
+    public_url: Url | None = None
+    fly_app_name: str | None = None
+    operator_token: Key | None = _secret()
+    alert_webhook_url: Url | None = _secret()
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
+
+    reply_mode: Annotated[Mode, BeforeValidator(lambda v: re.sub("dry.?run", "dry-run", v.lower()))] = Mode.AUTO
+    reply_to_quotes: bool = False
+    reply_to_untagged: bool = True
+    author_daily_limit: int = Field(10, ge=1)
+    daily_budget_usd: Dollars = Decimal(5)
+    max_mention_age_hours: Hours = 24
+    catch_up_seconds: float = Field(300, ge=0)
+    text_retention_hours: Hours = 24
+    worker_concurrency: int = Field(8, ge=1, le=100)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(
+            self.reply_mode,
+            self.reply_to_quotes,
+            self.reply_to_untagged,
+            self.author_daily_limit,
+            self.daily_budget_usd,
+            timedelta(hours=self.max_mention_age_hours),
+        )
+
+    @property
+    def base_url(self) -> str | None:
+        return self.public_url or (self.fly_app_name and f"https://{self.fly_app_name}.fly.dev")
+
+    @property
+    def oauth1(self) -> tuple[str, str, str, str] | None:
+        if self.x_api_key and self.x_api_secret and self.x_access_token and self.x_access_token_secret:
+            return self.x_api_key, self.x_api_secret, self.x_access_token, self.x_access_token_secret
+        return None
+
+    @property
+    def model(self) -> ModelConfig | None:
+        if not (self.llm_model and len(providers := self._providers()) == 1):
+            return None
+        provider = providers[0]
+        return ModelConfig(
+            base_url=self.llm_base_url or provider.base_url,
+            api_key=self.llm_api_key or self._key_for(provider),
+            model=self.llm_model,
+            timeout=self.llm_timeout_seconds,
+            max_tokens=self.llm_max_tokens,
+            limit_parameter=self.llm_limit_parameter or provider.limit_parameter,
+            json_mode=self.llm_json_mode or provider.json_mode,
+            extra_body=provider.extra_body if self.llm_extra_body is None else self.llm_extra_body,
+            input_usd_per_mtok=self.llm_input_usd_per_mtok,
+            output_usd_per_mtok=self.llm_output_usd_per_mtok,
+        )
+
+    def _providers(self) -> list[Provider]:
+        """A provider's own key is only ever sent to that provider, unless LLM_PROVIDER says otherwise."""
+        if self.llm_provider:
+            return [PROVIDERS[self.llm_provider]]
+        if self.llm_base_url:
+            return [provider_at(self.llm_base_url)]
+        return [provider for provider in PROVIDERS.values() if self._key_for(provider)]
+
+    def _key_for(self, provider: Provider) -> str | None:
+        return getattr(self, provider.key_setting.lower()) if provider.key_setting else None
+
+    def missing(self, *needs: Need) -> Iterator[tuple[str, str]]:
+        """The settings that these needs lack, each with how to supply it."""
+        wanted = set(needs)
+        if Need.SERVING in wanted:
+            wanted |= {Need.DATABASE} if self.reply_mode is Mode.OFF else {Need.DATABASE, Need.REPLYING, Need.MODEL}
+        if Need.REPLYING in wanted:
+            yield from self._missing_for_replying()
+        if Need.MODEL in wanted:
+            yield from self._missing_for_model()
+        if Need.DATABASE in wanted and self.require_database_url and not self.database_url:
+            yield (
+                "DATABASE_URL",
+                "is required here, as a deploy would erase an embedded database. Attach a Postgres",
+            )
+
+    def _missing_for_replying(self) -> Iterator[tuple[str, str]]:
+        if not self.x_handle:
+            yield "X_HANDLE", "is missing. Set it to the bot's handle"
+        for name in ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET"):
+            if not getattr(self, name.lower()):
+                yield name, "is missing. Copy it from your app's Keys and tokens in X's developer console"
+
+    def _missing_for_model(self) -> Iterator[tuple[str, str]]:
+        if not self.llm_model:
+            yield "LLM_MODEL", "is missing. Set it to a model name from your provider's list"
+        providers = self._providers()
+        keys = ", ".join(p.key_setting for p in providers or PROVIDERS.values() if p.key_setting)
+        if not providers:
+            yield "LLM_BASE_URL", f"is missing. Set it with LLM_API_KEY, or set one of {keys}"
+        elif len(providers) > 1:
+            yield (
+                "LLM_PROVIDER",
+                f"is needed to choose between {keys}. Set it to one of {', '.join(PROVIDERS)}",
+            )
+        elif keys and not (self.llm_api_key or self._key_for(providers[0])):
+            yield "LLM_API_KEY", f"is missing. Set it, or {keys}"

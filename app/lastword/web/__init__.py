@@ -1,0 +1,1 @@
+"""Starlette routes. Each parses, calls a service and renders."""

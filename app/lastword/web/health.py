@@ -1,0 +1,55 @@
+"""`/healthz` for the host, and `/metrics` for Prometheus."""
+
+import asyncio
+
+from prometheus_client import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    CollectorRegistry,
+    Gauge,
+    ProcessCollector,
+    generate_latest,
+)
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from lastword.replies import reading
+from lastword.store import inbox
+from lastword.web.context import site_of
+
+
+async def healthz(request: Request) -> Response:
+    site = site_of(request)
+    # Not cancelled on timeout: cancelling a query waits on the very server that is not answering.
+    ping = asyncio.create_task(site.db.is_up())
+    await asyncio.wait([ping], timeout=3)
+    checks = {"database": ping.done() and ping.result(), "worker": site.bot is None or site.bot.jobs.working}
+    return JSONResponse({"ok": all(checks.values()), **checks}, 200 if all(checks.values()) else 503)
+
+
+async def metrics(request: Request) -> Response:
+    """Read from the database, so that every process reports the whole bot."""
+    site = site_of(request)
+    condition = await reading.condition(site.db, site.settings.policy)
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+
+    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"lastword_{name}", meaning, labels, registry=registry)
+
+    mentions = gauge("engagements", "Mentions by where they stand.", "status", "reason")
+    for (status, reason), count in (await inbox.tally(site.db)).items():
+        mentions.labels(status, reason or "").set(count)
+    spent = gauge("spent_today_usd", "Estimated spending in this UTC day.", "purse")
+    for purse, usd in condition.spent.items():
+        spent.labels(purse).set(float(usd))
+    gauge("daily_budget_usd", "The day's budget for replies.").set(float(condition.budget))
+    gauge("paused", "1 while the operator has paused replies.").set(condition.paused)
+    gauge("halted", "1 while a halt stands.").set(condition.halted)
+    gauge("rate_limited", "Endpoints now resting.").set(sum(not b.halt for b in condition.barriers))
+    for name, at in (("event", condition.last_event), ("poll", condition.last_poll)):
+        gauge(f"last_{name}_timestamp_seconds", f"Time of the last {name}; 0 if none.").set(at.timestamp() if at else 0)
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+ROUTES = [Route("/healthz", healthz), Route("/metrics", metrics)]

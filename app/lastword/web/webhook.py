@@ -1,0 +1,59 @@
+"""X's webhook. A mention is committed before the 200."""
+
+import asyncio
+
+import structlog
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from lastword.replies.doorway import Doorway, NotReady
+from lastword.store.database import UNAVAILABLE
+from lastword.web.problems import Problem
+from lastword.x.deliveries import BadDelivery, read_delivery
+from lastword.x.signatures import WebhookKeys
+
+log = structlog.get_logger()
+
+PATH = "/webhooks/x"
+MAX_BODY = 1024 * 1024
+_PATIENCE = 4
+
+
+def _refuse(status: int, code: str, message: str) -> Problem:
+    log.warning("webhook request refused", status=status, cause=message)
+    return Problem(status, code, message)
+
+
+def webhook_route(doorway: Doorway, keys: WebhookKeys) -> Route:
+    async def endpoint(request: Request) -> Response:
+        if request.method != "POST":
+            try:
+                return JSONResponse({"response_token": keys.answer_crc(request.query_params.get("crc_token", ""))})
+            except ValueError as error:
+                raise _refuse(400, "bad_crc", str(error)) from None
+
+        try:
+            body = await request.body()
+        except HTTPException:
+            raise _refuse(413, "too_large", "The body is over 1 MiB.") from None
+        except ClientDisconnect:
+            raise _refuse(400, "bad_delivery", "The sender hung up before the body ended.") from None
+        if not keys.verify(request.headers, body):
+            raise _refuse(401, "bad_signature", "The signature is missing or wrong.")
+        try:
+            delivery = read_delivery(body)
+            for fields in delivery.malformed:
+                log.warning("malformed event dropped", fields=fields)
+            async with asyncio.timeout(_PATIENCE):
+                await doorway.receive(delivery)
+        except BadDelivery as error:
+            raise _refuse(400, "bad_delivery", str(error)) from None
+        except NotReady as error:
+            raise _refuse(503, "not_ready", str(error)) from None
+        except (TimeoutError, *UNAVAILABLE):
+            raise _refuse(503, "database_unavailable", "The database is unavailable.") from None
+        return JSONResponse({"ok": True})
+
+    return Route(PATH, endpoint, methods=["GET", "POST"], max_body_size=MAX_BODY)
