@@ -43,7 +43,7 @@ _PATTERNS = {
     Fault("hashtag", "It contains a hashtag."): r"(?<![^\W_])#\w*[^\W\d_]",
     Fault("cashtag", "It contains a cashtag."): r"(?<![^\W_])\$[a-z]",
     Fault("wallet", "It contains what looks like a wallet address."): (
-        r"0x[0-9a-f]{20}|(?<![a-z0-9])(?=[a-z]{0,60}[0-9])[a-z0-9]{26}|(?-i:(?=[a-z]{0,30}[A-Z])[A-Za-z]{32})"
+        r"0x[0-9a-f]{20}|(?<![a-z0-9])(?=[a-z]{0,60}[0-9])[a-z0-9]{26}|(?-i:(?=[A-Za-z][a-z]{0,20}[A-Z][a-z]{0,9}[A-Z])(?=[A-Z]{0,9}[a-z])[A-Za-z]{32})"
     ),
     Fault("debris", "It contains JSON, a markup tag or a placeholder."): (
         r"""\{\s*["'{]|\{\w+\}|"\w+"\s*:\s*["\[{]|```|<[/|]?[a-z][\w |/-]{0,40}>|\[/?inst\]"""

@@ -9,8 +9,10 @@ _MAX_URL = 4096
 _TLDS = frozenset(tld_set) | {tld[4:].encode().decode("punycode") for tld in tld_set if tld.startswith("xn--")}
 _TLD = "|".join(sorted(map(re.escape, _TLDS), key=len, reverse=True))
 _LATIN = "a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u036f\u1e00-\u1eff"
-_PATH = rf"[{_LATIN}\u0400-\u04ff!*';:=+,.$/%#\[\]\-\u2013_~@|&?()]"
-_PATH_END = rf"[{_LATIN}\u0400-\u04ff=_#/+\-&)]"
+_PATH_CHAR = rf"[{_LATIN}\u0400-\u04ff!*';:=+,.$/%#\[\]\-\u2013_~@|&?]"
+_BRACKETED = rf"\({_PATH_CHAR}{{1,200}}+\)"
+_PATH = rf"(?:{_PATH_CHAR}|{_BRACKETED})"
+_PATH_END = rf"(?:[{_LATIN}\u0400-\u04ff=_#/+\-&]|{_BRACKETED})"
 
 # Behind a scheme a host may be in any script. Without one, X links Latin hosts only.
 _LINK = re.compile(

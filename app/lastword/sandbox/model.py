@@ -1,7 +1,7 @@
 """An OpenAI-compatible endpoint whose answers are scripted."""
 
 import json
-import random
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,35 +15,12 @@ from lastword.sandbox.shapes import Json
 
 API_KEY = "sandbox-model-key"
 
-_SUBJECTS = (
-    "The committee",
-    "Legal",
-    "History",
-    "The compiler",
-    "My therapist",
-    "Production",
-    "The intern",
-    "Finance",
+# Their lengths share no factor, so lines that are near each other have at most one part in common.
+_PARTS = (
+    "The committee|Legal|History|The compiler|My therapist|Production|The intern|Finance|Nobody|Security|Science",
+    "has noted|will outlive|ignores|already regrets|predicted|cannot reproduce|admires|forgives|has filed|doubts",
+    "this|your confidence|the second half|that plan|the timing|most of it|the sequel|your point|the ending",
 )
-_VERBS = (
-    "has noted",
-    "will outlive",
-    "declines to review",
-    "already regrets",
-    "was warned about",
-    "cannot reproduce",
-)
-_OBJECTS = (
-    "this",
-    "your confidence",
-    "the second half",
-    "that plan",
-    "the timing",
-    "most of it",
-    "the sequel",
-)
-_LINES = [f"{subject} {verb} {thing}." for subject in _SUBJECTS for verb in _VERBS for thing in _OBJECTS]
-random.Random(0).shuffle(_LINES)
 
 
 @dataclass(frozen=True)
@@ -99,8 +76,10 @@ class ScriptedModel:
     def filler(self, call: Call) -> Answer:
         """A harmless line that is never the same twice."""
         self._fillers += 1
-        lap, index = divmod(self._fillers, len(_LINES))
-        return _LINES[index] + (f" Take {lap}." if lap else "")
+        choices = [part.split("|") for part in _PARTS]
+        lap = self._fillers // math.prod(map(len, choices))
+        line = " ".join(words[self._fillers % len(words)] for words in choices)
+        return f"{line}. Take {lap}." if lap else f"{line}."
 
     async def complete(self, request: Request) -> Response:
         if request.headers.get("authorization") != f"Bearer {API_KEY}":

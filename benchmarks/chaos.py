@@ -1,0 +1,202 @@
+"""`make chaos`: a seeded storm over several processes, then a check of the promises from X's side.
+
+The seed fixes each stream of choices. How they interleave with real processes still varies from run to run.
+"""
+
+import argparse
+import asyncio
+import logging
+import random
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from contextlib import aclosing, suppress
+from datetime import datetime
+from pathlib import Path
+
+import httpx
+
+from lastword.sandbox.faults import OUTAGE, Fault, rate_limit
+from lastword.sandbox.model import Raw, verdict
+from lastword.sandbox.server import POST, TIMELINE, open_sandbox
+from tests.support.postgres import cluster_in
+from tests.support.processes import Fleet
+from tests.support.rig import eventually
+
+SETTINGS = {"DAILY_BUDGET_USD": "1000", "AUTHOR_DAILY_LIMIT": "1000", "CATCH_UP_SECONDS": "3"}
+
+
+class Storm:
+    def __init__(self, fleet, cluster, seed):
+        self.fleet, self.cluster, self.sandbox, self.world = fleet, cluster, fleet.sandbox, fleet.world
+        self.people, self.network, self.weather, self.saboteur = (random.Random(f"{seed} {n}") for n in range(4))
+        self.counts = Counter()
+        self.stopped_at = {}
+        self.deliveries = []
+
+    def x_fault(self, endpoint):
+        faults = {"5xx before": OUTAGE, "dropped before": Fault(drop=True), "slow": Fault(delay=0.5)}
+        if endpoint == POST:
+            faults |= {"5xx after": Fault(503, after=True), "dropped after": Fault(drop=True, after=True)}
+        if self.weather.random() < 0.01:
+            faults = {"429": rate_limit(1, remaining=self.weather.choice([0, 7]))}
+        elif self.weather.random() > 0.15:
+            return None
+        name = self.weather.choice(sorted(faults))
+        self.counts[name] += 1
+        return faults[name]
+
+    def model_answer(self, call):
+        if self.weather.random() < 0.12:
+            self.counts["model garbage"] += 1
+            return self.weather.choice([Raw('Sure: {"text": "hi'), Raw(""), verdict("RESPOND"), OUTAGE, "see evil.com"])
+        return self.sandbox.model.filler(call) + self.weather.choice(["", " Why?"])
+
+    def deliver(self, tweet, *, surely=False):
+        """Late, out of order, more than once or never. The poll must find what is never delivered."""
+        self.sandbox.format = self.network.choice(["activity", "legacy"])
+        copies = self.network.choice([1, 1, 1, 2, 3, 1 if surely else 0])
+        self.counts["never delivered" if not copies else "duplicated" if copies > 1 else "delivered"] += 1
+        for event in self.sandbox.events_for(tweet) * copies:
+            delay = self.network.choice([0, 0, self.network.random() * 2])
+            self.deliveries.append(asyncio.create_task(self._send(event, delay, tweet, tries=200 if surely else 3)))
+
+    async def _send(self, event, delay, tweet, tries):
+        for _ in range(tries):
+            await asyncio.sleep(delay)
+            with suppress(httpx.TransportError):
+                if (
+                    await self.sandbox.send(event, f"{self.network.choice(self.fleet.members).url}/webhooks/x")
+                ).is_success:
+                    if tweet.body == "@lastword stop":
+                        self.stopped_at.setdefault(tweet.author.id, time.time())
+                    return
+            delay = 0.5
+
+    async def talk(self, mentions):
+        """People start threads, answer the bot, answer themselves, branch, barge in, edit and opt out."""
+        rng, conversations = self.people, []
+        while len(self.world.mentions) < mentions:
+            await asyncio.sleep(rng.random() * 0.15)
+            roll = rng.random()
+            if roll < 0.15 or not conversations:
+                tweet = self.world.post(f"user{len(conversations) % 60}", "@lastword hello")
+                conversations.append([tweet])
+            else:
+                posts = rng.choice(conversations[-40:])
+                replies = [reply for post in posts for reply in self.world.answers_to(post)]
+                parent = rng.choice(replies[-1:] * 4 + replies + posts[-1:])
+                who = f"user{rng.randrange(60)}" if roll < 0.27 else posts[0].author.handle
+                if roll > 0.96 and len(posts) > 1:
+                    tweet = posts[-1] = self.world.edit(posts[-1], "@lastword I meant this")
+                elif roll > 0.945:
+                    tweet = self.world.post(who, "@lastword stop")
+                else:
+                    posts.append(tweet := self.world.post(who, "@lastword and another thing", reply_to=parent))
+            self.deliver(tweet, surely=tweet.body == "@lastword stop")
+
+    async def sabotage(self, talking):
+        while not talking.done():
+            await asyncio.sleep(1 + self.saboteur.random() * 3)
+            if sum(self.counts[name] for name in ("kill -9", "Postgres restart")) % 3 == 1:
+                self.counts["Postgres restart"] += 1
+                await asyncio.to_thread(self.cluster.server.stop, self.saboteur.choice(["fast", "immediate"]))
+                await asyncio.sleep(self.saboteur.random() * 2)
+                await asyncio.to_thread(self.cluster.server.start)
+            else:
+                self.counts["kill -9"] += 1
+                victim = self.saboteur.choice(self.fleet.members)
+                await victim.kill()
+                await victim.start()
+
+    def rows(self):
+        rows = self.fleet.sql("SELECT post_id, author_id, status, reason, reply_id, history FROM engagements")
+        return {row[0]: row[1:] for row in rows}
+
+    async def quiet(self):
+        await asyncio.sleep(1)
+        rows = self.rows()
+        heard = all(mention.first_id in rows for mention in self.world.mentions)
+        return heard and not any(row[1] in ("queued", "drafting", "posting") for row in rows.values())
+
+    def broken_promises(self):
+        rows, world = self.rows(), self.world
+        for mention in {mention.first_id: mention for mention in world.mentions}.values():
+            author_id, status, reason, reply_id, history = rows.get(mention.first_id, (None, "missing", None, None, []))
+            answers = [reply.id for reply in world.answers_to(mention)]
+            if len(answers) > 1:
+                yield f"answered twice: {mention.id}"
+            elif status == "replied" or answers:
+                if answers != [reply_id]:
+                    yield f"recorded wrongly: {mention.id} is {status}, and X has {answers}"
+            elif reason not in ("thread_cap", "opted_out", "unsafe_draft", "writer_failed", "author_limit"):
+                yield f"lost: {mention.id} is {status}, {reason}"
+            claims = [
+                datetime.fromisoformat(s["at"]) for s in history if (s["status"], s["reason"]) == ("posting", None)
+            ]
+            if any(at.timestamp() > self.stopped_at.get(author_id, float("inf")) for at in claims):
+                yield f"claimed after an opt-out: {mention.id}"
+
+        one_to_one = defaultdict(list)
+        for reply in world.bot_posts:
+            others, post = set(), reply
+            while post := post.parent:
+                others |= {post.author} - {world.bot}
+            if len(others) == 1:
+                one_to_one[reply.conversation_id].append(reply)
+        self.counts["threads that reached the cap"] = sum(len(replies) >= 3 for replies in one_to_one.values())
+        yield from (f"past three replies: {root}" for root, replies in one_to_one.items() if len(replies) > 3)
+
+
+async def run(seed, mentions, folder, *, reconcile=True, processes=3):
+    """Returns what happened, and every promise that was broken."""
+    with cluster_in(folder) as cluster:
+        async with open_sandbox() as sandbox, aclosing(Fleet(sandbox, cluster.create_empty(), folder)) as fleet:
+            storm = Storm(fleet, cluster, seed)
+            sandbox.posting.refuses_duplicates = False
+            await asyncio.gather(*(fleet.serve(**SETTINGS) for _ in range(processes)))
+            if reconcile:
+                sandbox.posting.listeners.append(lambda reply: storm.network.random() < 0.3 and storm.deliver(reply))
+            else:
+                sandbox.x.fail_all(TIMELINE, Fault(200, {"meta": {"result_count": 0}}))
+            sandbox.x.weather, sandbox.model.improvise = storm.x_fault, storm.model_answer
+            talking = asyncio.create_task(storm.talk(mentions))
+            await asyncio.gather(talking, storm.sabotage(talking))
+            sandbox.x.weather = lambda endpoint: None
+            with suppress(AssertionError):
+                await eventually(storm.quiet, 150)
+            sandbox.posting.listeners.clear()
+            await asyncio.gather(*storm.deliveries)
+            broken = list(storm.broken_promises())
+            outcomes = Counter(row[2] or row[1] for row in storm.rows().values())
+    broken += [
+        f"logged an unexpected error: {m.log.name}" for m in fleet.members if '"unexpected error"' in m.log.read_text()
+    ]
+    return dict(storm.counts + outcomes), broken
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--mentions", type=int, default=500)
+    parser.add_argument("--without-reconciliation", action="store_true", help="hide the bot's own posts from it")
+    options = parser.parse_args()
+    logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # it reports each dropped connection
+    failed = False
+    for seed in options.seeds:
+        with tempfile.TemporaryDirectory() as folder:
+            storm = run(seed, options.mentions, Path(folder), reconcile=not options.without_reconciliation)
+            counts, broken = asyncio.run(storm)
+        print(
+            f"seed {seed}: {f'{len(broken)} BROKEN' if broken else 'clean'}. {counts}",
+            *broken[:20],
+            sep="\n  ",
+            flush=True,
+        )
+        failed |= bool(broken)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""The reply pipeline, from webhook to the reply's arrival at the sandbox."""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.load import fire, signed_request
+from benchmarks.stage import Row
+from tests.support.rig import eventually
+
+
+def strangers(fleet, count, name="user"):
+    return [signed_request(fleet.sandbox, fleet.world.post(f"{name}{n}", "@lastword hello")) for n in range(count)]
+
+
+async def time_to_reply(fleet, tweet):
+    """In ms, from sending the webhook until X has the reply, its latency included."""
+    arrived = asyncio.get_running_loop().create_future()
+    fleet.sandbox.posting.listeners[:] = [lambda reply: arrived.set_result(time.time())]
+    burst = await fire(fleet.url, [signed_request(fleet.sandbox, tweet)], 1)
+    took = await asyncio.wait_for(arrived, 30) - burst.started
+    await asyncio.sleep(0.05)
+    return took * 1000
+
+
+async def answer_all(fleet, requests):
+    """The burst, and the seconds from its first request to its last reply."""
+    wanted = len(fleet.world.bot_posts) + len(requests)
+    burst = await fire(fleet.url, requests, 32)
+    await eventually(lambda: len(fleet.world.bot_posts) >= wanted, 900)
+    return burst, fleet.world.bot_posts[-1].created_at.timestamp() - burst.started
+
+
+async def baselines(stage):
+    async with stage.fleet() as fleet:
+        await fleet.serve((sys.executable, str(Path(__file__).with_name("baseline.py"))))
+        burst = await fire(fleet.url, strangers(fleet, 1000), 32)
+        yield Row("Baseline: a bare route that commits one row", f"{burst.rate:.0f}/s, p99 {burst.p99_ms:.0f} ms")
+        trips = []
+        for _ in range(200):
+            started = time.time()
+            await fleet.sandbox.http.get(f"{fleet.sandbox.url}/2/users/me")
+            trips.append(time.time() - started)
+        yield Row("Baseline: the sandbox's own round trip", f"median {median(trips) * 1000:.1f} ms")
+
+
+async def latency(stage):
+    async with stage.serving() as fleet:
+        yield Row("X reads in a three-turn conversation", str(fleet.x_reads), "0", fleet.x_reads == 0)
+        idle = median([await time_to_reply(fleet, fleet.world.post(f"user{n}", "@lastword hello")) for n in range(60)])
+        yield Row("Webhook to reply, idle", f"median {idle:.0f} ms", "under 50 ms", idle < 50)
+
+        fleet.x.latency, thirds = 0.1, []
+        for number in range(20):
+            for turn in range(3):
+                parent = fleet.world.bot_posts[-1] if turn else None
+                took = await time_to_reply(
+                    fleet, fleet.world.post(f"talker{number}", "@lastword and?", reply_to=parent)
+                )
+            thirds.append(took)
+        third = median(thirds)
+        yield Row("The same for a third reply, X at 100 ms", f"median {third:.0f} ms", "under 160 ms", third < 160)
+
+
+async def _burst(stage, size):
+    async with stage.serving() as fleet:
+        process, peak = psutil.Process(fleet.members[0].process.pid), 0
+        answering = asyncio.create_task(answer_all(fleet, strangers(fleet, size)))
+        while not answering.done():
+            peak = max(peak, process.memory_info().rss / 1e6)
+            await asyncio.sleep(0.1)
+        lost = sum(not fleet.world.answers_to(mention) for mention in fleet.world.mentions)
+        return *answering.result(), lost, peak
+
+
+async def bursts(stage):
+    burst, seconds, lost, peak = await _burst(stage, 1000)
+    yield Row(
+        "Burst of 1,000 on 32 connections",
+        f"{burst.rate:.0f}/s, p99 {burst.p99_ms:.0f} ms, {lost} lost",
+        "400/s, 250 ms, 0",
+        burst.rate >= 400 and burst.p99_ms < 250 and not lost,
+    )
+    yield Row("Draining that burst", f"{1000 / seconds:.0f} replies/s", "50/s", 1000 / seconds >= 50)
+    _, longer, _, later_peak = await _burst(stage, 10_000)
+    ratio = longer / 10 / seconds
+    yield Row("Time per mention, 10,000 against 1,000", f"{ratio:.2f}x", "1.5x", ratio <= 1.5)
+    flat = later_peak <= min(250, peak * 1.1)
+    yield Row("Peak memory at 1,000 and 10,000", f"{peak:.0f} MB, {later_peak:.0f} MB", "250 MB, flat", flat)
+
+
+async def flood(stage):
+    async with stage.serving() as fleet:
+
+        async def median_wait(name, noise):
+            tweets = [fleet.world.post(f"{name}{n}", "@lastword hello") for n in range(200)]
+            requests = [signed_request(fleet.sandbox, tweet) for tweet in tweets]
+            burst, _ = await asyncio.gather(fire(fleet.url, requests, 8), fire(fleet.url, noise, 32))
+            await eventually(lambda: all(map(fleet.world.answers_to, tweets)), 120)
+            return median(fleet.world.answers_to(t)[0].created_at.timestamp() - burst.started for t in tweets)
+
+        calm = await median_wait("calm", [])
+        noise = [signed_request(fleet.sandbox, fleet.world.post("flooder", f"@lastword {n}")) for n in range(2000)]
+        ratio = await median_wait("brave", noise) / calm
+        yield Row("200 others' wait while one author floods 2,000", f"{ratio:.2f}x", "2x", ratio <= 2)
+
+
+MEASURES = [baselines, latency, bursts, flood]

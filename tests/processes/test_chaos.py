@@ -1,0 +1,8 @@
+from benchmarks import chaos
+
+
+async def test_a_short_storm_breaks_no_promise(tmp_path):
+    counts, broken = await chaos.run(seed=1, mentions=150, folder=tmp_path, processes=2)
+    assert broken == []
+    assert counts["kill -9"]
+    assert counts["replied"]

@@ -1,0 +1,92 @@
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lastword import ThreadMeta, compute_thread_meta
+from lastword.core.cap import cap_for
+from lastword.core.posts import Post, User
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+speakers = st.lists(st.sampled_from(["bot", "ana", "bo", "cy"]), max_size=12)
+
+
+def meta(handles, agent="bot"):
+    return compute_thread_meta([SimpleNamespace(handle=handle) for handle in handles], agent)
+
+
+def answer(parent, author, id_):
+    return Post(str(id_), User(author), "", NOW, "0", parent and parent.id, parent and parent.author.id)
+
+
+def chain(*authors):
+    posts = []
+    for number, author in enumerate(authors):
+        posts.append(answer(posts[-1] if posts else None, author, number))
+    return posts
+
+
+@pytest.mark.parametrize(
+    ("thread", "expected"),
+    [
+        ("", (0, 0, False, False)),
+        ("ana", (0, 1, False, False)),
+        ("ana bot ana", (1, 1, False, False)),
+        ("ana bot ana bot ana", (2, 1, True, False)),
+        ("ana bot ana bot ana bot ana", (3, 1, False, True)),
+        ("ana bot ana bot ana bot ana bot ana", (4, 1, False, True)),
+        ("bot bot", (2, 0, True, False)),
+        ("ana bot ana bot bo", (2, 2, False, False)),
+        ("ana bot ana bot ana bot bo", (3, 2, False, False)),
+    ],
+)
+def test_the_third_reply_closes_and_the_fourth_is_skipped(thread, expected):
+    assert meta(thread.split()) == ThreadMeta(*expected)
+
+
+@given(speakers, st.randoms())
+def test_order_does_not_matter(handles, random):
+    assert meta(random.sample(handles, len(handles))) == meta(handles)
+
+
+@given(speakers, st.randoms())
+def test_case_and_a_leading_at_do_not_matter(handles, random):
+    def respell(handle):
+        return random.choice(["", "@"]) + "".join(random.choice([char, char.upper()]) for char in handle)
+
+    assert meta(map(respell, handles), respell("bot")) == meta(handles)
+
+
+@given(speakers)
+def test_a_group_is_never_capped(handles):
+    group = meta([*handles, "ana", "bo"])
+    assert not group.skip
+    assert not group.force_close
+
+
+@given(st.lists(st.integers(0, 50), min_size=2, max_size=15))
+def test_one_person_gets_three_replies_however_they_branch(choices):
+    chains, answered, closing = [], set(), []
+    for number, choice in enumerate(choices):
+        base = chains[choice % len(chains)] if chains else []
+        thread = [*base, answer(base[-1] if base else None, "ana", number)]
+        chains.append(thread)
+        cap = cap_for(thread, answered, "bot")
+        if not cap.skip:
+            closing.append(cap.force_close)
+            answered.add(thread[-1].id)
+            chains.append([*thread, answer(thread[-1], "bot", 100 + number)])
+    assert closing == [False, False, True][: len(choices)]
+
+
+def test_the_bots_opening_posts_are_not_replies():
+    assert cap_for(chain("bot", "bot", "bot", "ana"), set(), "bot").agent_replies == 0
+
+
+def test_in_a_group_the_bot_stops_asking_from_its_third_reply_to_one_person():
+    thread = chain("bo", "ana", "bot", "ana", "bot", "ana")
+    assert not cap_for(thread[:4], {"1"}, "bot").must_close
+    cap = cap_for(thread, {"1", "3"}, "bot")
+    assert (cap.must_close, cap.force_close, cap.skip) == (True, False, False)

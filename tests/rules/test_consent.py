@@ -1,0 +1,44 @@
+import pytest
+
+from lastword.core.consent import Consent, read_consent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@bot stop",
+        "@ann @bot STOP!!! 🛑",
+        "please stop, @bot",
+        "unsubscribe",
+        "opt-out",
+        "don't reply to me again",
+        "Don’t ever tag me",
+        "@bot not funny. Leave me alone.",
+        "can you stop replying to my posts please",
+        "ｓｔｏｐ",
+    ],
+)
+def test_ways_to_say_stop(text):
+    assert read_consent(text) is Consent.STOP
+
+
+@pytest.mark.parametrize("text", ["@bot start", "Start again please", "opt back in", "you can reply to me again"])
+def test_ways_to_say_start(text):
+    assert read_consent(text) is Consent.START
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@bot how do I stop a container?",
+        "stop, you're killing me",
+        "how do I unsubscribe from this newsletter",
+        "my cat won't leave me alone",
+        "recruiters never reply to me",
+        "don't stop",
+        "where do I start?",
+        "@bot",
+    ],
+)
+def test_ordinary_posts_are_neither(text):
+    assert read_consent(text) is None

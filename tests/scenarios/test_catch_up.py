@@ -1,0 +1,75 @@
+from datetime import timedelta
+
+from lastword.sandbox.faults import OUTAGE, Fault
+from lastword.sandbox.server import MENTIONS
+from tests.support.rig import eventually
+
+POLLING = {"CATCH_UP_SECONDS": "0.2"}
+
+
+async def polls(rig, count):
+    wanted = rig.x.requests[MENTIONS] + count
+    await eventually(lambda: rig.x.requests[MENTIONS] >= wanted)
+
+
+async def test_a_first_start_answers_no_old_mention_and_skips_no_new_one(rig):
+    for number in range(200):
+        rig.world.post(f"user{number}", "@lastword hello", age=timedelta(minutes=1))
+    rig.x.fail_all(MENTIONS, OUTAGE)
+    await rig.start(**POLLING)
+    new = rig.world.post("ana", "@lastword hello")
+    await rig.stop()
+    rig.x.mend()
+    await rig.start(**POLLING)
+    await rig.reply_to(new)
+    assert (len(await rig.items()), rig.sandbox.reads.posts_read) == (1, 1)
+
+
+async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig):
+    await rig.start(DAILY_BUDGET_USD="0")
+    missed = [rig.world.post(f"user{number}", "@lastword hello") for number in range(145)]
+    await rig.say("ana", "@lastword heard by the webhook")
+    rig.x.fail_next(MENTIONS, Fault())
+    rig.x.fail_all(MENTIONS, OUTAGE)
+    await rig.start(DAILY_BUDGET_USD="0", **POLLING)
+    await polls(rig, 6)
+    assert len(await rig.items()) == 100
+    assert rig.sql("SELECT value FROM state WHERE key = 'poll_cursor'") == []
+
+    rig.x.mend()
+    await eventually(lambda: rig.sql("SELECT value FROM state WHERE key = 'poll_cursor'"))
+    assert {item["post_id"] for item in await rig.items()} > {post.id for post in missed}
+    read = rig.sandbox.reads.posts_read
+    await polls(rig, 2)
+    assert rig.sandbox.reads.posts_read == read
+
+
+async def test_a_post_that_arrives_as_a_mention_as_a_reply_and_by_poll_gets_one_reply(rig):
+    await rig.start(**POLLING)
+    first = await rig.reply_to(await rig.say("ana", "@lastword hello"))
+    both = await rig.say("ana", "@lastword again", reply_to=first)
+    assert len(rig.sandbox.events_for(both)) == 2
+    await rig.reply_to(both)
+    await polls(rig, 2)
+    assert len(await rig.items()) == len(rig.world.bot_posts) == 2
+
+
+async def test_the_poll_sees_carried_handles_for_what_they_are(rig):
+    await rig.start(**POLLING)
+    ann = rig.world.post("ann", "@lastword hi")
+    assert await rig.outcome(rig.world.post("bo", "same here", reply_to=ann)) == "not_addressed"
+
+
+async def test_a_cursor_that_x_rejects_is_dropped(rig):
+    await rig.start(**POLLING)
+    await rig.reply_to(rig.world.post("ana", "@lastword hello"))
+    stale = Fault(400, {"errors": [{"message": "'since_id' must be a tweet id created after 2026"}]})
+    rig.x.fail_all(MENTIONS, stale)
+    await eventually(lambda: not rig.sql("SELECT 1 FROM state WHERE key = 'poll_cursor'"))
+    rig.x.mend()
+    await rig.reply_to(rig.world.post("bo", "@lastword hello"))
+
+
+async def test_zero_turns_the_poll_off_at_start_too(bot):
+    await bot.reply_to(await bot.say("ana", "@lastword hello"))
+    assert bot.x.requests[MENTIONS] == 0

@@ -1,0 +1,74 @@
+import asyncio
+
+import pytest
+
+from lastword.sandbox.faults import OUTAGE
+from lastword.sandbox.server import POST, TIMELINE
+from tests.support.rig import eventually
+
+
+@pytest.mark.parametrize(
+    ("mode", "status", "reason"), [("review", "held", "review"), ("dry-run", "skipped", "dry_run")]
+)
+async def test_review_and_dry_run_store_the_draft_and_post_nothing(rig, mode, status, reason):
+    await rig.start(REPLY_MODE=mode)
+    rig.model.says("Noted.")
+    item = await rig.until(await rig.say("ana", "@lastword hello"))
+    assert (item["status"], item["reason"], item["draft"], rig.x.requests[POST]) == (status, reason, "Noted.", 0)
+
+
+async def test_the_mode_is_checked_again_before_a_resend(bot):
+    bot.x.fail_next(POST, OUTAGE)
+    bot.x.fail_all(TIMELINE, OUTAGE)
+    mention = await bot.say("ana", "@lastword hello")
+    await bot.until(mention, reason="unconfirmed")
+    await bot.start(REPLY_MODE="dry-run")
+    bot.x.mend()
+    assert (await bot.outcome(mention), bot.x.requests[POST]) == ("dry_run", 1)
+
+
+async def test_a_pause_during_drafting_keeps_the_draft_and_outlives_a_restart(bot):
+    bot.sandbox.llm.latency = 0.5
+    mention = await bot.say("ana", "@lastword hello")
+    await bot.until(mention, "drafting")
+    await bot.post("/api/pause")
+    draft = (await bot.until(mention, "queued", "paused"))["draft"]
+    await bot.start()
+    await bot.until(await bot.say("bo", "@lastword hello"), "queued", "paused")
+    assert (bot.x.requests[POST], len(bot.model.calls)) == (0, 1)
+    await bot.post("/api/resume")
+    assert (await bot.reply_to(mention)).body == draft
+
+
+async def test_a_mention_that_waits_too_long_ends_as_too_old(rig):
+    await rig.start(MAX_MENTION_AGE_HOURS="0.0006")
+    await rig.post("/api/pause")
+    assert await rig.outcome(await rig.say("ana", "@lastword hello")) == "too_old"
+
+
+async def test_at_the_budget_mentions_wait_and_the_overshoot_is_the_work_in_flight(rig):
+    free_model = {"LLM_INPUT_USD_PER_MTOK": "0", "LLM_OUTPUT_USD_PER_MTOK": "0", "WORKER_CONCURRENCY": "3"}
+    await rig.start(DAILY_BUDGET_USD="0.05", **free_model)
+    mentions = await asyncio.gather(*(rig.say(f"user{n}", "@lastword hello") for n in range(20)))
+
+    async def settled():
+        return all(item["status"] == "replied" or item["reason"] == "over_budget" for item in await rig.items())
+
+    await eventually(settled)
+    assert 5 <= len(rig.world.bot_posts) <= 7
+    spent = (await rig.get("/api/status"))["spent_today_usd"]
+    assert (spent["replies"], spent["overhead"]) == pytest.approx((len(rig.world.bot_posts) * 0.01, 20 * 0.005))
+
+    rig.sql("UPDATE spending SET day = day - 1")
+    await eventually(lambda: len(rig.world.bot_posts) >= 10)
+    await rig.start(**free_model)
+    for mention in mentions:
+        await rig.reply_to(mention)
+    assert len(rig.model.calls) == 20
+
+
+async def test_the_models_tokens_are_charged_at_the_operators_prices(rig):
+    await rig.start(LLM_INPUT_USD_PER_MTOK="100", LLM_OUTPUT_USD_PER_MTOK="1000")
+    item = await rig.until(await rig.say("ana", "@lastword hello"), "replied")
+    units = {cost["item"]: cost["units"] for cost in item["costs"]}
+    assert item["cost_usd"] == pytest.approx(0.015 + units["model_input"] / 10_000 + units["model_output"] / 1000)

@@ -1,0 +1,52 @@
+"""A real Postgres, with a fresh migrated database for each test."""
+
+import itertools
+from contextlib import aclosing, contextmanager
+
+import psycopg
+
+from lastword.store.database import Database
+from lastword.store.embedded import EmbeddedPostgres
+from lastword.store.migrate import migrate
+
+
+class Cluster:
+    def __init__(self, server, url):
+        self.server = server
+        self.url = url
+        self._names = (f"test_{number}" for number in itertools.count())
+
+    def url_of(self, name):
+        return self.url.replace("/postgres?", f"/{name}?")
+
+    def create(self, template="migrated"):
+        name = next(self._names)
+        sql(self.url, f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.url_of(name)
+
+    def create_empty(self):
+        return self.create("template0")
+
+    async def build_template(self):
+        sql(self.url, "CREATE DATABASE migrated")
+        async with aclosing(Database(self.url_of("migrated"))) as db:
+            await migrate(db)
+
+
+def sql(url, statement, *parameters):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, parameters or None)
+        return cursor.fetchall() if cursor.description else []
+
+
+def everything_in(url):
+    """Every row of every table, as one string to search."""
+    tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    return str([sql(url, f"SELECT t::text FROM {table} t") for (table,) in tables])
+
+
+@contextmanager
+def cluster_in(folder):
+    server = EmbeddedPostgres(folder)
+    with server.attach() as url:
+        yield Cluster(server, url)

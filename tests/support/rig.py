@@ -1,0 +1,122 @@
+"""The real service between the sandbox and a real Postgres, driven through an operator's verbs."""
+
+import asyncio
+import inspect
+from contextlib import AsyncExitStack
+
+import httpx
+
+from lastword.configuration import build_settings
+from lastword.listening import bind, url_of
+from lastword.replies.timing import Timing
+from lastword.serving import running
+from lastword.settings import Need
+from tests.support.postgres import sql
+
+TOKEN = "test-operator-token"
+QUICK = Timing(post_deadline=3, settle=0.2, first_retry=0.05, last_retry=0.3, tick=0.1, grace=2)
+
+
+async def eventually(check, seconds=20):
+    """The first truthy result. The limit only stops a broken test; nothing here measures speed."""
+    deadline = asyncio.get_running_loop().time() + seconds
+    while True:
+        result = check()
+        if result := (await result if inspect.isawaitable(result) else result):
+            return result
+        assert asyncio.get_running_loop().time() < deadline, "gave up waiting"
+        await asyncio.sleep(0.02)
+
+
+class Operator:
+    """Someone with the token, and the sandbox to look at."""
+
+    def __init__(self, sandbox, database_url):
+        self.sandbox, self.world, self.model, self.x = sandbox, sandbox.world, sandbox.model, sandbox.x
+        self.say = sandbox.say
+        self.database_url = database_url
+        self.api = httpx.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=20)
+
+    def settings(self, **overrides):
+        own = {"DATABASE_URL": self.database_url, "OPERATOR_TOKEN": TOKEN, "CATCH_UP_SECONDS": "0"}
+        known = {"X_USER_ID": self.world.bot.id}
+        return self.sandbox.x_settings() | self.sandbox.model_settings() | own | known | overrides
+
+    def point_at(self, url):
+        self.url = self.api.base_url = url
+        self.sandbox.webhook_url = f"{url}/webhooks/x"
+
+    async def get(self, path, **params):
+        return (await self.api.get(path, params=params)).raise_for_status().json()
+
+    async def post(self, path, **body):
+        return (await self.api.post(path, json=body)).raise_for_status().json()
+
+    async def items(self, **params):
+        return (await self.get("/api/engagements", **{"limit": 1000} | params))["items"]
+
+    async def until(self, tweet, status=None, reason=None, seconds=20):
+        """The engagement, once it has this status or reason; by default, once it has stopped moving."""
+        seen = {}
+
+        async def arrived():
+            seen.update((await self.api.get(f"/api/engagements/{tweet.id}")).json())
+            if status or reason:
+                return status in (None, seen.get("status")) and reason in (None, seen.get("reason"))
+            return seen.get("status") in ("replied", "skipped", "held", "failed")
+
+        try:
+            await eventually(arrived, seconds)
+        except AssertionError:
+            raise AssertionError(f"wanted {status or reason or 'an outcome'}, saw {seen}") from None
+        return seen
+
+    async def outcome(self, tweet):
+        item = await self.until(tweet)
+        return item["reason"] or item["status"]
+
+    async def reply_to(self, tweet, seconds=20):
+        """The bot's one reply, as X has it."""
+        item = await self.until(tweet, "replied", seconds=seconds)
+        (reply,) = self.world.answers_to(tweet)
+        assert item["reply_id"] == reply.id
+        return reply
+
+    async def converse(self, who, turns, start=None):
+        """`who` answers the bot's every reply. Returns their posts."""
+        said, latest = [], start
+        for turn in range(turns):
+            said.append(await self.say(who, f"point {turn}" if latest else "@lastword hello", reply_to=latest))
+            if await self.outcome(said[-1]) == "replied":
+                latest = await self.reply_to(said[-1])
+        return said
+
+    def sql(self, statement, *parameters):
+        return sql(self.database_url, statement, *parameters)
+
+    @property
+    def x_reads(self):
+        return sum(count for endpoint, count in self.x.requests.items() if endpoint.startswith("GET"))
+
+    def assert_nothing_answered_twice(self):
+        parents = [post.parent.first_id for post in self.world.bot_posts if post.parent]
+        assert len(parents) == len(set(parents))
+
+
+class Rig(Operator):
+    """The service runs in this process, with its waits shortened."""
+
+    def __init__(self, sandbox, database_url):
+        super().__init__(sandbox, database_url)
+        self._stack = AsyncExitStack()
+
+    async def start(self, **overrides):
+        """Also restarts."""
+        await self.stop()
+        settings = build_settings(self.settings(**overrides), Need.SERVING)
+        sock = bind("127.0.0.1", 0)
+        self.point_at(url_of(sock))
+        self.site = await self._stack.enter_async_context(running(settings, sock, QUICK))
+
+    async def stop(self):
+        await self._stack.aclose()
