@@ -23,9 +23,7 @@ async def main(names):
         assert sql(cluster.url, "SELECT current_setting('fsync'), current_setting('synchronous_commit')") == [
             ("on", "on")
         ]
-        print(
-            f"{os.cpu_count()} cores, Python {sys.version.split()[0]}\n\n| Measure | Result | Target | |\n|---|---|---|---|"
-        )
+        print(f"{os.cpu_count()} cores\n\n| Measure | Result | Target | |\n|---|---|---|---|")
         for name in names or MEASURES:
             async for row in MEASURES[name](Stage(cluster, Path(folder))):
                 verdict = {None: "", True: "met", False: "MISSED"}[row.met]

@@ -60,7 +60,7 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None) -> As
             await bot.service.identity.remember()
             await barriers.probe_soon(db)
             service, chores = bot.service, upkeep.Upkeep(bot.service, bot.jobs.wake)
-            workers.append(asyncio.create_task(bot.jobs.work(service.take_next, settings.worker_concurrency, stop)))
+            workers.append(asyncio.create_task(bot.jobs.work(bot.take_next, settings.worker_concurrency, stop)))
             each_tick = partial(_every, service.timing.tick)
             loops += [
                 partial(_every, 45, "identity", service.identity.bot),

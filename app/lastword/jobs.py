@@ -19,7 +19,7 @@ from psycopg_pool import AsyncConnectionPool
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.replies.timing import Timing
-from lastword.store.database import CONNECT_ARGS, UNAVAILABLE, raw_connection
+from lastword.store.database import CONNECT_ARGS, UNAVAILABLE, raw_connection, tune
 
 log = structlog.get_logger()
 
@@ -81,7 +81,7 @@ class Jobs:
         pool: AsyncConnectionPool[Any] = AsyncConnectionPool(
             self._url,
             kwargs=CONNECT_ARGS,
-            configure=lambda connection: connection.set_autocommit(True),
+            configure=tune,
             min_size=2,
             max_size=4,
             timeout=3,

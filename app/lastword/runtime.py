@@ -33,6 +33,10 @@ class Bot:
     catch_up: CatchUp
     jobs: Jobs
 
+    async def take_next(self, author_id: str) -> bool:
+        await self.doorway.give_way()
+        return await self.service.take_next(author_id)
+
 
 @asynccontextmanager
 async def open_bot(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Bot]:

@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -30,6 +31,8 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     from lastword.serving import running
 
     async with running(settings, sock):
+        # What was loaded at start lives for good; spare the collector from walking it again and again.
+        gc.freeze()
         log.info("started", url=sock and url_of(sock), mode=settings.reply_mode)
         await stop.wait()
         log.info("stopping")

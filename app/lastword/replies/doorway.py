@@ -1,6 +1,7 @@
 """Lets webhook deliveries in. Those that arrive together share one commit, which is what keeps a burst fast."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 import structlog
@@ -13,6 +14,8 @@ from lastword.replies.intake import Intake
 log = structlog.get_logger()
 
 _MAX_BATCH = 200
+_CROWD = 8
+_GIVE_WAY_SECONDS = 0.4
 
 
 class NotReady(Exception):
@@ -32,6 +35,12 @@ class Doorway:
         self._identity = identity
         self._waiting: list[_Waiting] = []
         self._draining: asyncio.Task[None] | None = None
+        self._crowded_until = 0.0
+
+    async def give_way(self) -> None:
+        """Workers share this process. In a burst they ease off: X waits for the 200, and not for the reply."""
+        if time.monotonic() < self._crowded_until:
+            await asyncio.sleep(_GIVE_WAY_SECONDS)
 
     async def receive(self, delivery: Delivery) -> None:
         """Returns once the delivery is committed, or is known to be of no use."""
@@ -52,6 +61,8 @@ class Doorway:
     async def _drain(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
+            if len(batch) >= _CROWD:
+                self._crowded_until = time.monotonic() + _GIVE_WAY_SECONDS / 2
             if await self._commit(batch):
                 # Again, one by one: the fault may be one delivery's, or a connection that had gone stale.
                 for waiting in batch:

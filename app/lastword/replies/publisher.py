@@ -23,9 +23,10 @@ from lastword.replies.outcomes import conclude, wait_out
 from lastword.replies.settling import settle
 from lastword.replies.threads import Thread
 from lastword.replies.timing import Timing
-from lastword.store import authors, barriers, engagements, posts, state
+from lastword.store import authors, engagements, posts, state
 from lastword.store.database import Database
 from lastword.store.engagements import Changes
+from lastword.store.situation import situation
 from lastword.store.state import Key
 from lastword.store.tab import StoredTab
 from lastword.x.poster import Poster
@@ -66,8 +67,7 @@ class Publisher:
         self, tx: AsyncConnection, engagement: Engagement, thread: Thread, attempts: Sequence[Attempt]
     ) -> Engagement:
         await authors.lock(tx, engagement.author_id)
-        author = await authors.standing(tx, engagement.author_id)
-        gate = await barriers.gate(tx, self.poster.scopes)
+        gate, author = await situation(tx, engagement.author_id, self.poster.scopes)
         conversation = await posts.conversation(tx, thread.conversation_id, engagement.author_id, thread.bot.id)
         cap = replace(thread, conversation=conversation).cap
         status, reason = clearance(engagement, author, cap, conversation.muted, gate, self.policy)
@@ -91,7 +91,7 @@ class Publisher:
     async def _send(
         self, engagement: Engagement, bot: User, bystanders: Collection[str], deadline: float
     ) -> Engagement:
-        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id)
+        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=self.poster.scopes)
         text = engagement.draft or ""
         try:
             reply_id = await self.poster.post(tab, text, engagement.target_id, bystanders, deadline)
@@ -148,7 +148,8 @@ class Publisher:
     async def _refused(self, tab: StoredTab, engagement: Engagement, refusal: Refused) -> Engagement:
         # A suspended or restricted account would otherwise burn through its whole queue.
         unknown = refusal.status == 403 and not refusal.understood
-        if unknown and await state.count_up(self.db, Key.REFUSALS) >= _MAX_REFUSALS:
+        replies_so_far = str(await engagements.count_replies(self.db))
+        if unknown and await state.count_up(self.db, Key.REFUSALS, replies_so_far) >= _MAX_REFUSALS:
             fix = (
                 f"X refused {_MAX_REFUSALS} replies in a row in wording that Lastword does not know. Read them "
                 "under the reason x_refused, check the account on X, then resume."

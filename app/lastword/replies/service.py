@@ -8,7 +8,7 @@ from lastword.core.admission import GATE_REASONS, Policy, delay, refusal
 from lastword.core.costs import Purse
 from lastword.core.engagement import Engagement
 from lastword.core.posts import Absence
-from lastword.core.states import Reason, Status
+from lastword.core.states import UNDER_WAY, Reason, Status
 from lastword.core.trouble import MODEL, Outage, Refused, Trouble
 from lastword.llm.structured import BadAnswer
 from lastword.replies.identity import Identity
@@ -16,10 +16,11 @@ from lastword.replies.outcomes import conclude, use_a_try, wait_out
 from lastword.replies.publisher import Publisher
 from lastword.replies.threads import Thread, Threads
 from lastword.replies.timing import Timing
-from lastword.replies.writer import RECENT, Action, Brief, Draft, Writer
-from lastword.store import authors, barriers, engagements, ledger, posts
+from lastword.replies.writer import Action, Brief, Draft, Writer
+from lastword.store import authors, engagements, ledger, posts
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Stale
+from lastword.store.situation import situation
 from lastword.store.tab import StoredTab
 
 log = structlog.get_logger()
@@ -37,25 +38,27 @@ class EngagementService:
 
     async def take_next(self, author_id: str) -> bool:
         """Move this author's oldest waiting mention along. False when nothing more can be done for now."""
-        engagement = await engagements.next_for(self.db, author_id)
-        if engagement is None or not engagement.due:
+        line = await engagements.next_for(self.db, author_id)
+        if not (line and line[0].due):
             return False
-        with structlog.contextvars.bound_contextvars(post_id=engagement.post_id):
+        with structlog.contextvars.bound_contextvars(post_id=line[0].post_id):
             try:
-                return (await self._attempt(engagement)).reason not in GATE_REASONS
+                after = await self._attempt(line[0])
             except Stale:
                 log.info("mention changed while it was being worked on")
                 return True
+        return after.reason not in GATE_REASONS if after.status in UNDER_WAY else len(line) > 1
 
     async def _attempt(self, engagement: Engagement) -> Engagement:
-        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id)
+        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=[MODEL])
         try:
             if engagement.status is Status.POSTING:
                 return await self.publisher.reconcile(engagement, await self.identity.bot())
 
             # Who gets an answer, and is now the time?
-            author = await authors.standing(self.db, engagement.author_id)
-            gate = await barriers.gate(self.db, self.scopes(drafting=engagement.draft is None))
+            gate, author = await situation(
+                self.db, engagement.author_id, self.scopes(drafting=engagement.draft is None)
+            )
             if reason := refusal(engagement, author, gate.now, self.policy):
                 return await conclude(self.db, engagement, Status.SKIPPED, reason)
             if reason := delay(gate, self.policy):
@@ -109,7 +112,7 @@ class EngagementService:
         return (*self.publisher.poster.scopes, *([MODEL] if drafting else []))
 
     async def brief(self, thread: Thread) -> Brief:
-        recent = await posts.latest_texts(self.db, thread.bot.id, RECENT)
+        recent = await posts.latest_texts(self.db, thread.bot.id)
         return Brief(thread.bot, thread.shown, thread.cap, thread.quoted, recent)
 
     async def _skip(self, engagement: Engagement, thread: Thread, reason: Reason) -> Engagement:

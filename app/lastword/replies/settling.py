@@ -6,8 +6,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from lastword.core.costs import Purse, x_cost
 from lastword.core.engagement import Engagement
 from lastword.core.posts import Post
-from lastword.store import engagements, state
-from lastword.store.state import Key
+from lastword.store import engagements
 from lastword.store.tab import StoredTab
 
 log = structlog.get_logger()
@@ -19,7 +18,6 @@ async def settle(tx: AsyncConnection, reply: Post, actor: str) -> Engagement | N
     if engagement is None:
         return None
     if engagement.look_from:
-        await state.clear(tx, Key.REFUSALS)
         await StoredTab(tx, Purse.REPLIES, engagement.post_id).charge([x_cost("reply")])
     log.info("replied", post_id=engagement.post_id, reply_id=reply.id, actor=actor)
     return engagement

@@ -16,6 +16,7 @@ from lastword.replies.intake import Wake
 from lastword.replies.service import EngagementService
 from lastword.store import alerts, barriers, erasure, ledger, queue, state
 from lastword.store.database import Database, try_lock
+from lastword.store.situation import gate
 from lastword.store.tab import StoredTab
 
 log = structlog.get_logger()
@@ -32,8 +33,8 @@ class Upkeep:
         async with service.db.transaction() as tx:
             if not await try_lock(tx, "wake"):
                 return
-            drafting = delay(await barriers.gate(tx, service.scopes(drafting=True)), policy)
-            posting = drafting and delay(await barriers.gate(tx, service.scopes(drafting=False)), policy)
+            drafting = delay(await gate(tx, service.scopes(drafting=True)), policy)
+            posting = drafting and delay(await gate(tx, service.scopes(drafting=False)), policy)
             await self.wake(
                 tx,
                 await queue.authors_to_wake(tx, drafting=drafting, posting=posting, max_age=policy.max_age),

@@ -18,8 +18,6 @@ from lastword.llm.client import Message, Model
 from lastword.llm.structured import strict_object
 from lastword.replies.voice import Voice
 
-RECENT = 12
-"""The bot's latest replies, which the writer sees and may not repeat."""
 _ANCESTOR_CHARS = 4000
 
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.states import Status
 from lastword.core.trouble import Halted
 from lastword.store.database import Executor
-from lastword.store.tables import alerts, engagements
+from lastword.store.engagements import count_replies
+from lastword.store.tables import alerts
 
 _a = alerts.c
 
@@ -20,7 +20,7 @@ async def add(db: Executor, key: str, message: str) -> None:
 
 async def add_halt(db: Executor, halt: Halted) -> None:
     """A halt that a probe lifts and the next post brings back is the same matter: no reply came between."""
-    replies = (await db.execute(select(func.count()).where(engagements.c.status == Status.REPLIED))).scalar()
+    replies = await count_replies(db)
     await add(db, f"halt {halt.scope} {halt.cause} {replies}", f"Lastword has halted. {halt}")
 
 

@@ -1,16 +1,14 @@
 """The people we have seen, and what holds for each."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import bindparam, func, or_, select, tuple_, update
+from sqlalchemy import bindparam, func, or_, select, text, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import Standing
 from lastword.core.posts import User
-from lastword.core.states import ANSWERED
 from lastword.store.bulk import any_of, rows_for
 from lastword.store.database import Executor, idle_limit
 from lastword.store.tables import IS_UNDER_WAY, authors, engagements
@@ -32,17 +30,16 @@ _SAVE = _insert.on_conflict_do_update(
 )
 
 _theirs = select(func.count()).where(engagements.c.author_id == authors.c.id)
-_STANDING = select(
-    authors.c.id,
+STANDING = (
     authors.c.opted_out,
     or_(authors.c.blocked, authors.c.blocked_on_x),
     authors.c.muted_on_x,
     authors.c.automated,
-    _theirs.where(
-        engagements.c.status.in_(ANSWERED), engagements.c.sent_at > func.now() - timedelta(hours=24)
-    ).scalar_subquery(),
+    _theirs.where(text("status IN ('posting', 'replied') AND sent_at > now() - interval '24 hours'")).scalar_subquery(),
     _theirs.where(IS_UNDER_WAY).scalar_subquery(),
-).where(authors.c.id == any_of("ids"))
+)
+"""The columns of a `Standing`."""
+_STANDING = select(authors.c.id, *STANDING).where(authors.c.id == any_of("ids"))
 
 _LOCK = select(idle_limit(10)).where(authors.c.id == bindparam("id")).with_for_update(of=authors)
 

@@ -1,21 +1,17 @@
-"""Stored waits and halts, and the gate that they make with the pause switch and the budget."""
+"""Stored waits and halts, which bind every process."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import bindparam, case, delete, exists, func, select, update
+from sqlalchemy import bindparam, case, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.admission import Gate
-from lastword.core.costs import Purse
 from lastword.core.trouble import HaltCause, Halted, RateLimited
 from lastword.store.bulk import any_of
 from lastword.store.database import Executor
-from lastword.store.ledger import spent_today
-from lastword.store.state import Key
-from lastword.store.tables import barriers, state
+from lastword.store.tables import barriers
 
 PROBE_EVERY = timedelta(minutes=5)
 
@@ -44,18 +40,6 @@ _FIELDS = (_b.scope, _b.halt, _b.detail, _b.since, _b.until)
 _in_force = _b.halt.is_not(None) | (_b.until > func.now())
 _STANDING = select(*_FIELDS).where(_b.side == bindparam("side"), _in_force).order_by(_b.halt.nulls_last())
 _STANDING_ON = _STANDING.where(_b.scope == any_of("scopes"))
-_on_replies = exists().where(_b.side == Side.REPLIES, _b.scope == any_of("scopes"))
-_GATE = select(
-    func.now(),
-    exists().where(state.c.key == Key.PAUSED),
-    _on_replies.where(_b.halt.is_not(None)),
-    _on_replies.where(_b.until > func.now()),
-    spent_today(Purse.REPLIES),
-)
-
-
-async def gate(db: Executor, scopes: Sequence[str]) -> Gate:
-    return Gate(*(await db.execute(_GATE, {"scopes": list(scopes)})).one())
 
 
 async def standing(db: Executor, side: Side, scopes: Sequence[str] | None = None) -> list[Barrier]:

@@ -1,8 +1,21 @@
-"""Many rows as one bound value, so that a statement is built and compiled once whatever their number."""
+"""Ways to keep a statement the same from call to call, so that it is built, compiled and planned once."""
 
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BindParameter, Select, Table, Text, any_, bindparam, column, func, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Select,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    column,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 
@@ -17,3 +30,8 @@ def any_of(name: str) -> Any:
     """For `column == any_of("ids")`."""
     values: BindParameter[Any] = bindparam(name, type_=ARRAY(Text))
     return any_(values)
+
+
+def fixed(value: StrEnum | int) -> ColumnElement[Any]:
+    """One of our own constants, written into the SQL, so that Postgres can plan the statement once."""
+    return literal_column(f"'{value}'" if isinstance(value, str) else str(value))

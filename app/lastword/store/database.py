@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -13,7 +14,6 @@ UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psyco
 
 CONNECT_ARGS: dict[str, Any] = {
     "connect_timeout": 4,
-    # Poolers such as PgBouncer and Neon's cannot be relied on to keep prepared statements.
     "prepare_threshold": None,
     # Notice a server that vanished without closing the socket.
     "keepalives_idle": 10,
@@ -23,13 +23,29 @@ CONNECT_ARGS: dict[str, Any] = {
 }
 
 
+async def tune(connection: psycopg.AsyncConnection[Any]) -> None:
+    """Prepare statements only on a direct connection: a pooler such as PgBouncer or Neon's may lose them.
+
+    A pooler gives itself away by announcing a process id that is not the server's.
+    """
+    await connection.set_autocommit(True)
+    if await (await connection.execute("SELECT pg_backend_pid()")).fetchone() == (connection.info.backend_pid,):
+        connection.prepare_threshold = 2
+
+
+async def _connect(url: str) -> psycopg.AsyncConnection[Any]:
+    connection = await psycopg.AsyncConnection.connect(url, **CONNECT_ARGS)
+    await tune(connection)
+    return connection
+
+
 class Database:
     def __init__(self, url: str, *, pool_size: int = 10) -> None:
         self.url = url
         # libpq reads the URL itself, so every form that a host issues works unchanged.
         self.engine = create_async_engine(
             "postgresql+psycopg://",
-            async_creator=lambda: psycopg.AsyncConnection.connect(url, **CONNECT_ARGS),
+            async_creator=partial(_connect, url),
             isolation_level="AUTOCOMMIT",
             skip_autocommit_rollback=True,
             pool_size=pool_size,

@@ -13,7 +13,7 @@ from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement
 from lastword.core.posts import Post
 from lastword.core.states import ANSWERED, UNSENT, Reason, Stance, Status
-from lastword.store.bulk import any_of, rows_for
+from lastword.store.bulk import any_of, fixed, rows_for
 from lastword.store.database import Executor
 from lastword.store.tables import IS_UNDER_WAY, engagements, posts
 
@@ -23,7 +23,7 @@ _FIELDS = (
     (_e.not_before <= func.now()).label("due"),
 )
 _BY_ID = select(*_FIELDS).where(_e.post_id == any_of("ids"))
-_NEXT = select(*_FIELDS).where(_e.author_id == bindparam("author"), IS_UNDER_WAY).order_by(_e.seq).limit(1)
+_NEXT = select(*_FIELDS).where(_e.author_id == bindparam("author"), IS_UNDER_WAY).order_by(_e.seq).limit(fixed(2))
 
 
 class Stale(Exception):
@@ -183,10 +183,9 @@ async def retarget(db: Executor, engagement: Engagement, target_id: str) -> None
         await db.execute(followed.where(_e.post_id == engagement.post_id))
 
 
-async def next_for(db: Executor, author_id: str) -> Engagement | None:
-    """The author's oldest mention that is still under way. Their others wait behind it."""
-    row = (await db.execute(_NEXT, {"author": author_id})).first()
-    return _engagement(row) if row else None
+async def next_for(db: Executor, author_id: str) -> list[Engagement]:
+    """The author's oldest mention that is still under way, and the one waiting behind it."""
+    return [_engagement(row) for row in await db.execute(_NEXT, {"author": author_id})]
 
 
 async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
@@ -196,6 +195,10 @@ async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor
 
 def by_author(author_id: str) -> ColumnElement[bool]:
     return _e.author_id == author_id
+
+
+async def count_replies(db: Executor) -> int:
+    return (await db.execute(select(func.count()).where(_e.status == Status.REPLIED))).scalar() or 0
 
 
 async def heard_by_webhook(db: Executor, ids: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Date, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.costs import Cost, Purse
-from lastword.store.bulk import rows_for
+from lastword.store.bulk import fixed, rows_for
 from lastword.store.database import Executor
 from lastword.store.tables import ledger, spending
 
@@ -48,7 +48,7 @@ async def record(db: Executor, purse: Purse, charges: Iterable[Charge]) -> None:
 
 
 def spent_today(purse: Purse) -> ColumnElement[Decimal]:
-    total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.purse == purse)
+    total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.purse == fixed(purse))
     return func.coalesce(total.scalar_subquery(), Decimal())
 
 

@@ -14,9 +14,9 @@ from sqlalchemy import (
     cast,
     exists,
     func,
-    literal,
     null,
     select,
+    true,
     union_all,
     update,
 )
@@ -25,11 +25,13 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.core.posts import Absence, Post, User
 from lastword.core.states import Status
 from lastword.store import authors as author_store
-from lastword.store.bulk import any_of, rows_for
+from lastword.store.bulk import any_of, fixed, rows_for
 from lastword.store.database import Executor
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 MAX_DEPTH = 500
+RECENT = 12
+"""The bot's latest posts, which the writer sees and may not repeat."""
 _PLACE = ("edit_of", "conversation_id", "parent_id", "parent_author_id", "quoted_id", "created_at")
 _COLUMNS = ("id", "author_id", *_PLACE, "tagged_ids", "unresolved", "text", "absence")
 
@@ -53,13 +55,14 @@ _SAVE = _insert.on_conflict_do_update(
 
 def _with_authors(source: Any) -> Select[Any]:
     author = select(authors.c.handle, authors.c.name, authors.c.automated)
-    author = author.where(authors.c.id == source.c.author_id).limit(1)
-    return select(source, found := author.lateral()).outerjoin_from(source, found, literal(True))
+    # The limit makes it one index lookup a post, whatever the planner guesses of the chain's length.
+    author = author.where(authors.c.id == source.c.author_id).limit(fixed(1))
+    return select(source, found := author.lateral()).outerjoin_from(source, found, true())
 
 
-_start = select(posts, literal(1).label("depth")).where(posts.c.id == bindparam("id")).cte(recursive=True)
+_start = select(posts, fixed(1).label("depth")).where(posts.c.id == bindparam("id")).cte(recursive=True)
 _ancestors = _start.union_all(
-    select(posts, _start.c.depth + 1).where(posts.c.id == _start.c.parent_id, _start.c.depth < MAX_DEPTH)
+    select(posts, _start.c.depth + fixed(1)).where(posts.c.id == _start.c.parent_id, _start.c.depth < fixed(MAX_DEPTH))
 )
 _CHAIN = _with_authors(_ancestors).order_by(_ancestors.c.depth.desc())
 _BY_ID = _with_authors(posts).where(posts.c.id == any_of("ids"))
@@ -75,7 +78,7 @@ _ANSWERS = union_all(
     select(engagements.c.target_id, cast(null(), Text)).where(
         engagements.c.author_id == bindparam("author"),
         engagements.c.conversation_id == bindparam("conversation"),
-        engagements.c.status == Status.POSTING,
+        engagements.c.status == fixed(Status.POSTING),
     ),
     select(cast(null(), Text), cast(null(), Text)).where(
         exists().where(muted_conversations.c.id == bindparam("conversation"))
@@ -85,7 +88,7 @@ _RECENT = (
     select(posts.c.text)
     .where(posts.c.author_id == bindparam("bot"), posts.c.text.is_not(None))
     .order_by(posts.c.seen_at.desc())
-    .limit(bindparam("count"))
+    .limit(fixed(RECENT))
 )
 
 
@@ -161,5 +164,5 @@ async def conversation(db: Executor, conversation_id: str, author_id: str, bot_i
     return Conversation({parent: reply for parent, reply in answered.items() if parent}, None in answered)
 
 
-async def latest_texts(db: Executor, bot_id: str, count: int) -> list[str]:
-    return list((await db.execute(_RECENT, {"bot": bot_id, "count": count})).scalars())
+async def latest_texts(db: Executor, bot_id: str) -> list[str]:
+    return list((await db.execute(_RECENT, {"bot": bot_id})).scalars())

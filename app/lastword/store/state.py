@@ -4,7 +4,7 @@ import secrets
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Integer, Text, bindparam, cast, delete, func, select
+from sqlalchemy import Integer, bindparam, case, cast, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.store.database import Executor
@@ -51,10 +51,13 @@ async def clear(db: Executor, key: Key) -> None:
     await db.execute(_CLEAR, {"k": key})
 
 
-async def count_up(db: Executor, key: Key) -> int:
-    more = {"value": cast(cast(state.c.value, Integer) + 1, Text)}
-    statement = _INSERT.on_conflict_do_update(index_elements=["key"], set_=more).returning(state.c.value)
-    return int((await db.execute(statement, {"k": key, "v": "1"})).scalar_one())
+async def count_up(db: Executor, key: Key, series: str) -> int:
+    """How many times in a row this has been called with the same `series`."""
+    first = f"{series}:1"
+    count = cast(func.split_part(state.c.value, ":", 2), Integer)
+    value = case((state.c.value.startswith(f"{series}:"), func.concat(f"{series}:", count + 1)), else_=first)
+    statement = _INSERT.on_conflict_do_update(index_elements=["key"], set_={"value": value}).returning(count)
+    return int((await db.execute(statement, {"k": key, "v": first})).scalar_one())
 
 
 async def generated_token(db: Executor) -> str:

@@ -21,8 +21,12 @@ class StoredTab:
     post_id: str | None = None
     probing: bool = False
     """A probe goes through a halt, to learn whether it still holds."""
+    cleared: Sequence[str] = ()
+    """Scopes that the caller has only just checked."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
+        if set(scopes) <= set(self.cleared):
+            return
         for barrier in await barriers.standing(self.db, Side.REPLIES, scopes):
             if not (barrier.halt and self.probing):
                 raise barrier.trouble()
