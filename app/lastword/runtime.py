@@ -1,13 +1,14 @@
 """Builds the clients and services from the settings, once, and closes them after."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
 from lastword.jobs import Jobs
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.replies.catch_up import CatchUp
+from lastword.replies.desk import Desk
 from lastword.replies.doorway import Doorway
 from lastword.replies.identity import Identity
 from lastword.replies.intake import Intake
@@ -31,6 +32,7 @@ class Bot:
     doorway: Doorway
     service: EngagementService
     catch_up: CatchUp
+    desk: Desk
     jobs: Jobs
 
     async def take_next(self, author_id: str) -> bool:
@@ -39,20 +41,33 @@ class Bot:
 
 
 @asynccontextmanager
-async def open_bot(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Bot]:
-    assert settings.x_handle and settings.oauth1 and settings.model, "checked by Settings.missing"
-    async with AsyncExitStack() as stack:
-        http = await stack.enter_async_context(connect(settings.x_api_base_url))
-        model = await stack.enter_async_context(aclosing(Model(settings.model)))
-        writer = Writer(model, Voice.load(Prompts(settings.prompts_dir)))
+async def open_desk(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Desk]:
+    """All that it takes to post. No model is needed."""
+    assert settings.x_handle and settings.oauth1, "checked by Settings.missing"
+    async with connect(settings.x_api_base_url) as http:
         transport = Transport(http, OAuth1(*settings.oauth1))
-        reader, policy, jobs = Reader(transport), settings.policy, Jobs(db.url, timing)
+        reader = Reader(transport)
         identity = Identity(db, reader, settings.x_handle, settings.x_user_id)
-        intake = Intake(db, policy, jobs.wake, rejected(transport.credential))
-        publisher = Publisher(db, Poster(transport), reader, policy, timing)
+        yield Desk(db, identity, Threads(db, reader), Publisher(db, Poster(transport), reader, settings.policy, timing))
+
+
+@asynccontextmanager
+async def open_writer(settings: Settings) -> AsyncIterator[Writer]:
+    assert settings.model, "checked by Settings.missing"
+    voice = Voice.load(Prompts(settings.prompts_dir))
+    async with aclosing(Model(settings.model)) as model:
+        yield Writer(model, voice)
+
+
+@asynccontextmanager
+async def open_bot(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Bot]:
+    async with open_writer(settings) as writer, open_desk(settings, db, timing) as desk:
+        identity, reader, jobs = desk.identity, desk.threads.reader, Jobs(db.url, timing)
+        intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
         yield Bot(
             Doorway(intake, identity),
-            EngagementService(db, identity, Threads(db, reader), writer, publisher, policy, timing),
+            EngagementService(db, identity, desk.threads, writer, desk.publisher, settings.policy, timing),
             CatchUp(db, identity, reader, intake, settings.catch_up_seconds),
+            desk,
             jobs,
         )

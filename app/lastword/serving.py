@@ -1,10 +1,8 @@
 """One whole Lastword process: database, bot, background work and, given a socket, HTTP."""
 
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-
-from starlette.routing import BaseRoute
 
 from lastword.background import in_background
 from lastword.core.states import Mode
@@ -15,7 +13,7 @@ from lastword.settings import Settings
 from lastword.store import state
 from lastword.store.opening import open_database
 from lastword.web.app import create_app
-from lastword.web.context import Site
+from lastword.web.context import Demo, Site
 
 
 @asynccontextmanager
@@ -23,7 +21,7 @@ async def running(
     settings: Settings,
     sock: socket.socket | None,
     timing: Timing | None = None,
-    extra_routes: Sequence[BaseRoute] = (),
+    demo: Demo | None = None,
 ) -> AsyncIterator[Site]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database_url, settings.data_dir))
@@ -31,7 +29,7 @@ async def running(
         if settings.reply_mode is not Mode.OFF:
             bot = await stack.enter_async_context(open_bot(settings, db, timing or Timing()))
         await stack.enter_async_context(in_background(settings, db, bot))
-        site = Site(settings, db, bot, settings.operator_token or await state.generated_token(db))
+        site = Site(settings, db, bot, settings.operator_token or await state.generated_token(db), demo)
         if sock:
-            await stack.enter_async_context(listening(create_app(site, extra_routes), sock))
+            await stack.enter_async_context(listening(create_app(site), sock))
         yield site

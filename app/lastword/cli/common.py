@@ -1,16 +1,18 @@
 """What the commands share: running, failing clearly, and printing other people's text safely."""
 
 import functools
-import unicodedata
+import json
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
 
 import typer
 import uvloop
 from rich.console import Console
+from rich.text import Text
 
 from lastword.core.errors import UserError
+from lastword.core.text import inert
 
 if TYPE_CHECKING:
     from lastword.settings import Need, Settings
@@ -22,15 +24,16 @@ out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
-def inert(text: str | None) -> str:
-    """With control and direction characters spelt out, so that a post cannot drive the terminal."""
-    return "".join(
-        ascii(char)[1:-1] if char != "\n" and (unicodedata.category(char) == "Cc" or char in _DIRECTION) else char
-        for char in text or ""
-    )
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-_DIRECTION = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def say(who: str, text: str, who_style: str = "", style: str = "", note: str = "") -> None:
+    """One line of a conversation."""
+    out.print(Text.assemble((f"{who:>12}  ", who_style), (inert(text), style), (note and f"  [{note}]", "dim")))
 
 
 def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
@@ -38,13 +41,16 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        from pydantic import ValidationError
+
         from lastword.logs import configure_logging
+        from lastword.validation import describe
 
         configure_logging("error")
         try:
             uvloop.run(function(*args, **kwargs))
-        except UserError as error:
-            err.print(inert(str(error)), style="red")
+        except (UserError, ValidationError) as error:
+            err.print(inert(describe(error) if isinstance(error, ValidationError) else str(error)), style="red")
             raise typer.Exit(1) from None
 
     return run
@@ -59,12 +65,3 @@ async def database(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database"
     settings = load_settings(Need.DATABASE, *needs)
     async with open_database(settings.database_url, settings.data_dir) as db:
         yield settings, db
-
-
-def handle_of(typed: str) -> str:
-    from lastword.core.posts import parse_handle
-
-    try:
-        return parse_handle(typed)
-    except ValueError as error:
-        raise UserError(f"{typed[:60]!r} {error}.") from None

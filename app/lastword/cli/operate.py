@@ -1,21 +1,143 @@
 """Commands for the operator of a running bot."""
 
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lastword.cli.common import command, database, handle_of, out
+from lastword.cli.common import AsJson, command, database, out, print_json
+
+if TYPE_CHECKING:
+    from lastword.settings import Settings
+    from lastword.store.database import Database
 
 commands = typer.Typer()
 PANEL = "Operate"
+PostId = Annotated[str, typer.Argument(help="The mention's id, or its URL on X.")]
+
+
+def _id(typed: str) -> str:
+    return typed.strip().rpartition("/status/")[2].partition("?")[0].partition("/")[0]
 
 
 @commands.command(rich_help_panel=PANEL)
 @command
-async def forget(handle: Annotated[str, typer.Argument(help="@handle or profile URL.")]) -> None:
+async def skipped(
+    reason: Annotated[str | None, typer.Option(help="A reason's code, such as thread_cap.")] = None,
+    author: Annotated[str | None, typer.Option(help="A handle or user id.")] = None,
+    words: Annotated[str | None, typer.Option(help="Words that the post must hold.")] = None,
+    since: Annotated[str | None, typer.Option(help="First UTC day, as YYYY-MM-DD.")] = None,
+    until: Annotated[str | None, typer.Option(help="Last UTC day.")] = None,
+    status: Annotated[str, typer.Option(help="List another status instead, such as held or failed.")] = "skipped",
+    limit: int = 20,
+    cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print every match as CSV.")] = False,
+) -> None:
+    """List the mentions that got no reply, and why."""
+    from lastword.cli import tables
+    from lastword.replies import export, views
+    from lastword.replies.queries import ListQuery
+    from lastword.store import inbox
+
+    filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
+    query = ListQuery.of(filters | {"limit": str(limit), "cursor": cursor})
+    async with database() as (_, db):
+        if as_csv:
+            async for lines in export.as_csv(db, query.filter):
+                sys.stdout.write(lines)
+            return
+        page = await inbox.page(db, query.filter, query.cursor, query.limit)
+    if as_json:
+        print_json(views.page_json(page))
+    else:
+        tables.print_page(page)
+
+
+async def _show(db: "Database", post_id: str, as_json: bool) -> None:
+    from lastword.cli import tables
+    from lastword.replies import reading, views
+
+    dossier = await reading.dossier(db, post_id)
+    if as_json:
+        print_json(views.dossier_json(dossier))
+    else:
+        tables.print_dossier(dossier)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def show(post_id: PostId, as_json: AsJson = False) -> None:
+    """Show one mention: its thread, drafts, history and cost."""
+    async with database() as (_, db):
+        await _show(db, _id(post_id), as_json)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def reply(
+    post_id: PostId,
+    text: Annotated[str | None, typer.Argument(help="Leave out to approve the stored draft.")] = None,
+    override_cap: Annotated[bool, typer.Option("--override-cap", help="Approve a draft that breaks the cap.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send your own reply to a mention, or approve its draft."""
+    from lastword.replies.timing import Timing
+    from lastword.runtime import open_desk
+    from lastword.settings import Need
+
+    async with database(Need.REPLYING) as (settings, db), open_desk(settings, db, Timing()) as desk:
+        await desk.reply(_id(post_id), text, override_cap=override_cap)
+        await _show(db, _id(post_id), as_json)
+
+
+async def _status(settings: "Settings", db: "Database", as_json: bool) -> None:
+    from lastword.cli import tables
+    from lastword.replies import reading, views
+    from lastword.store import inbox
+
+    condition, counts = await reading.condition(db, settings.policy), await inbox.counts(db)
+    if as_json:
+        print_json(views.condition_json(condition) | {"counts": counts})
+    else:
+        tables.print_condition(condition, counts)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def status(as_json: AsJson = False) -> None:
+    """Show how the bot is doing."""
+    async with database() as (settings, db):
+        await _status(settings, db, as_json)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def pause(as_json: AsJson = False) -> None:
+    """Stop drafting and posting, in every process. Mentions wait."""
+    from lastword.replies import switches
+
+    async with database() as (settings, db):
+        await switches.pause(db)
+        await _status(settings, db, as_json)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def resume(as_json: AsJson = False) -> None:
+    """Undo a pause, and test any halt again."""
+    from lastword.replies import switches
+
+    async with database() as (settings, db):
+        await switches.resume(db)
+        await _status(settings, db, as_json)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def forget(handle: Annotated[str, typer.Argument(help="@handle, profile URL or user id.")]) -> None:
     """Erase one person's text. Their opt-out stays."""
     from lastword.replies import switches
 
-    handle = handle_of(handle)
     async with database() as (_, db):
-        out.print(f"Erased the text of {await switches.forget(db, handle)} post(s) by @{handle}.")
+        out.print(f"Erased the text of {await switches.forget(db, handle)} post(s).")

@@ -5,12 +5,11 @@ import os
 import secrets
 import tempfile
 
-from rich.text import Text
-
-from lastword.cli.common import inert, out
+from lastword.cli.common import out, say
 from lastword.configuration import ENV_FILE, build_settings, read_env_file
+from lastword.core.admission import GATE_REASONS
 from lastword.core.errors import UserError
-from lastword.core.states import UNDER_WAY, Reason, Status
+from lastword.core.states import UNDER_WAY, Status
 from lastword.listening import bind, url_of
 from lastword.llm.providers import PROVIDERS
 from lastword.replies import reading
@@ -20,6 +19,7 @@ from lastword.serving import running
 from lastword.settings import Need
 from lastword.store.database import Database
 from lastword.store.inbox import Item
+from lastword.web.context import Demo
 
 
 def _real_model() -> dict[str, str]:
@@ -40,7 +40,7 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                 sandbox.x_settings() | (real_model or sandbox.model_settings()) | own, Need.SERVING
             )
             sandbox.webhook_url = f"{url}/webhooks/x"
-            async with running(settings, sock) as site:
+            async with running(settings, sock, demo=Demo(sandbox.url)) as site:
                 out.print("Lastword demo", style="bold")
                 out.print(
                     "The service and its Postgres are real. X is a local sandbox, and everyone on it is invented."
@@ -52,10 +52,11 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                 for scene in STORY:
                     await _play(scene, sandbox, site.db, stop)
                 if not once and not stop.is_set():
-                    out.print("\nStill serving; Ctrl-C stops it and erases its data. See why it stayed silent:")
-                    out.print(
-                        f"  curl -H 'Authorization: Bearer {token}' '{url}/api/engagements?status=skipped'",
-                    )
+                    sandbox.playground.console_url = url
+                    sandbox.playground.watch = lambda tweet: _verdict(site.db, tweet.id, stop)
+                    out.print(f"\nThe console, signed in:  {url}/enter?token={token}", style="bold")
+                    out.print(f"Play a person on X:      {sandbox.url}")
+                    out.print("Ctrl-C stops the demo and erases its data.")
                     await stop.wait()
 
 
@@ -70,27 +71,30 @@ async def _play(scene: Scene, sandbox: Sandbox, db: Database, stop: asyncio.Even
         # A real model may have stayed silent, leaving nothing to reply to.
         says = beat.says if latest or "@" in beat.says else f"@{sandbox.world.bot.handle} {beat.says}"
         tweet = await sandbox.say(beat.who, says, reply_to=latest)
-        _line(f"@{beat.who}", says, "cyan")
+        say(f"@{beat.who}", says, "cyan")
         item = await _outcome(db, tweet.id, stop)
         for attempt in item.attempts:
             if attempt.faults:
-                _line("draft", f"{attempt.text}  (stopped: {' '.join(attempt.faults)})", "dim", "dim")
+                say("draft", f"{attempt.text}  (stopped: {' '.join(attempt.faults)})", "dim", "dim")
         if item.status is Status.REPLIED and item.cap:
             latest = sandbox.world.answers_to(tweet)[0]
-            _line("@lastword", latest.body, "green", note=item.cap.summary)
+            say("@lastword", latest.body, "green", note=item.cap.summary)
         else:
-            _line(item.status, f"{item.reason}: {item.explanation}", "yellow", "yellow")
+            say(item.status, f"{item.reason}: {item.explanation}", "yellow", "yellow")
 
 
 async def _outcome(db: Database, post_id: str, stop: asyncio.Event) -> Item:
     while (item := await reading.find(db, post_id)).status in UNDER_WAY and not stop.is_set():
-        if item.reason is Reason.HALTED or len(item.history) > 8:
-            raise UserError(f"The demo cannot go on. {item.detail or item.explanation}")
+        if item.reason in GATE_REASONS or len(item.history) > 8:
+            raise UserError(f"{item.explanation} {item.detail or ''}")
         await asyncio.sleep(0.02)
     return item
 
 
-def _line(who: str, text: str, who_style: str, style: str = "", note: str = "") -> None:
-    out.print(
-        Text.assemble((f"{who:>12}  ", who_style), (inert(text), style), (note and f"  [{note}]", "dim")),
-    )
+async def _verdict(db: Database, post_id: str, stop: asyncio.Event) -> str:
+    """For the sandbox's page."""
+    try:
+        item = await _outcome(db, post_id, stop)
+    except UserError as error:
+        return str(error)
+    return f"Answered: {item.cap.summary}." if item.reply_id and item.cap else f"No reply. {item.explanation}"

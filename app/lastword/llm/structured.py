@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lastword.core.errors import UserError
+from lastword.validation import describe
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -28,8 +29,7 @@ def read_answer(content: str, shape: type[T]) -> T:
     try:
         return shape.model_validate(json.loads(content[start : end + 1], strict=False))
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:3])
-        raise BadAnswer(f"The model's answer was not in the required shape ({faults}).") from None
+        raise BadAnswer(f"The model's answer was not in the required shape ({describe(error)})") from None
     except (ValueError, RecursionError):
         raise BadAnswer("The model's answer was not one JSON object.") from None
 

@@ -14,8 +14,10 @@ import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import Policy, clearance
+from lastword.core.cap import Cap
 from lastword.core.costs import Purse
 from lastword.core.engagement import Attempt, Engagement
+from lastword.core.errors import Declined
 from lastword.core.posts import Post, User
 from lastword.core.states import Reason, Status
 from lastword.core.trouble import Duplicate, HaltCause, Halted, Outage, RateLimited, Refused
@@ -53,24 +55,28 @@ class Publisher:
         thread: Thread,
         bystanders: Collection[str],
         attempts: Sequence[Attempt] = (),
+        *,
+        actor: str = "bot",
     ) -> Engagement:
         """Store `engagement.draft`, and send it if everything still allows."""
         # Counted from before the claim, so that this process gives up before any other takes over.
         deadline = asyncio.get_running_loop().time() + self.timing.post_deadline
         async with self.db.transaction() as tx:
-            engagement = await self._claim(tx, engagement, thread, attempts)
+            engagement = await self._claim(tx, engagement, thread, attempts, actor)
         if engagement.status is not Status.POSTING:
             return engagement
         return await self._send(engagement, thread.bot, bystanders, deadline)
 
     async def _claim(
-        self, tx: AsyncConnection, engagement: Engagement, thread: Thread, attempts: Sequence[Attempt]
+        self, tx: AsyncConnection, engagement: Engagement, thread: Thread, attempts: Sequence[Attempt], actor: str
     ) -> Engagement:
         await authors.lock(tx, engagement.author_id)
         gate, author = await situation(tx, engagement.author_id, self.poster.scopes)
         conversation = await posts.conversation(tx, thread.conversation_id, engagement.author_id, thread.bot.id)
         cap = replace(thread, conversation=conversation).cap
         status, reason = clearance(engagement, author, cap, conversation.muted, gate, self.policy)
+        if actor == "operator" and reason and status is not Status.QUEUED:
+            raise _decline(reason, cap)
 
         changes = Changes(
             draft=engagement.draft,
@@ -82,11 +88,11 @@ class Publisher:
             conversation_id=thread.conversation_id,
         )
         if status is not Status.POSTING:
-            return await conclude(tx, engagement, status, reason, **changes)
+            return await conclude(tx, engagement, status, reason, actor=actor, **changes)
         changes |= Changes(sent_at=gate.now, look_from=engagement.look_from or gate.now - _CLOCK_SKEW)
         # If this process dies, nobody knows when its request ended. So others wait out the whole deadline.
         wait = self.timing.post_deadline + self.timing.settle
-        return await engagements.move(tx, engagement, status, wait=wait, **changes)
+        return await engagements.move(tx, engagement, status, actor=actor, wait=wait, **changes)
 
     async def _send(
         self, engagement: Engagement, bot: User, bystanders: Collection[str], deadline: float
@@ -156,3 +162,11 @@ class Publisher:
             )
             await tab.report(Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
         return await conclude(self.db, engagement, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
+
+
+def _decline(reason: Reason, cap: Cap) -> Declined:
+    """The operator is there to be told, so the engagement stays as it was."""
+    if reason is not Reason.CAP_CHANGED:
+        return Declined.because(reason)
+    fault = "be past the three replies of a one-to-one thread" if cap.skip else "ask a question where it must close"
+    return Declined(Reason.THREAD_CAP.value, f"This draft would now {fault}. Override the cap to send it anyway.")

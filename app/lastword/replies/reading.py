@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from lastword.core.admission import Policy, Standing
 from lastword.core.costs import Cost, Purse
-from lastword.core.errors import UserError
+from lastword.core.errors import NotFound
 from lastword.core.posts import Post
 from lastword.core.states import Mode
 from lastword.store import authors, barriers, inbox, ledger, posts, state
@@ -16,17 +16,14 @@ from lastword.store.inbox import Item
 from lastword.store.state import Key
 
 
-class NoSuchMention(UserError):
-    def __init__(self, post_id: str) -> None:
-        super().__init__(f"No mention has the id {post_id[:40]!r}.")
-
-
 @dataclass(frozen=True, slots=True)
 class Dossier:
     item: Item
     thread: list[Post]
     quoted: Post | None
     author: Standing
+    muted: bool
+    """Whether its conversation is."""
     costs: list[Cost]
     bot_id: str | None
 
@@ -57,7 +54,7 @@ class Condition:
 async def find(db: Database, post_id: str) -> Item:
     item = await inbox.item(db, post_id) if post_id.isalnum() else None
     if item is None:
-        raise NoSuchMention(post_id)
+        raise NotFound("mention", post_id)
     return item
 
 
@@ -70,6 +67,7 @@ async def dossier(db: Database, post_id: str) -> Dossier:
         thread,
         next(iter(quoted.values()), None),
         await authors.standing(db, item.author.id),
+        (await posts.conversation(db, item.conversation_id or "", item.author.id, "")).muted,
         await ledger.for_mention(db, item.post_id),
         await state.bot_id(db),
     )

@@ -7,7 +7,6 @@ import structlog
 from lastword.core.admission import GATE_REASONS, Policy, delay, refusal
 from lastword.core.costs import Purse
 from lastword.core.engagement import Engagement
-from lastword.core.posts import Absence
 from lastword.core.states import UNDER_WAY, Reason, Status
 from lastword.core.trouble import MODEL, Outage, Refused, Trouble
 from lastword.llm.structured import BadAnswer
@@ -16,7 +15,7 @@ from lastword.replies.outcomes import conclude, use_a_try, wait_out
 from lastword.replies.publisher import Publisher
 from lastword.replies.threads import Thread, Threads
 from lastword.replies.timing import Timing
-from lastword.replies.writer import Action, Brief, Draft, Writer
+from lastword.replies.writer import Action, Draft, Writer
 from lastword.store import authors, engagements, ledger, posts
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Stale
@@ -76,8 +75,10 @@ class EngagementService:
 
             if engagement.draft is None:
                 thread = await self.threads.with_text(tab, thread)
-            if reason := _unanswerable(engagement, thread):
-                return await self._skip(engagement, thread, reason)
+            if thread.gone:
+                return await self._skip(engagement, thread, thread.gone)
+            if thread.mention.author.automated and not engagement.approval:
+                return await self._skip(engagement, thread, Reason.AUTOMATED_AUTHOR)
             bystanders = await self.threads.bystanders(tab, thread)
             if engagement.draft is not None:
                 return await self.publisher.publish(engagement, thread, bystanders)
@@ -93,7 +94,7 @@ class EngagementService:
                 ),
             )
             try:
-                draft = await self.writer.write(tab, await self.brief(thread))
+                draft = await self.writer.write(tab, await self.threads.brief(thread))
             except (BadAnswer, Refused, Outage) as error:
                 if isinstance(error, Outage) and not await self._fails_alone(previous):
                     raise
@@ -110,10 +111,6 @@ class EngagementService:
     def scopes(self, *, drafting: bool) -> tuple[str, ...]:
         """No draft is paid for while it could not be posted."""
         return (*self.publisher.poster.scopes, *([MODEL] if drafting else []))
-
-    async def brief(self, thread: Thread) -> Brief:
-        recent = await posts.latest_texts(self.db, thread.bot.id)
-        return Brief(thread.bot, thread.shown, thread.cap, thread.quoted, recent)
 
     async def _skip(self, engagement: Engagement, thread: Thread, reason: Reason) -> Engagement:
         return await conclude(
@@ -164,12 +161,3 @@ class EngagementService:
         if status is Status.POSTING:
             return await wait_out(self.db, engagement, status, Outage(cause), self.timing)
         return await use_a_try(self.db, engagement, Reason.INTERNAL_ERROR, cause, self.timing)
-
-
-def _unanswerable(engagement: Engagement, thread: Thread) -> Reason | None:
-    """What only the mention itself, freshly read, can show."""
-    if thread.mention.absence is Absence.FORGOTTEN:
-        return Reason.FORGOTTEN
-    if thread.mention.absence in (Absence.DELETED, Absence.UNAVAILABLE):
-        return Reason.DELETED
-    return Reason.AUTOMATED_AUTHOR if thread.mention.author.automated and not engagement.approval else None

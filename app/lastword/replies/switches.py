@@ -1,14 +1,12 @@
 """What the operator can change with the store alone."""
 
-from lastword.core.errors import UserError
-from lastword.store import authors, barriers, erasure, state
-from lastword.store.database import Database
+from lastword.core.errors import BadInput, Declined, NotFound
+from lastword.core.posts import parse_handle
+from lastword.core.states import Reason, Status
+from lastword.replies import reading
+from lastword.store import authors, barriers, engagements, erasure, posts, state
+from lastword.store.database import Database, Executor
 from lastword.store.state import Key
-
-
-class NoSuchAuthor(UserError):
-    def __init__(self, who: str) -> None:
-        super().__init__(f"Lastword has never seen {who[:40]!r}.")
 
 
 async def pause(db: Database) -> None:
@@ -21,9 +19,48 @@ async def resume(db: Database) -> None:
     await barriers.probe_soon(db)
 
 
-async def forget(db: Database, handle: str) -> int:
+async def retry(db: Database, post_id: str) -> None:
+    """Put a failure back in the queue, where every rule applies to it afresh."""
+    item = await reading.find(db, post_id)
+    engagement = (await engagements.get(db, [item.post_id]))[item.post_id]
+    if engagement.status is not Status.FAILED and engagement.reason is not Reason.X_REFUSED:
+        raise Declined("not_failed", f"Only a failure can be retried, and this mention is {engagement.status}.")
+    await engagements.move(db, engagement, Status.QUEUED, actor="operator", tries=0, setbacks=0)
+
+
+async def set_blocked(db: Database, who: str, *, blocked: bool) -> list[str]:
+    """Only in Lastword, not on X. Unblocking also forgets a block or mute that X reported."""
+    async with db.transaction() as tx:
+        for author_id in (ids := await _author_ids(tx, who)):
+            if blocked:
+                await authors.set_flags(tx, author_id, {"blocked": True})
+                await engagements.cancel(tx, engagements.by_author(author_id), Reason.BLOCKED, "operator")
+            else:
+                await authors.set_flags(tx, author_id, {"blocked": False, "blocked_on_x": False, "muted_on_x": False})
+    return ids
+
+
+async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> None:
+    if not (conversation_id.isdecimal() and await posts.knows_conversation(db, conversation_id)):
+        raise NotFound("conversation", conversation_id)
+    async with db.transaction() as tx:
+        await posts.set_muted(tx, conversation_id, muted=muted)
+        if muted:
+            await engagements.cancel(tx, engagements.in_conversation(conversation_id), Reason.MUTED, "operator")
+
+
+async def forget(db: Database, who: str) -> int:
     """Erase one person's text. Returns how many posts had any."""
     async with db.transaction() as tx:
-        if not (ids := await authors.with_handle(tx, handle)):
-            raise NoSuchAuthor(f"@{handle}")
-        return await erasure.forget(tx, ids)
+        return await erasure.forget(tx, await _author_ids(tx, who))
+
+
+async def _author_ids(db: Executor, who: str) -> list[str]:
+    """By numeric id or by handle."""
+    try:
+        ids = await authors.matching(db, who if who.isdecimal() else parse_handle(who))
+    except ValueError as error:
+        raise BadInput("bad_handle", f"{who[:60]!r} {error}.") from None
+    if not ids:
+        raise NotFound("author", who)
+    return ids

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from lastword.core.cap import Cap, cap_for
 from lastword.core.costs import Tab
 from lastword.core.posts import Absence, Post, User
+from lastword.core.states import Reason
+from lastword.replies.writer import Brief
 from lastword.store import authors, posts
 from lastword.store.database import Database
 from lastword.store.posts import Conversation
@@ -40,6 +42,13 @@ class Thread:
         """The bot's reply to the mention, if it has one already: its owner may have sent it from X's app."""
         answered = self.conversation.answered
         return answered.get(self.mention.id) or answered.get(self.mention.first_id)
+
+    @property
+    def gone(self) -> Reason | None:
+        """Why the mention's text cannot be had, if it cannot."""
+        if self.mention.absence is Absence.FORGOTTEN:
+            return Reason.FORGOTTEN
+        return Reason.DELETED if self.mention.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
 
     @property
     def shown(self) -> list[Post]:
@@ -85,6 +94,11 @@ class Threads:
             await self._read(tab, post)
         chain = await posts.chain(self.db, thread.mention.id)
         return replace(thread, chain=chain, quoted=await posts.get(self.db, quoted_ids))
+
+    async def brief(self, thread: Thread) -> Brief:
+        return Brief(
+            thread.bot, thread.shown, thread.cap, thread.quoted, await posts.latest_texts(self.db, thread.bot.id)
+        )
 
     async def bystanders(self, tab: Tab, thread: Thread) -> set[str]:
         """Everyone but the author whose handle X would put in front of our reply."""

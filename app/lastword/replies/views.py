@@ -6,6 +6,7 @@ from typing import Any
 
 from lastword.core.posts import Post, post_url
 from lastword.replies.reading import Condition, Dossier
+from lastword.store.activity import Activity
 from lastword.store.inbox import Item, Page
 
 Json = dict[str, Any]
@@ -34,6 +35,7 @@ def item_json(item: Item) -> Json:
         "draft": item.draft,
         "reply_id": item.reply_id,
         "reviewed_at": moment(item.reviewed_at),
+        "version": item.version,
     }
 
 
@@ -76,4 +78,15 @@ def condition_json(condition: Condition) -> Json:
         "daily_budget_usd": float(condition.budget),
         "last_event_at": moment(condition.last_event),
         "last_poll_at": moment(condition.last_poll),
+    }
+
+
+def activity_json(activity: Activity) -> Json:
+    return {
+        "days": [
+            {"date": str(day.date), "replied": day.replied, "skipped": day.skipped, "spent_usd": float(day.spent)}
+            for day in activity.days
+        ],
+        "skips_by_reason": activity.skips,
+        "median_seconds_to_reply": activity.median_seconds,
     }

@@ -14,6 +14,7 @@ from lastword.sandbox import shapes
 from lastword.sandbox.faults import Traffic
 from lastword.sandbox.keys import Keys, signature
 from lastword.sandbox.model import API_KEY, ScriptedModel
+from lastword.sandbox.playground import Playground
 from lastword.sandbox.posting import Posting
 from lastword.sandbox.reads import Reads
 from lastword.sandbox.shapes import Json
@@ -37,13 +38,14 @@ class Sandbox:
         self.model = ScriptedModel()
         self.x = Traffic()
         self.llm = Traffic()
+        self.playground = Playground(self.world, self.deliver)
         self.webhook_url = ""
         self.format: Literal["activity", "legacy"] = "activity"
 
     def app(self) -> Starlette:
         handlers = self.reads.handlers() | {POST: self.posting.create}
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
-        return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete)])
+        return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete), *self.playground.routes()])
 
     def x_settings(self) -> dict[str, str]:
         return {

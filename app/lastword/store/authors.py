@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from sqlalchemy import bindparam, func, or_, select, text, tuple_, update
+from sqlalchemy import Select, bindparam, func, or_, select, text, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -80,6 +80,10 @@ async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> bo
     return bool((await db.execute(update(authors).where(authors.c.id == author_id).values(**flags))).rowcount)
 
 
-async def with_handle(db: Executor, handle: str) -> list[str]:
-    """A handle can pass from one account to another, so there may be several."""
-    return list((await db.execute(select(authors.c.id).where(func.lower(authors.c.handle) == handle))).scalars())
+def named(who: str) -> Select[str]:
+    """By id or lower-case handle. A handle can pass from one account to another, so there may be several."""
+    return select(authors.c.id).where((func.lower(authors.c.handle) == who) | (authors.c.id == who))
+
+
+async def matching(db: Executor, who: str) -> list[str]:
+    return list((await db.execute(named(who))).scalars())

@@ -11,6 +11,7 @@ from sqlalchemy.dialects.postgresql import JSONB, JSONPATH, insert
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement
+from lastword.core.errors import Declined
 from lastword.core.posts import Post
 from lastword.core.states import ANSWERED, UNSENT, Reason, Stance, Status
 from lastword.store.bulk import any_of, fixed, rows_for
@@ -26,8 +27,11 @@ _BY_ID = select(*_FIELDS).where(_e.post_id == any_of("ids"))
 _NEXT = select(*_FIELDS).where(_e.author_id == bindparam("author"), IS_UNDER_WAY).order_by(_e.seq).limit(fixed(2))
 
 
-class Stale(Exception):
-    """Someone else changed the engagement first."""
+class Stale(Declined):
+    def __init__(self) -> None:
+        super().__init__(
+            "changed", "This mention changed meanwhile, or someone else got there first. Look at it again."
+        )
 
 
 class Changes(TypedDict, total=False):
@@ -41,7 +45,6 @@ class Changes(TypedDict, total=False):
     approval: Approval | None
     sent_at: datetime
     look_from: datetime
-    reviewed_at: datetime | None
     tries: int
     setbacks: int
 
@@ -75,6 +78,7 @@ def transition(status: Any, reason: Any, actor: Any) -> Update:
         reason=reason,
         version=_e.version + 1,
         changed_at=func.now(),
+        reviewed_at=None,
         history=kept.concat(_history_entry(status, reason, actor)),
     )
 
@@ -126,7 +130,7 @@ async def move(
     }
     row = (await db.execute(_move(frozenset(values)), parameters)).first()
     if row is None:
-        raise Stale(engagement.post_id)
+        raise Stale
     return _engagement(row)
 
 
@@ -190,7 +194,28 @@ async def next_for(db: Executor, author_id: str) -> list[Engagement]:
 
 async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
     """Skip the unsent engagements that `which` picks."""
-    await db.execute(transition(Status.SKIPPED, reason, actor).where(which, _e.status.in_(UNSENT)))
+    await db.execute(
+        transition(Status.SKIPPED, reason, actor).where(which, _e.status.in_(UNSENT)).values(approval=None)
+    )
+
+
+async def reject(db: Executor, ids: Collection[str]) -> list[str]:
+    """Returns those that were waiting, held or failed, and now are not."""
+    open_ones = _e.post_id.in_(ids) & _e.status.in_([*UNSENT, Status.FAILED])
+    rejected = transition(Status.SKIPPED, Reason.REJECTED, "operator").where(open_ones)
+    return list(
+        (await db.execute(rejected.values(reviewed_at=func.now(), approval=None).returning(_e.post_id))).scalars()
+    )
+
+
+async def mark_reviewed(db: Executor, ids: Collection[str]) -> list[str]:
+    """Returns those that are skipped or failed. A held draft needs a decision instead."""
+    ended = update(engagements).where(_e.post_id.in_(ids), _e.status.in_([Status.SKIPPED, Status.FAILED]))
+    return list((await db.execute(ended.values(reviewed_at=func.now()).returning(_e.post_id))).scalars())
+
+
+def in_conversation(conversation_id: str) -> ColumnElement[bool]:
+    return _e.conversation_id == conversation_id
 
 
 def by_author(author_id: str) -> ColumnElement[bool]:

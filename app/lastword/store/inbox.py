@@ -1,27 +1,52 @@
 """What the operator reads: lists of engagements, and one in full."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime, time, timedelta
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Row, Select, func, select, true
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
 from lastword.core.posts import Absence, User
 from lastword.core.states import Reason, Stance, Status
-from lastword.store.database import Executor
+from lastword.store.authors import named
+from lastword.store.database import Database, Executor
 from lastword.store.tables import authors, engagements, posts
 
 _e = engagements.c
 
 
+class View(StrEnum):
+    """The inbox's tabs. What has been marked reviewed stays only in `all`."""
+
+    NEEDS_YOU = "needs_you"
+    SKIPPED = "skipped"
+    REPLIED = "replied"
+    ALL = "all"
+
+
+_VIEWS = {
+    View.NEEDS_YOU: _e.status.in_([Status.HELD, Status.FAILED]) & _e.reviewed_at.is_(None),
+    View.SKIPPED: (_e.status == Status.SKIPPED) & _e.reviewed_at.is_(None),
+    View.REPLIED: _e.status == Status.REPLIED,
+    View.ALL: true(),
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
+    view: View | None = None
     status: Status | None = None
     reason: Reason | None = None
     author: str | None = None
     """A lower-case handle or a numeric id."""
+    words: str | None = None
+    since: date | None = None
+    until: date | None = None
+    """UTC days of arrival, both included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,23 +132,35 @@ async def _items(db: Executor, chosen: Select[Any]) -> list[Item]:
 
 
 def _matching(wanted: Filter) -> Select[Any]:
-    chosen = select(engagements)
+    chosen = select(engagements).where(_VIEWS[wanted.view or View.ALL])
     if wanted.status:
         chosen = chosen.where(_e.status == wanted.status)
     if wanted.reason:
         chosen = chosen.where(_e.reason == wanted.reason)
     if wanted.author:
-        named = (func.lower(authors.c.handle) == wanted.author) | (authors.c.id == wanted.author)
-        chosen = chosen.where(_e.author_id.in_(select(authors.c.id).where(named)))
+        chosen = chosen.where(_e.author_id.in_(named(wanted.author)))
+    if wanted.words:
+        words = (
+            posts.c.folded.contains(func.lower(re.sub("[%_/]", r"/\g<0>", word)), escape="/")
+            for word in wanted.words.split()
+        )
+        chosen = chosen.where(_e.target_id.in_(select(posts.c.id).where(*words)))
+    if wanted.since:
+        chosen = chosen.where(_e.received_at >= datetime.combine(wanted.since, time(), UTC))
+    if wanted.until:
+        chosen = chosen.where(_e.received_at < datetime.combine(wanted.until + timedelta(days=1), time(), UTC))
     return chosen
 
 
-async def page(db: Executor, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
+async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
     """Newest first. A cursor is a place in the order of arrival, so new mentions never shift a page."""
     chosen = _matching(wanted)
     if cursor is not None:
         chosen = chosen.where(_e.seq < cursor)
-    items = await _items(db, chosen.order_by(_e.seq.desc()).limit(limit + 1))
+    async with db.transaction() as tx:
+        # The best plan depends on how rare the filter's values are.
+        await tx.execute(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
+        items = await _items(tx, chosen.order_by(_e.seq.desc()).limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
 
 
@@ -131,6 +168,11 @@ async def item(db: Executor, post_id: str) -> Item | None:
     """By the id of any version of the mention."""
     first_id = func.coalesce(select(posts.c.edit_of).where(posts.c.id == post_id).scalar_subquery(), post_id)
     return next(iter(await _items(db, select(engagements).where(_e.post_id == first_id))), None)
+
+
+async def counts(db: Executor) -> dict[View, int]:
+    each = (select(func.count()).select_from(engagements).where(where).scalar_subquery() for where in _VIEWS.values())
+    return dict(zip(_VIEWS, (await db.execute(select(*each))).one(), strict=True))
 
 
 async def tally(db: Executor) -> dict[tuple[Status, Reason | None], int]:

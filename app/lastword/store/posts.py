@@ -12,6 +12,7 @@ from sqlalchemy import (
     bindparam,
     case,
     cast,
+    delete,
     exists,
     func,
     null,
@@ -166,3 +167,14 @@ async def conversation(db: Executor, conversation_id: str, author_id: str, bot_i
 
 async def latest_texts(db: Executor, bot_id: str) -> list[str]:
     return list((await db.execute(_RECENT, {"bot": bot_id})).scalars())
+
+
+async def knows_conversation(db: Executor, conversation_id: str) -> bool:
+    return bool((await db.execute(select(exists().where(engagements.c.conversation_id == conversation_id)))).scalar())
+
+
+async def set_muted(db: Executor, conversation_id: str, *, muted: bool) -> None:
+    if muted:
+        await db.execute(insert(muted_conversations).values(id=conversation_id).on_conflict_do_nothing())
+    else:
+        await db.execute(delete(muted_conversations).where(muted_conversations.c.id == conversation_id))

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Computed,
     Date,
     DateTime,
     Identity,
@@ -71,6 +72,7 @@ posts = Table(
     Column("tagged_ids", ARRAY(Text), nullable=False, server_default="{}"),
     Column("unresolved", ARRAY(Text), nullable=False, server_default="{}"),
     Column("text", Text),
+    Column("folded", Text, Computed("lower(text)", persisted=True)),
     Column("absence", Text),
     _time("created_at"),
     _now("seen_at"),
@@ -112,6 +114,8 @@ engagements = Table(
     Index("engagements_by_author", "author_id", "seq"),
     Index("engagements_by_status", "status", "seq"),
     Index("engagements_by_reason", "reason", "seq"),
+    Index("engagements_by_target", "target_id"),
+    Index("engagements_unreviewed", "status", "seq", postgresql_where=text("reviewed_at IS NULL")),
     Index("engagements_by_time", "received_at"),
     Index("engagements_under_way", "author_id", "seq", postgresql_where=IS_UNDER_WAY),
 )
@@ -161,6 +165,8 @@ alerts = Table(
     _now("not_before"),
     _flag("sent"),
 )
+
+sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), _now("created_at"))
 
 state = Table(
     "state",

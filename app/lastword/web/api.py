@@ -1,22 +1,108 @@
-"""The operator's JSON API."""
+"""The operator's JSON API. The console's buttons call the same routes."""
 
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from lastword.replies import reading, switches, views
-from lastword.store import inbox
+from lastword.core.errors import Declined
+from lastword.core.length import MAX_LENGTH, weighted_length
+from lastword.core.states import UNDER_WAY
+from lastword.replies import export, reading, switches, views
+from lastword.replies.queries import ListQuery
+from lastword.store import activity, engagements, inbox
+from lastword.store.database import Database
+from lastword.web.bodies import Body, post
 from lastword.web.context import site_of
-from lastword.web.queries import ListQuery
+
+Bulk = Callable[[Database, Collection[str]], Awaitable[list[str]]]
+
+
+class _Reply(Body):
+    text: str | None = None
+    override_cap: bool = False
+    version: int | None = None
+
+
+class _Draft(Body):
+    hint: str = Field("", max_length=1000)
+
+
+class _Text(Body):
+    text: str
+
+
+class _Many(Body):
+    post_ids: list[Annotated[str, Field(pattern=r"^\w{1,40}$")]] = Field(max_length=1000)
 
 
 async def list_engagements(request: Request) -> Response:
-    query = ListQuery.of(request)
-    return JSONResponse(views.page_json(await inbox.page(site_of(request).db, query.filter, query.cursor, query.limit)))
+    query = ListQuery.of(request.query_params)
+    page = await inbox.page(site_of(request).db, query.filter, query.cursor, query.limit)
+    return JSONResponse(views.page_json(page))
 
 
-async def show_engagement(request: Request) -> Response:
-    return JSONResponse(views.dossier_json(await reading.dossier(site_of(request).db, request.path_params["post_id"])))
+async def export_engagements(request: Request) -> Response:
+    lines = export.as_csv(site_of(request).db, ListQuery.of(request.query_params).filter)
+    headers = {"Content-Disposition": 'attachment; filename="engagements.csv"'}
+    return StreamingResponse(lines, media_type="text/csv", headers=headers)
+
+
+async def show(request: Request) -> Response:
+    """After an action, 202 says that the mention is still on its way."""
+    dossier = await reading.dossier(site_of(request).db, request.path_params["post_id"])
+    pending = request.method == "POST" and dossier.item.status in UNDER_WAY
+    return JSONResponse(views.dossier_json(dossier), 202 if pending else 200)
+
+
+async def reply(request: Request) -> Response:
+    body, desk = await _Reply.of(request), site_of(request).running_bot.desk
+    await desk.reply(request.path_params["post_id"], body.text, override_cap=body.override_cap, version=body.version)
+    return await show(request)
+
+
+async def draft(request: Request) -> Response:
+    body, bot = await _Draft.of(request), site_of(request).running_bot
+    await bot.desk.draft(bot.service.writer, request.path_params["post_id"], body.hint)
+    return await show(request)
+
+
+async def reread(request: Request) -> Response:
+    await site_of(request).running_bot.desk.reread(request.path_params["post_id"])
+    return await show(request)
+
+
+async def retry(request: Request) -> Response:
+    await switches.retry(site_of(request).db, request.path_params["post_id"])
+    return await show(request)
+
+
+async def to_one(action: Bulk, request: Request) -> Response:
+    item = await reading.find(site_of(request).db, request.path_params["post_id"])
+    if not await action(site_of(request).db, [item.post_id]):
+        raise Declined("wrong_status", f"That cannot be done to a mention that is {item.status}.")
+    return await show(request)
+
+
+async def to_many(action: Bulk, request: Request) -> Response:
+    ids = (await _Many.of(request)).post_ids
+    changed = await action(site_of(request).db, ids)
+    return JSONResponse({"changed": changed, "unchanged": sorted(set(ids) - set(changed))})
+
+
+async def block(blocked: bool, request: Request) -> Response:
+    ids = await switches.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
+    return JSONResponse({"author_ids": ids, "blocked": blocked})
+
+
+async def mute(muted: bool, request: Request) -> Response:
+    conversation_id = request.path_params["conversation_id"]
+    await switches.set_muted(site_of(request).db, conversation_id, muted=muted)
+    return JSONResponse({"conversation_id": conversation_id, "muted": muted})
 
 
 async def status(request: Request) -> Response:
@@ -24,20 +110,39 @@ async def status(request: Request) -> Response:
     return JSONResponse(views.condition_json(await reading.condition(site.db, site.settings.policy)))
 
 
-async def pause(request: Request) -> Response:
-    await switches.pause(site_of(request).db)
+async def switch(flip: Callable[[Database], Awaitable[None]], request: Request) -> Response:
+    await flip(site_of(request).db)
     return await status(request)
 
 
-async def resume(request: Request) -> Response:
-    await switches.resume(site_of(request).db)
-    return await status(request)
+async def overview(request: Request) -> Response:
+    db = site_of(request).db
+    return JSONResponse({"counts": await inbox.counts(db), **views.activity_json(await activity.recent(db))})
+
+
+async def length(request: Request) -> Response:
+    return JSONResponse({"length": weighted_length((await _Text.of(request)).text.strip()), "limit": MAX_LENGTH})
 
 
 ROUTES = [
     Route("/api/engagements", list_engagements),
-    Route("/api/engagements/{post_id}", show_engagement),
+    Route("/api/engagements.csv", export_engagements),
+    post("/api/engagements/reject", partial(to_many, engagements.reject)),
+    post("/api/engagements/review", partial(to_many, engagements.mark_reviewed)),
+    Route("/api/engagements/{post_id}", show),
+    post("/api/engagements/{post_id}/reply", reply),
+    post("/api/engagements/{post_id}/draft", draft),
+    post("/api/engagements/{post_id}/reject", partial(to_one, engagements.reject)),
+    post("/api/engagements/{post_id}/review", partial(to_one, engagements.mark_reviewed)),
+    post("/api/engagements/{post_id}/retry", retry),
+    post("/api/engagements/{post_id}/reread", reread),
+    post("/api/authors/{author}/block", partial(block, True)),
+    post("/api/authors/{author}/unblock", partial(block, False)),
+    post("/api/conversations/{conversation_id}/mute", partial(mute, True)),
+    post("/api/conversations/{conversation_id}/unmute", partial(mute, False)),
     Route("/api/status", status),
-    Route("/api/pause", pause, methods=["POST"]),
-    Route("/api/resume", resume, methods=["POST"]),
+    post("/api/pause", partial(switch, switches.pause)),
+    post("/api/resume", partial(switch, switches.resume)),
+    Route("/api/overview", overview),
+    post("/api/length", length),
 ]

@@ -1,25 +1,31 @@
 """Puts the routes together."""
 
-from collections.abc import Sequence
-
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.routing import BaseRoute
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
 
-from lastword.web import api, health, problems
+from lastword.web import api, console, health, problems, signing_in
 from lastword.web.context import Site
 from lastword.web.gatekeeper import Gatekeeper
+from lastword.web.guesses import Guesses
 from lastword.web.webhook import webhook_route
 from lastword.x.signatures import WebhookKeys
 
 
-def create_app(site: Site, extra_routes: Sequence[BaseRoute] = ()) -> Starlette:
-    keys = WebhookKeys(site.settings.x_api_secret, site.settings.x_client_secret)
-    webhook = [webhook_route(site.bot.doorway, keys)] if site.bot else []
+def create_app(site: Site) -> Starlette:
+    routes: list[BaseRoute] = [*health.ROUTES, *api.ROUTES, *console.ROUTES, *signing_in.ROUTES]
+    routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
+    open_paths = {"/healthz", signing_in.PATH}
+    if site.bot:
+        keys = WebhookKeys(site.settings.x_api_secret, site.settings.x_client_secret)
+        routes.insert(0, webhook_route(site.bot.doorway, keys))
+    if site.demo:
+        routes.append(signing_in.DEMO_ROUTE)
+        open_paths.add(signing_in.DEMO_ROUTE.path)
     app = Starlette(
-        routes=[*webhook, *health.ROUTES, *api.ROUTES, *extra_routes],
-        middleware=[Middleware(Gatekeeper, token=site.operator_token)],
-        exception_handlers=problems.HANDLERS,
+        routes=routes, middleware=[Middleware(Gatekeeper, open_paths=open_paths)], exception_handlers=problems.HANDLERS
     )
     app.state.site = site
+    app.state.guesses = Guesses()
     return app

@@ -4,9 +4,17 @@ from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 
+from lastword.core.errors import Declined
 from lastword.runtime import Bot
 from lastword.settings import Settings
 from lastword.store.database import Database
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Present only under `lastword demo`."""
+
+    sandbox_url: str
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,13 @@ class Site:
     bot: Bot | None
     """None when REPLY_MODE is off."""
     operator_token: str = field(repr=False)
+    demo: Demo | None = None
+
+    @property
+    def running_bot(self) -> Bot:
+        if self.bot is None:
+            raise Declined("replies_off", "REPLY_MODE is off, so nothing is drafted or posted.")
+        return self.bot
 
 
 def site_of(request: HTTPConnection) -> Site:

@@ -1,25 +1,81 @@
 """Refuses a stranger everywhere but the few open paths, so that a new route starts out closed."""
 
-import hmac
+from collections.abc import Collection
+from urllib.parse import urlencode, urlsplit
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lastword.web.problems import Problem, respond
+from lastword.store.database import UNAVAILABLE
+from lastword.web import signing_in, webhook
+from lastword.web.context import site_of
+from lastword.web.problems import Problem, respond, wants_page
 
-OPEN = frozenset({"/healthz", "/webhooks/x"})
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+_CROSS_SITE = 403, "cross_site", "This request did not come from the console's own pages."
 
 
 class Gatekeeper:
-    def __init__(self, app: ASGIApp, token: str) -> None:
+    def __init__(self, app: ASGIApp, open_paths: Collection[str]) -> None:
         self._app = app
-        self._token = token.encode()
+        self._open = open_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
-        if scope["type"] == "http" and scope["path"] not in OPEN:
-            request = Request(scope)
-            scheme, _, given = request.headers.get("authorization", "").partition(" ")
-            if not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self._token)):
-                app = await respond(request, Problem(401, "unauthorized", "Send OPERATOR_TOKEN as a bearer token."))
-        await app(scope, receive, send)
+        if scope["type"] == "lifespan" or scope["path"] == webhook.PATH:
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return None
+        request, is_static = Request(scope), scope["path"].startswith("/static/")
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(
+                    _HEADERS | {"Cache-Control": "no-cache" if is_static else "no-store"}
+                )
+            await send(message)
+
+        try:
+            refusal = None if is_static else await self._refusal(request)
+        except (Problem, *UNAVAILABLE) as error:
+            refusal = await respond(request, error)
+        return await (refusal or self._app)(scope, receive, send_with_headers)
+
+    async def _refusal(self, request: Request) -> Response | None:
+        path, unsafe = request.scope["path"], request.method not in ("GET", "HEAD")
+        if path in self._open:
+            if unsafe and _same_origin(request) is False:
+                raise Problem(*_CROSS_SITE)
+            return None
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and await signing_in.token_is_right(request, token):
+            return None
+        if await signing_in.is_signed_in(request):
+            # A browser sends the cookie by itself, whoever's page made the request.
+            if unsafe and not _same_origin(request):
+                raise Problem(*_CROSS_SITE)
+            return None
+        if not unsafe and (wants_page(request) or path == "/"):
+            destination = f"{path}?{request.url.query}".rstrip("?")
+            return RedirectResponse(f"{signing_in.PATH}?{urlencode({'next': destination})}", 303)
+        message = "Sign in, or send OPERATOR_TOKEN as a bearer token."
+        raise Problem(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+
+
+def _same_origin(request: Request) -> bool | None:
+    """None if the request does not say, as one from a browser always does."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site and site != "same-origin":
+        return False
+    if origin:
+        return origin.partition("://")[2] in (
+            request.headers.get("host"),
+            urlsplit(site_of(request).settings.base_url or "//.").netloc,
+        )
+    return True if site else None

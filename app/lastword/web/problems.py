@@ -1,4 +1,4 @@
-"""Turns what went wrong into a status, a stable code and a plain sentence."""
+"""Turns what went wrong into a status, a stable code and a plain sentence, as JSON or as a page."""
 
 import structlog
 from pydantic import ValidationError
@@ -6,9 +6,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from lastword.replies.reading import NoSuchMention
-from lastword.replies.switches import NoSuchAuthor
+from lastword.core.errors import BadInput, CodedError, NotFound, UserError
 from lastword.store.database import UNAVAILABLE
+from lastword.validation import describe
+from lastword.web.rendering import render
 
 log = structlog.get_logger()
 
@@ -26,10 +27,12 @@ def as_problem(error: Exception) -> Problem:
         case Problem():
             return error
         case ValidationError():
-            faults = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors()[:5])
-            return Problem(400, "bad_request", "; ".join(faults).replace("Value error, ", "") + ".")
-        case NoSuchMention() | NoSuchAuthor():
-            return Problem(404, "not_found", str(error))
+            return Problem(400, "bad_request", describe(error))
+        case CodedError():
+            status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 409
+            return Problem(status, error.code, str(error))
+        case UserError():
+            return Problem(502, "upstream", str(error))
         case HTTPException():
             code = error.detail.lower().replace(" ", "_")
             return Problem(error.status_code, code, f"{error.detail}.", dict(error.headers or {}))
@@ -37,9 +40,15 @@ def as_problem(error: Exception) -> Problem:
     return Problem(503, "database_unavailable", "The database is unavailable.", {"Retry-After": "5"})
 
 
+def wants_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/")
+
+
 async def respond(request: Request, error: Exception) -> Response:
     problem = as_problem(error)
+    if wants_page(request):
+        return render(request, "problem.html", problem.status, problem=problem)
     return JSONResponse({"error": problem.code, "message": str(problem)}, problem.status, problem.headers)
 
 
-HANDLERS = dict.fromkeys((Problem, ValidationError, NoSuchMention, NoSuchAuthor, HTTPException, *UNAVAILABLE), respond)
+HANDLERS = dict.fromkeys((Problem, ValidationError, UserError, HTTPException, *UNAVAILABLE), respond)

@@ -1,30 +1,34 @@
-"""The filters of a list, as they come in a URL."""
+"""The filters of a list, as they come from a URL or a command line."""
 
+from collections.abc import Mapping
+from datetime import date
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from starlette.requests import Request
 
-from lastword.core.posts import parse_handle
+from lastword.core.posts import parse_handle, storable
 from lastword.core.states import Reason, Status
-from lastword.store.inbox import Filter
+from lastword.store.inbox import Filter, View
 
 
 class ListQuery(BaseModel):
     # A misspelt filter that was ignored would look like a filter that matched everything.
     model_config = ConfigDict(extra="forbid")
 
+    view: View | None = None
     status: Status | None = None
     reason: Reason | None = None
     author: Annotated[str, AfterValidator(lambda who: who if who.isdecimal() else parse_handle(who))] | None = None
+    words: Annotated[str, Field(max_length=200), AfterValidator(storable)] | None = None
+    since: date | None = None
+    until: date | None = Field(None, lt=date.max)
     cursor: int | None = Field(None, ge=0, lt=2**63)
     limit: int = Field(50, ge=1, le=1000)
 
     @classmethod
-    def of(cls, request: Request) -> Self:
-        return cls.model_validate(
-            {name: text for name, value in request.query_params.items() if (text := value.strip())}
-        )
+    def of(cls, given: Mapping[str, str | None]) -> Self:
+        """An empty value is no filter."""
+        return cls.model_validate({name: text for name, value in given.items() if (text := (value or "").strip())})
 
     @property
     def filter(self) -> Filter:

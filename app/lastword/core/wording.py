@@ -1,0 +1,23 @@
+"""Times and money as the operator reads them."""
+
+from datetime import datetime
+from decimal import Decimal
+
+
+def span(seconds: float) -> str:
+    for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def ago(then: datetime | None, now: datetime) -> str:
+    if then is None:
+        return "never"
+    seconds = (now - then).total_seconds()
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"
+
+
+def dollars(usd: Decimal | float) -> str:
+    """Small amounts keep their fractions of a cent."""
+    return f"${usd:,.2f}" if usd >= 1 or not usd else "$" + f"{usd:.4f}".rstrip("0").ljust(4, "0")

@@ -1,0 +1,8 @@
+"""pydantic's findings as one sentence that names the fields and never echoes a value."""
+
+from pydantic import ValidationError
+
+
+def describe(error: ValidationError) -> str:
+    faults = (f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in error.errors()[:5])
+    return "; ".join(faults).replace("Value error, ", "") + "."

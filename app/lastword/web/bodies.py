@@ -1,0 +1,22 @@
+"""JSON request bodies."""
+
+from collections.abc import Awaitable, Callable
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+
+class Body(BaseModel):
+    # With a misspelt "text" ignored, a request to send those words would approve the stored draft instead.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    @classmethod
+    async def of(cls, request: Request) -> Self:
+        return cls.model_validate_json(await request.body() or b"{}")
+
+
+def post(path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> Route:
+    return Route(path, endpoint, methods=["POST"], max_body_size=64 * 1024)

@@ -1,0 +1,52 @@
+"""The console's pages. They only read; their buttons call the JSON API."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from lastword.core.states import Reason
+from lastword.replies import reading
+from lastword.replies.queries import ListQuery
+from lastword.store import activity, inbox
+from lastword.store.inbox import View
+from lastword.web.context import site_of
+from lastword.web.rendering import render
+
+
+async def page(request: Request, template: str, **context: Any) -> Response:
+    """Every signed-in page shows the banners."""
+    site = site_of(request)
+    return render(request, template, condition=await reading.condition(site.db, site.settings.policy), **context)
+
+
+async def show_inbox(request: Request) -> Response:
+    db = site_of(request).db
+    narrowed = any(request.query_params.get(name) for name in ("status", "reason"))
+    query = ListQuery.of({"view": View.ALL if narrowed else View.NEEDS_YOU, **request.query_params})
+    filters = query.model_dump(mode="json", exclude_defaults=True, exclude={"cursor"})
+    return await page(
+        request,
+        "inbox.html",
+        query=query,
+        filtered=bool(filters.keys() - {"view", "limit"}),
+        link=lambda **changes: "?" + urlencode(filters | changes),
+        page=await inbox.page(db, query.filter, query.cursor, query.limit),
+        counts=await inbox.counts(db),
+        reasons=sorted(Reason),
+    )
+
+
+async def show_engagement(request: Request) -> Response:
+    dossier = await reading.dossier(site_of(request).db, request.path_params["post_id"])
+    return await page(request, "engagement.html", dossier=dossier)
+
+
+async def show_overview(request: Request) -> Response:
+    db = site_of(request).db
+    return await page(request, "overview.html", activity=await activity.recent(db), counts=await inbox.counts(db))
+
+
+ROUTES = [Route("/", show_inbox), Route("/engagements/{post_id}", show_engagement), Route("/overview", show_overview)]

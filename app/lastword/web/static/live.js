@@ -1,0 +1,54 @@
+// Keeps a page current by fetching it again and swapping in the parts that changed.
+
+const served = new WeakMap();
+const hooks = [];
+let latest = 0;
+
+/** Remember an element as the server sent it, before the reader's typing changes it. */
+export function remember(element) {
+  served.set(element, element.outerHTML);
+  return element;
+}
+
+/** An open editor or an action under way belongs to the reader, and is never swapped out. */
+export function inUse(element) {
+  return element.matches("[aria-busy=true]") || element.querySelector("form.editor:not([hidden])") !== null;
+}
+
+export function swap(old, fresh) {
+  if (inUse(old) || served.get(old) === fresh.outerHTML) return;
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  const [problem, picked] = [old.querySelector(".problem"), old.querySelector(".pick:checked")];
+  old.replaceWith(remember(fresh));
+  if (problem) fresh.querySelector(".problem")?.replaceWith(problem);
+  if (picked) fresh.querySelector(".pick").checked = true;
+  if (focused) (document.getElementById(focused.id) ?? fresh).focus({ preventScroll: true });
+}
+
+export function onRefresh(hook) {
+  hooks.push(hook);
+}
+
+export async function refresh() {
+  const turn = ++latest;
+  const response = await fetch(location.href, { headers: { accept: "text/html" } }).catch(() => null);
+  if (!response?.ok || response.redirected) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (turn !== latest) return;
+
+  // Whatever the reader is on stays where it is on the screen, so that a click never lands on another row.
+  const rows = [...document.querySelectorAll(".row")].filter((row) => row.getBoundingClientRect().bottom > 0);
+  const held = rows.find((row) => row.matches(":hover")) ?? rows.find((row) => row.matches(":focus-within"));
+  const anchor = held ?? (scrollY > 0 ? rows[0] : undefined);
+  const before = anchor?.getBoundingClientRect().top;
+  for (const old of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(old.id);
+    if (fresh) swap(old, fresh);
+  }
+  hooks.forEach((hook) => hook(page));
+  const after = anchor && document.getElementById(anchor.id)?.getBoundingClientRect().top;
+  if (after !== undefined) scrollBy(0, after - before);
+}
+
+document.querySelectorAll("[data-live], .row").forEach(remember);
+setInterval(() => document.hidden || refresh(), 4000);
