@@ -16,6 +16,12 @@ from lastword.core.consent import Consent, read_consent
         "@bot not funny. Leave me alone.",
         "can you stop replying to my posts please",
         "ｓｔｏｐ",
+        "STOP replying to me you stupid bot",
+        "Stop! I mean it",
+        "get lost and leave me alone",
+        "never talk to me again lol",
+        "do not @ me",
+        "stop https://t.co/abc",
     ],
 )
 def test_ways_to_say_stop(text):
@@ -36,6 +42,8 @@ def test_ways_to_say_start(text):
         "my cat won't leave me alone",
         "recruiters never reply to me",
         "don't stop",
+        "which is better: opt in, opt out, or double opt in?",
+        "Cookie banners: accept, or not? Opt out? Never.",
         "where do I start?",
         "@bot",
     ],

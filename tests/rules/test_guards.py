@@ -43,6 +43,7 @@ def test_cosmetic_faults_are_repaired(raw, mended):
             "see https://evil.example/x",
             "try evil.com",
             "evil\u200b.com",
+            "freex\u0301.com",
             "ｅｖｉｌ．ｃｏｍ",
             "見てevil.ioです",
             "_a.co",
@@ -97,6 +98,9 @@ def test_banned_words_match_whole_words_in_any_case():
     [
         ("Fair. But why? Anyway.", "Fair. Anyway."),
         ("Why?", ""),
+        ("Would you trust Dr. Smith?", ""),
+        ("fine. is it better vs. worse, e.g. now?", "fine."),
+        ("Well... why?", ""),
         ("そうですね。なぜですか？", "そうですね。"),
         ("Vale. ¿Por qué?", "Vale."),
         ("Καλά. Γιατί;", "Καλά."),

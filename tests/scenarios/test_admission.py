@@ -97,3 +97,20 @@ async def test_an_opt_out_during_drafting_stops_the_send(bot):
     await bot.reply_to(await bot.say("bo", "@lastword hello"))
     assert await bot.outcome(mention) == "opted_out"
     assert len(bot.world.bot_posts) == 1
+
+
+async def test_being_tagged_first_does_not_hide_the_automated_label(bot):
+    bot.world.account("otherbot").automated = True
+    reply = await bot.reply_to(await bot.say("ann", "@lastword @otherbot fight"))
+    assert await bot.outcome(await bot.say("otherbot", "gladly", reply_to=reply)) == "automated_author"
+
+
+async def test_one_author_cannot_spend_the_budget_on_mentions_that_get_no_reply(bot):
+    bot.model.improvise = lambda call: verdict("skip")
+    outcomes = []
+    for _ in range(6):
+        parent = None
+        for depth in range(20):
+            parent = bot.world.post(f"user{depth}", "so true", reply_to=parent)
+        outcomes.append(await bot.outcome(await bot.say("eve", "@lastword look", reply_to=parent)))
+    assert outcomes == ["writer_declined"] * 4 + ["author_limit"] * 2

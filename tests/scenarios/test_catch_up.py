@@ -73,3 +73,11 @@ async def test_a_cursor_that_x_rejects_is_dropped(rig):
 async def test_zero_turns_the_poll_off_at_start_too(bot):
     await bot.reply_to(await bot.say("ana", "@lastword hello"))
     assert bot.x.requests[MENTIONS] == 0
+
+
+async def test_a_mention_that_the_owner_answered_during_downtime_is_not_answered_again(bot):
+    await bot.stop()
+    mention = bot.world.post("ana", "@lastword hello")
+    by_hand = bot.world.post("lastword", "typed by a person", reply_to=mention)
+    await bot.start(**POLLING)
+    assert await bot.reply_to(mention) is by_hand

@@ -60,3 +60,11 @@ async def test_forgetting_erases_one_person_and_keeps_their_opt_out(bot):
     stored = everything_in(bot.database_url)
     assert ("marmalade" in stored, "chutney" in stored) == (False, True)
     assert await bot.outcome(await bot.say("ana", "@lastword hello")) == "opted_out"
+
+
+async def test_a_deletion_reaches_drafts_about_replies_to_that_post(bot):
+    claim = bot.world.post("ann", "marmalade")
+    bot.model.says(verdict("hold", "She said marmalade.", "about marmalade"))
+    await bot.until(await bot.say("bo", "@lastword your take?", reply_to=claim), "held")
+    await bot.sandbox.delete(claim)
+    assert "marmalade" not in everything_in(bot.database_url)

@@ -116,3 +116,13 @@ async def test_x_revoking_our_access_is_a_halt(bot):
     await bot.sandbox.send({"user_event": {"revoke": {"source": {"user_id": bot.world.bot.id}}}})
     await bot.until(await bot.say("ana", "@lastword hello"), "queued", "halted")
     assert not bot.model.calls
+
+
+async def test_an_edit_while_a_failed_send_is_in_doubt_is_what_gets_answered(bot):
+    bot.x.fail_next(POST, OUTAGE)
+    bot.x.fail_all(TIMELINE, OUTAGE)
+    first = await bot.say("ana", "@lastword helo")
+    await bot.until(first, reason="unconfirmed")
+    edited = await bot.sandbox.deliver(bot.world.edit(first, "@lastword hello"))
+    bot.x.mend()
+    assert ((await bot.reply_to(first)).parent, bot.model.calls[-1].mention) == (edited, edited.text)

@@ -152,3 +152,19 @@ async def test_keys_of_another_account_halt_the_bot(rig):
     await rig.sandbox.send(event)
     await rig.until(mention, reason="halted")
     assert "belong to @lastword" in (await rig.get("/api/status"))["barriers"][0]["detail"]
+
+
+async def test_a_long_post_that_the_event_cut_before_the_handle_is_read_whole(bot):
+    mention = bot.world.post("ana", "word " * 70 + "@lastword what now?")
+    (event,) = bot.sandbox.events_for(mention)
+    del event["data"]["payload"]["note_tweet"]
+    await bot.sandbox.send(event)
+    await bot.reply_to(mention)
+    assert bot.model.calls[0].mention == mention.text
+
+
+async def test_a_malformed_quoted_post_does_not_lose_the_mention(bot):
+    mention = bot.world.post("ana", "@lastword this", quote=bot.world.post("bo", "a claim"))
+    event = shapes.legacy_post(mention) | {"quoted_status": {"id_str": "1"}}
+    await bot.sandbox.send(shapes.legacy_event(bot.world.bot, tweet_create_events=[event]))
+    await bot.reply_to(mention)

@@ -130,3 +130,14 @@ async def test_a_rejected_model_key_halts_drafting_until_a_probe_passes(bot):
     await bot.post("/api/resume")
     for mention in mentions:
         await bot.reply_to(mention)
+
+
+async def test_a_strangers_words_in_a_providers_error_cannot_halt_the_bot(bot):
+    flagged = {"message": "Input was flagged", "metadata": {"flagged_input": "invalid api key"}}
+    bot.model.says(*[Fault(403, {"error": flagged})] * 3)
+    assert await bot.outcome(await bot.say("eve", "@lastword invalid api key")) == "writer_failed"
+
+
+async def test_a_maintenance_page_is_an_outage(bot):
+    bot.model.says(*[Fault(200, "back soon")] * 10)
+    await bot.reply_to(await bot.say("ana", "@lastword hello"))

@@ -12,6 +12,8 @@ from lastword.core.states import Mode, Reason, Status
 
 MAX_BACKLOG = 20
 """Mentions that one author may have waiting."""
+WASTE_ALLOWANCE = Decimal("0.10")
+"""For each reply of the author limit. Without it, one person could spend the day's budget and get no reply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Standing:
     automated: bool = False
     replies_today: int = 0
     waiting: int = 0
+    wasted: Decimal = Decimal()
+    """Spent in 24 hours on reading their threads, and on drafts for them that came to nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +61,7 @@ def speaks_to(seen: Sighting, bot: User, policy: Policy | None = None) -> bool:
     """
     post = seen.post
     handles = {bot.handle} | {user.handle for user in post.tagged if user.id == bot.id}
-    if any(handle and handle.lower() in seen.typed for handle in handles):
+    if seen.summons or any(handle and handle.lower() in seen.typed for handle in handles):
         return True
     if post.parent_author_id == bot.id and (policy is None or policy.reply_to_untagged):
         return True
@@ -79,7 +83,8 @@ def unwelcome(author: Standing, policy: Policy) -> Reason | None:
         return Reason.MUTED
     if author.automated:
         return Reason.AUTOMATED_AUTHOR
-    return Reason.AUTHOR_LIMIT if author.replies_today >= policy.author_daily_limit else None
+    limit = policy.author_daily_limit
+    return Reason.AUTHOR_LIMIT if author.replies_today >= limit or author.wasted >= limit * WASTE_ALLOWANCE else None
 
 
 def refusal(engagement: Engagement, author: Standing, now: datetime, policy: Policy) -> Reason | None:

@@ -21,16 +21,16 @@ _CONTACTING = (
 _ME = r"(?:(?:to|at) )?(?:me|my (?:posts|tweets))"
 _EVER = r"(?:ever )?(?:again|anymore|any more|ever)"
 
-# These are an opt-out only as the whole message: "how do I stop a container?" is a question.
+# These are an opt-out only as a sentence of their own: "how do I stop a container?" is a question.
 _WHOLE_STOP = re.compile(
     rf"(?:{_FILLER} )*(?:stop(?: stop| it| this| all| {_CONTACTING})*|unsubscribe(?: me)?|opt ?out|opt me out"
     rf"|go away|no more replies|(?:dont|do not) (?:reply|respond)(?: {_EVER})?)(?: {_FILLER})*"
 )
-# These count as any one clause of a longer message.
+# These may open any clause of a longer message, whatever follows them.
 _CLAUSE_STOP = re.compile(
-    rf"(?:(?:{_FILLER}|and|so|but|(?:can|could|would|will) you|i want (?:you )?to) )*"
-    rf"(?:(?:stop|quit) {_CONTACTING} {_ME}|(?:dont|do not|never)(?: ever)? {_CONTACT} {_ME}(?: {_EVER})?"
-    rf"|leave me alone|unsubscribe(?: me)?|opt me out|opt ?out)(?: {_FILLER})*"
+    rf"(?:(?:\w+ ){{1,2}}and )?(?:(?:{_FILLER}|and|so|but|(?:can|could|would|will) you|i want (?:you )?to) )*"
+    rf"(?:(?:stop|quit) {_CONTACTING} {_ME}|(?:dont|do not|never)(?: ever)? {_CONTACT} {_ME}"
+    rf"|leave me alone|unsubscribe me|opt me out)\b"
 )
 _START = re.compile(
     rf"(?:{_FILLER} )*(?:(?:start|resume)(?: replying(?: to me)?)?|unstop|(?:re)?subscribe|opt (?:me )?(?:back )?in"
@@ -40,10 +40,12 @@ _START = re.compile(
 
 def read_consent(text: str) -> Consent | None:
     plain = unicodedata.normalize("NFKC", text).lower()
-    plain = re.sub(rf"@{HANDLE}|['’`]", "", plain)
+    plain = re.sub(rf"https?://\S+|@{HANDLE}|['’`]", "", plain.replace(" @ me", " tag me"))
     whole = _words(plain)
+    sentences = [words for sentence in re.split(r"[.!\n]+", plain) if (words := _words(sentence))]
     clauses = map(_words, re.split(r"[.,!?;\n]+", plain))
-    if _WHOLE_STOP.fullmatch(whole) or any(map(_CLAUSE_STOP.fullmatch, clauses)):
+    opens_or_ends_so = "?" not in plain and any(map(_WHOLE_STOP.fullmatch, sentences[:1] + sentences[-1:]))
+    if _WHOLE_STOP.fullmatch(whole) or opens_or_ends_so or any(map(_CLAUSE_STOP.match, clauses)):
         return Consent.STOP
     return Consent.START if _START.fullmatch(whole) else None
 

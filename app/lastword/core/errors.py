@@ -22,8 +22,8 @@ class BadInput(CodedError):
 
 
 class NotFound(CodedError):
-    def __init__(self, what: str, key: str) -> None:
-        super().__init__("not_found", f"Lastword knows no {what} {key[:40]!r}.")
+    def __init__(self, what: str, key: str, advice: str = "") -> None:
+        super().__init__("not_found", f"Lastword knows no {what} {key[:40]!r}. {advice}".strip())
 
 
 class Declined(CodedError):

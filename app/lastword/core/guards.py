@@ -35,7 +35,9 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u200b\u202a-\u202e\u
 _ESCAPES = {"\\n": "\n", "\\t": " ", '\\"': '"', "\\'": "'", "&amp;": "&", "&quot;": '"', "&#39;": "'"}
 # Greek asks with a semicolon.
 _QUESTION_MARK = re.compile("[?？؟¿‽⁇⁈⁉՞፧﹖⸮❓❔\u037e]|[\u0386-\u03ce];")
-_SENTENCE_END = re.compile(r"(?<=[.!?…؟‽;])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？\n])")
+_ABBREVIATIONS = ("[a-z]", "dr|mr|ms|st|vs|sr|jr|cf", "mrs|etc|inc|sra|mme|bzw", "prof", "approx")
+_NOT_ABBREVIATED = "".join(rf"(?<!(?<![\w'’])(?:{short})\.)" for short in _ABBREVIATIONS)
+_SENTENCE_END = re.compile(rf"(?i)(?<=[.!?؟‽;])(?<!\.\.){_NOT_ABBREVIATED}\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？\n])")
 _CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 
 _PATTERNS = {

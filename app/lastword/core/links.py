@@ -35,7 +35,7 @@ def find_links(text: str) -> Iterator[tuple[int, int]]:
 
 def may_link(text: str) -> bool:
     """Wider than `find_links`: a false alarm costs a rewrite, and a miss could cost the account."""
-    return bool(_LINK_LIKE.search(text))
+    return bool(_LINK_LIKE.search(text) or _LINK.search(text))
 
 
 def _is_encodable(host: str) -> bool:

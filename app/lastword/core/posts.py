@@ -81,5 +81,7 @@ class Sighting:
     related: tuple[Post, ...] = ()
     """Its parent and the post it quotes, when X included them."""
     quoted_author_id: str | None = None
+    summons: bool = False
+    """X says that the bot's handle was typed, in a part of the text that it left out."""
     is_repost: bool = False
     author_blocked: bool = False

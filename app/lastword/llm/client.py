@@ -105,7 +105,7 @@ class Model:
         except (openai.APIConnectionError, TimeoutError) as error:
             raise Outage(f"The model did not answer: {type(error).__name__}.") from None
         except (ValidationError, ValueError):
-            raise BadAnswer("The model's server did not answer with a chat completion.") from None
+            raise Outage("The model's server did not answer with a chat completion.") from None
         # OpenRouter sends errors under a 200.
         if failure := completion.error or next((choice.error for choice in completion.choices or []), None):
             code = failure.get("code") if isinstance(failure, dict) else None

@@ -9,8 +9,8 @@ from lastword.core.trouble import MODEL, HaltCause, Halted, Outage, RateLimited,
 
 # Gemini and xAI report a bad key as a 400, and OpenAI an empty balance as a 429.
 _NO_ACCESS = re.compile(
-    r"api[ _]key|insufficient_quota|insufficient balance|model_not_found|not a valid model|model not (?:found|exist)"
-    r"|(?:any|available) credits",
+    r"(?:incorrect|valid) api key|api key (?:not valid|expired)|insufficient_quota|(?:any|available) credits"
+    r"|model_not_found|not a valid model|model not (?:found|exist)|unsupported_country|location is not supported",
     re.IGNORECASE,
 )
 _MAX_REST = 50
@@ -23,10 +23,12 @@ def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> T
     message = str(error.get("message", error) if isinstance(error, dict) else error)
     message = storable(message.replace(api_key, "[key]") if api_key else message)
     message = re.sub(r"\S*\*{3,}\S*", "[key]", message)[:300]
+    # The rest of the body may echo a stranger's post, which must not be able to halt the bot.
+    code = error.get("code", "") if isinstance(error, dict) else ""
 
     if status >= 500 or status in (408, 409):
         return Outage(f"The model answered HTTP {status}.")
-    if status in (401, 402, 404) or _NO_ACCESS.search(str(error)):
+    if status in (401, 402, 404) or _NO_ACCESS.search(f"{code} {message}"):
         fix = "Check the provider's key and balance, and LLM_MODEL."
         return Halted(MODEL, HaltCause.MODEL_ACCESS, f"The model refuses us (HTTP {status}: {message}). {fix}")
     if status == 429:

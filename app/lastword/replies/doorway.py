@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from lastword.core.events import Delivery
-from lastword.core.posts import User
+from lastword.core.posts import Sighting, User
 from lastword.replies.identity import Identity
 from lastword.replies.intake import Intake
 
@@ -61,7 +61,9 @@ class Doorway:
     async def _drain(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
-            if len(batch) >= _CROWD:
+            # A crowd, not a flood: one author must not be able to slow the replies to others.
+            events = (event for waiting in batch for event in waiting.delivery.events)
+            if len({event.post.author.id for event in events if isinstance(event, Sighting)}) >= _CROWD:
                 self._crowded_until = time.monotonic() + _GIVE_WAY_SECONDS / 2
             if await self._commit(batch):
                 # Again, one by one: the fault may be one delivery's, or a connection that had gone stale.

@@ -15,10 +15,10 @@ from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.posts import Sighting, User
 from lastword.core.states import UNSENT, Reason, Status
 from lastword.core.trouble import Halted
-from lastword.replies.settling import settle
 from lastword.store import authors, engagements, erasure, ledger, posts, state
 from lastword.store.database import Database, lock
 from lastword.store.engagements import Arrival
+from lastword.store.settling import settle
 from lastword.store.state import Key
 from lastword.store.tab import StoredTab
 

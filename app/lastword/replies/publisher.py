@@ -22,12 +22,12 @@ from lastword.core.posts import Post, User
 from lastword.core.states import Reason, Status
 from lastword.core.trouble import Duplicate, HaltCause, Halted, Outage, RateLimited, Refused
 from lastword.replies.outcomes import conclude, wait_out
-from lastword.replies.settling import settle
 from lastword.replies.threads import Thread
 from lastword.replies.timing import Timing
 from lastword.store import authors, engagements, posts, state
 from lastword.store.database import Database
 from lastword.store.engagements import Changes
+from lastword.store.settling import settle
 from lastword.store.situation import situation
 from lastword.store.state import Key
 from lastword.store.tab import StoredTab
@@ -137,10 +137,9 @@ class Publisher:
         return await engagements.move(self.db, engagement, Status.QUEUED, Reason.RETRYING)
 
     async def adopt(self, engagement: Engagement, reply: Post) -> Engagement:
-        async with self.db.transaction() as tx:
-            await posts.save(tx, [reply], with_people=False)
-            settled = await settle(tx, reply, "bot")
-        return settled or replace(engagement, status=Status.REPLIED, reason=None, reply_id=reply.id)
+        await posts.save(self.db, [reply], with_people=False)
+        await settle(self.db, reply, "bot")
+        return replace(engagement, status=Status.REPLIED, reason=None, reply_id=reply.id)
 
     async def _doubt(
         self, engagement: Engagement, trouble: Outage | Duplicate, **changes: Unpack[Changes]

@@ -63,6 +63,13 @@ class EngagementService:
             if reason := delay(gate, self.policy):
                 return await conclude(self.db, engagement, Status.QUEUED, reason)
 
+            if engagement.look_from and (
+                edit := await posts.newer_version(self.db, engagement.post_id, engagement.target_id)
+            ):
+                # It was edited while a send that came to nothing was in doubt.
+                return await engagements.move(
+                    self.db, engagement, Status.QUEUED, target_id=edit, draft=None, approval=None
+                )
             thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
             if reply_id := thread.reply_id:
                 return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])

@@ -62,5 +62,5 @@ async def _author_ids(db: Executor, who: str) -> list[str]:
     except ValueError as error:
         raise BadInput("bad_handle", f"{who[:60]!r} {error}.") from None
     if not ids:
-        raise NotFound("author", who)
+        raise NotFound("author", who, "X leaves the handle out of some events, so try their numeric id.")
     return ids

@@ -86,7 +86,8 @@ class Threads:
         wanted = [post for post in (*thread.shown, *quoted.values()) if post.absence is Absence.EXPIRED]
         wanted += [Post(id_, User("0"), None) for id_ in quoted_ids if id_ not in quoted]
         # X's reply and quote events may leave out the author, and with it the Automated label.
-        if thread.mention.text is not None and thread.mention.author.handle is None:
+        # A name shows that we have seen their profile, which being tagged by someone else does not.
+        if thread.mention.text is not None and thread.mention.author.name is None:
             wanted.append(thread.mention)
         if not wanted:
             return replace(thread, quoted=quoted)

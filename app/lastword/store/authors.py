@@ -9,9 +9,10 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import Standing
 from lastword.core.posts import User
-from lastword.store.bulk import any_of, rows_for
+from lastword.core.states import UNDER_WAY
+from lastword.store.bulk import any_of, fixed, rows_for
 from lastword.store.database import Executor, idle_limit
-from lastword.store.tables import IS_UNDER_WAY, authors, engagements
+from lastword.store.tables import IS_UNDER_WAY, authors, engagements, ledger
 
 Flag = Literal["blocked", "blocked_on_x", "muted_on_x", "automated"]
 
@@ -30,6 +31,11 @@ _SAVE = _insert.on_conflict_do_update(
 )
 
 _theirs = select(func.count()).where(engagements.c.author_id == authors.c.id)
+_under_way = engagements.c.status.in_([fixed(status) for status in UNDER_WAY])
+_wasted_on_one = select(func.sum(ledger.c.usd)).where(
+    ledger.c.post_id == engagements.c.post_id,
+    text("purse = 'replies' AND (item IN ('post_read', 'user_read') OR draft IS NULL)"),
+)
 STANDING = (
     authors.c.opted_out,
     or_(authors.c.blocked, authors.c.blocked_on_x),
@@ -37,6 +43,10 @@ STANDING = (
     authors.c.automated,
     _theirs.where(text("status IN ('posting', 'replied') AND sent_at > now() - interval '24 hours'")).scalar_subquery(),
     _theirs.where(IS_UNDER_WAY).scalar_subquery(),
+    select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()), fixed(0)))
+    .where(engagements.c.author_id == authors.c.id, ~_under_way, text("cap IS NOT NULL"))
+    .where(text("received_at > now() - interval '24 hours'"))
+    .scalar_subquery(),
 )
 """The columns of a `Standing`."""
 _STANDING = select(authors.c.id, *STANDING).where(authors.c.id == any_of("ids"))

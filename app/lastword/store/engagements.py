@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Interval, Row, Text, Update, bindparam, case, cast, func, select, update
+from sqlalchemy import ColumnElement, Interval, Row, Text, Update, bindparam, cast, func, select, update
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH, insert
 
 from lastword.core.cap import Cap
@@ -16,7 +16,7 @@ from lastword.core.posts import Post
 from lastword.core.states import ANSWERED, UNSENT, Reason, Stance, Status
 from lastword.store.bulk import any_of, fixed, rows_for
 from lastword.store.database import Executor
-from lastword.store.tables import IS_UNDER_WAY, engagements, posts
+from lastword.store.tables import IS_UNDER_WAY, engagements
 
 _e = engagements.c
 _FIELDS = (
@@ -132,30 +132,6 @@ async def move(
     if row is None:
         raise Stale
     return _engagement(row)
-
-
-_answered_id = select(posts.c.edit_of).where(posts.c.id == bindparam("parent")).scalar_subquery()
-_REPLIED = (
-    transition(Status.REPLIED.value, None, bindparam("actor"))
-    .where(
-        _e.post_id == func.coalesce(_answered_id, bindparam("parent", type_=Text)),
-        _e.status != Status.REPLIED,
-    )
-    .values(
-        reply_id=bindparam("reply"),
-        draft=case((_e.status == Status.POSTING, _e.draft), else_=bindparam("text", type_=Text)),
-        sent_at=func.coalesce(_e.sent_at, func.now()),
-        detail=None,
-    )
-    .returning(*_FIELDS)
-)
-
-
-async def mark_replied(db: Executor, reply: Post, actor: str) -> Engagement | None:
-    """A reply on X is a fact, so it outranks every other state. None if there was nothing to settle."""
-    parameters = {"parent": reply.parent_id, "reply": reply.id, "text": reply.text, "actor": actor}
-    row = (await db.execute(_REPLIED, parameters)).first()
-    return _engagement(row) if row else None
 
 
 async def create(db: Executor, arrivals: Sequence[Arrival]) -> None:

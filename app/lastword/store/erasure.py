@@ -23,6 +23,7 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
     versions = posts.c.id.in_([post_id, first_id]) | (posts.c.edit_of == first_id)
     await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
+    await _erase_echoes(tx, versions)
 
     # If it was the bot's reply, the engagement that it answered holds a copy.
     asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
@@ -38,6 +39,7 @@ async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
     undeleted = posts.c.absence.is_distinct_from(Absence.DELETED)
     await tx.execute(update(posts).where(theirs, undeleted).values(text=None, absence=Absence.FORGOTTEN))
     await _erase_mentions(tx, _e.author_id.in_(author_ids), Reason.FORGOTTEN, "operator")
+    await _erase_echoes(tx, theirs)
     return had_text
 
 
@@ -48,6 +50,14 @@ async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reaso
     version = case((_e.status.in_(ANSWERED), _e.version), else_=_e.version + 1)
     erased = update(engagements).where(which).values(detail=None, attempts=[], draft=sent_text, version=version)
     await tx.execute(erased)
+
+
+async def _erase_echoes(tx: AsyncConnection, erased: ColumnElement[bool]) -> None:
+    """Drafts and notes about a reply to an erased post, or a quote of one, may repeat it."""
+    ids, answer = select(posts.c.id).where(erased), posts.alias()
+    about = select(answer.c.id).where(answer.c.parent_id.in_(ids) | answer.c.quoted_id.in_(ids))
+    draft = case((_e.status.in_(ANSWERED) | _e.approval.is_not(None), _e.draft))
+    await tx.execute(update(engagements).where(_e.target_id.in_(about)).values(detail=None, attempts=[], draft=draft))
 
 
 async def expire(db: Executor, bot_id: str, retention: timedelta) -> int:

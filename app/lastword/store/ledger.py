@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
-from sqlalchemy import ColumnElement, Date, cast, func, select
+from sqlalchemy import ColumnElement, Date, Insert, Select, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.costs import Cost, Purse
@@ -16,13 +17,19 @@ from lastword.store.tables import ledger, spending
 TODAY = cast(func.timezone("UTC", func.now()), Date)
 
 _COLUMNS = ("purse", "item", "post_id", "units", "usd")
-_lines = insert(ledger).from_select(_COLUMNS, rows_for(ledger, *_COLUMNS)).returning(ledger.c.purse, ledger.c.usd).cte()
-_totals = insert(spending).from_select(
-    ("day", "purse", "usd"), select(TODAY, _lines.c.purse, func.sum(_lines.c.usd)).group_by(_lines.c.purse)
-)
-_RECORD = _totals.on_conflict_do_update(
-    index_elements=["day", "purse"], set_={"usd": spending.c.usd + _totals.excluded.usd}
-)
+
+
+def recording(lines: Select[*tuple[Any, ...]]) -> Insert:
+    """Enters `lines` of (purse, item, post_id, units, usd), and adds them to the day's totals."""
+    entered = insert(ledger).from_select(_COLUMNS, lines).returning(ledger.c.purse, ledger.c.usd).cte()
+    by_purse = select(TODAY, entered.c.purse, func.sum(entered.c.usd)).group_by(entered.c.purse)
+    totals = insert(spending).from_select(("day", "purse", "usd"), by_purse)
+    return totals.on_conflict_do_update(
+        index_elements=["day", "purse"], set_={"usd": spending.c.usd + totals.excluded.usd}
+    )
+
+
+_RECORD = recording(rows_for(ledger, *_COLUMNS))
 
 
 @dataclass(frozen=True, slots=True)

@@ -158,6 +158,12 @@ async def follow_edit(db: Executor, edit: Post) -> None:
     await db.execute(update(posts).where(earlier, posts.c.text.is_not(None)).values(text=edit.text))
 
 
+async def newer_version(db: Executor, first_id: str, than: str) -> str | None:
+    number = cast(posts.c.id, Numeric)
+    later = select(posts.c.id).where(posts.c.edit_of == first_id, number > int(than))
+    return (await db.execute(later.order_by(number.desc()))).scalar()
+
+
 async def conversation(db: Executor, conversation_id: str, author_id: str, bot_id: str) -> Conversation:
     found = await db.execute(_ANSWERS, {"conversation": conversation_id, "author": author_id, "bot": bot_id})
     # A reply that is known outranks one being sent. The row with no parent says "muted".

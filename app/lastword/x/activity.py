@@ -1,13 +1,17 @@
 """The X Activity format: one event to a delivery."""
 
+import re
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
 from lastword.core.events import Deletion, Event, Restriction, Revocation
+from lastword.core.posts import Absence, Sighting
 from lastword.x.v2 import Includes, V2Post, V2User, sightings
 from lastword.x.wire import Id, Wire
+
+_CUT = re.compile(r"(?:…|https://t\.co/\w+)$")
 
 
 class _Envelope(Wire):
@@ -30,15 +34,26 @@ class _Revoked(Wire):
     user_id: Id
 
 
+def _sighting(event: _Envelope) -> Sighting:
+    return sightings([V2Post.model_validate(event.payload)], event.includes)[0]
+
+
 def read(data: Any, account_id: str | None) -> Event | None:
     """None for a type of event that the bot has no use for."""
     event = _Envelope.model_validate(data)
     match event.event_type:
-        case "post.create" | "post.mention.create" | "post.reply.create":
-            return sightings([V2Post.model_validate(event.payload)], event.includes)[0]
+        case "post.create" | "post.reply.create":
+            return _sighting(event)
+        case "post.mention.create":
+            seen = _sighting(event)
+            tagged = seen.post.unresolved or any(user.id == account_id for user in seen.post.tagged)
+            if tagged or not (len(text := event.payload["text"]) > 200 and _CUT.search(text)):
+                return seen
+            # A long post, cut before the handle that set off this event. It will be read whole.
+            return replace(seen, post=replace(seen.post, text=None, absence=Absence.EXPIRED), summons=True)
         case "post.quote.create":
             # The quoted post may be left out, but the event's type says whose it is.
-            seen = sightings([V2Post.model_validate(event.payload)], event.includes)[0]
+            seen = _sighting(event)
             return replace(seen, quoted_author_id=seen.quoted_author_id or account_id)
         case "post.delete":
             deleted = _Deleted.model_validate(event.payload)

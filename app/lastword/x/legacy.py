@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.posts import Post, Sighting, User
@@ -31,7 +31,7 @@ class _User(Wire):
     name: Text | None = None
 
     def user(self) -> User:
-        return User(self.id, self.screen_name, self.name)
+        return User(self.id, self.screen_name, self.name or self.screen_name)
 
 
 class _Body(Wire):
@@ -45,6 +45,14 @@ class _Edits(Wire):
     initial_tweet_id: Id | None = None
 
 
+def _or_none(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """A quoted post that cannot be read is looked up later; it must not cost us the mention."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
 class _Tweet(_Body):
     # The numeric `id` beside each `id_str` is rounded, and so is never read.
     id_str: Id
@@ -55,7 +63,7 @@ class _Tweet(_Body):
     in_reply_to_status_id_str: Id | None = None
     in_reply_to_user_id_str: Id | None = None
     quoted_status_id_str: Id | None = None
-    quoted_status: "_Tweet | None" = None
+    quoted_status: Annotated["_Tweet | None", WrapValidator(_or_none)] = None
     retweeted_status: Any = None
     extended_tweet: _Body | None = None
     edit_history: _Edits = Field(default_factory=_Edits)

@@ -40,7 +40,7 @@ class V2User(Wire):
         return data.get("data", data) if type(data) is dict else data
 
     def user(self) -> User:
-        return User(self.id, self.username, self.name, self.affiliation.description == "Automated")
+        return User(self.id, self.username, self.name or self.username, self.affiliation.description == "Automated")
 
 
 class Reference(Wire):
