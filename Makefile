@@ -8,6 +8,8 @@ demo: .venv/installed
 	@$(BIN)/lastword demo $(ARGS)
 
 test: .venv/installed-dev
+	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+		|| $(BIN)/playwright install --only-shell chromium || echo "The browser tests need Chromium: install it, or set CHROMIUM."
 	$(BIN)/pytest --numprocesses 3 $(ARGS)
 
 lint: .venv/installed-dev
