@@ -2,7 +2,7 @@
 
 import typer
 
-from lastword.cli import demo, operate, run
+from lastword.cli import demo, going_live, operate, run, voice
 
 app = typer.Typer(
     help="An AI account on X that knows when to stop.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     # A traceback with locals would print the keys.
     pretty_exceptions_enable=False,
 )
-for module in (demo, run, operate):
+for module in (demo, voice, going_live, run, operate):
     app.add_typer(module.commands)
 
 

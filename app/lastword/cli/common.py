@@ -2,8 +2,11 @@
 
 import functools
 import json
+import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from getpass import getpass
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
 
 import typer
@@ -65,3 +68,16 @@ async def database(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database"
     settings = load_settings(Need.DATABASE, *needs)
     async with open_database(settings.database_url, settings.data_dir) as db:
         yield settings, db
+
+
+def ask(prompt: str, *, secret: bool = False) -> str | None:
+    """None at the end of input."""
+    # asyncio's own handler would make Ctrl-C wait for the line to end.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return (getpass(prompt) if secret and sys.stdin.isatty() else input(prompt)).strip()
+    except EOFError:
+        print()
+        return None
+    finally:
+        signal.signal(signal.SIGINT, handler)

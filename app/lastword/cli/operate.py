@@ -16,7 +16,7 @@ PANEL = "Operate"
 PostId = Annotated[str, typer.Argument(help="The mention's id, or its URL on X.")]
 
 
-def _id(typed: str) -> str:
+def post_id_of(typed: str) -> str:
     return typed.strip().rpartition("/status/")[2].partition("?")[0].partition("/")[0]
 
 
@@ -70,7 +70,7 @@ async def _show(db: "Database", post_id: str, as_json: bool) -> None:
 async def show(post_id: PostId, as_json: AsJson = False) -> None:
     """Show one mention: its thread, drafts, history and cost."""
     async with database() as (_, db):
-        await _show(db, _id(post_id), as_json)
+        await _show(db, post_id_of(post_id), as_json)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -87,8 +87,8 @@ async def reply(
     from lastword.settings import Need
 
     async with database(Need.REPLYING) as (settings, db), open_desk(settings, db, Timing()) as desk:
-        await desk.reply(_id(post_id), text, override_cap=override_cap)
-        await _show(db, _id(post_id), as_json)
+        await desk.reply(post_id_of(post_id), text, override_cap=override_cap)
+        await _show(db, post_id_of(post_id), as_json)
 
 
 async def _status(settings: "Settings", db: "Database", as_json: bool) -> None:

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from lastword.core.posts import User
 from lastword.core.states import Reason, Stance, Status
+
+OPERATOR = User("operator", name="You")
+"""The author of a request for a standalone post, which goes through the publisher like any mention."""
 
 
 class Approval(StrEnum):
@@ -39,6 +43,10 @@ class Engagement:
     """Raised by every change of state, which is a compare-and-set on it."""
     changed_at: datetime
     due: bool
+
+    @property
+    def standalone(self) -> bool:
+        return self.author_id == OPERATOR.id
 
 
 @dataclass(frozen=True, slots=True)

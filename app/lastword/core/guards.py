@@ -10,6 +10,9 @@ from lastword.core.length import MAX_LENGTH, fits, weighted_length
 from lastword.core.links import may_link
 from lastword.core.posts import HANDLE, storable
 
+RECENT = 12
+"""The bot's latest posts, which the writer sees and may not repeat."""
+
 
 @dataclass(frozen=True, slots=True)
 class Context:

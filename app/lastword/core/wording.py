@@ -20,4 +20,4 @@ def ago(then: datetime | None, now: datetime) -> str:
 
 def dollars(usd: Decimal | float) -> str:
     """Small amounts keep their fractions of a cent."""
-    return f"${usd:,.2f}" if usd >= 1 or not usd else "$" + f"{usd:.4f}".rstrip("0").ljust(4, "0")
+    return f"${usd:,.2f}" if usd >= 0.05 or not usd else "$" + f"{usd:.4f}".rstrip("0").ljust(4, "0")

@@ -18,13 +18,13 @@ class Prompts:
     def required(self, name: str) -> str:
         text = self.optional(name)
         if not text:
-            raise BadFile(f"{self._path(name)} is empty. Write the prompt, or delete the file to use the shipped one.")
+            raise BadFile(f"{self.path(name)} is empty. Write the prompt, or delete the file to use the shipped one.")
         return text
 
     def optional(self, name: str) -> str:
-        path = self._path(name)
+        path = self.path(name)
         return read_text(path, MAX_PROMPT_BYTES).strip() if path.exists() else ""
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         own = sorted(path for path in self.folder.iterdir() if path.name.lower() == name) if self.folder else []
         return own[-1] if own else shipped("prompts") / name

@@ -1,13 +1,15 @@
 """Where the operator overrules the bot. Whatever is sent goes through the one publisher."""
 
+import secrets
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from lastword.core.admission import forbidden
+from lastword.core.admission import Policy, forbidden
 from lastword.core.costs import Purse
-from lastword.core.engagement import Approval, Engagement
+from lastword.core.engagement import OPERATOR, Approval, Engagement
 from lastword.core.errors import BadInput, Declined
 from lastword.core.length import MAX_LENGTH, fits, weighted_length
-from lastword.core.posts import storable
+from lastword.core.posts import Post, storable
 from lastword.core.states import ANSWERED, Mode, Reason, Status
 from lastword.replies import reading
 from lastword.replies.identity import Identity
@@ -15,9 +17,9 @@ from lastword.replies.outcomes import conclude
 from lastword.replies.publisher import Publisher
 from lastword.replies.threads import Thread, Threads
 from lastword.replies.writer import Writer
-from lastword.store import authors, engagements, ledger
+from lastword.store import authors, engagements, ledger, posts
 from lastword.store.database import Database
-from lastword.store.engagements import Stale
+from lastword.store.engagements import Arrival, Stale
 from lastword.store.tab import StoredTab
 
 _ANSWERED = "already_answered", "This mention has its reply, or one is being sent."
@@ -33,6 +35,11 @@ def typed_text(text: str) -> str:
     if not fits(text):
         raise BadInput("bad_text", "The text holds U+FEFF, U+FFFE or U+FFFF, which X does not allow.")
     return text
+
+
+async def within_budget(db: Database, policy: Policy) -> None:
+    if (await ledger.today(db))[Purse.REPLIES] >= policy.daily_budget:
+        raise Declined.because(Reason.OVER_BUDGET)
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,7 @@ class Desk:
     async def draft(self, writer: Writer, post_id: str, hint: str = "") -> None:
         """Have the writer draft a reply whatever the cap or it said before. The draft is held, never sent."""
         engagement = await self._unanswered(post_id)
-        if (await ledger.today(self.db))[Purse.REPLIES] >= self.publisher.policy.daily_budget:
-            raise Declined.because(Reason.OVER_BUDGET)
+        await within_budget(self.db, self.publisher.policy)
         tab, thread = await self._thread(engagement)
         thread = await self.threads.with_text(tab, thread)
         if thread.gone:
@@ -94,6 +100,20 @@ class Desk:
             cap=thread.cap,
             conversation_id=thread.conversation_id,
         )
+
+    async def post_standalone(self, topic: str, text: str) -> str:
+        """Publish a post that the operator has confirmed. Returns the id under which it is tracked."""
+        if self.publisher.policy.mode is Mode.DRY_RUN:
+            raise Declined.because(Reason.DRY_RUN)
+        # No id of X's starts with a zero.
+        request = Post(f"0{secrets.randbelow(10**15):015}", OPERATOR, storable(topic), datetime.now(UTC))
+        async with self.db.transaction() as tx:
+            await posts.save(tx, [request])
+            await engagements.create(tx, [Arrival(request, "operator", None)])
+            (created,) = (await engagements.get(tx, [request.id])).values()
+            await engagements.move(tx, created, Status.HELD, Reason.REVIEW, actor="operator", draft=typed_text(text))
+        await self.reply(request.id, text)
+        return request.id
 
     async def reread(self, post_id: str) -> None:
         """Read the thread's expired and missing text from X again."""

@@ -5,6 +5,7 @@ committed as `posting` before it is sent, and a send with an unknown outcome is 
 """
 
 import asyncio
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -98,9 +99,9 @@ class Publisher:
         self, engagement: Engagement, bot: User, bystanders: Collection[str], deadline: float
     ) -> Engagement:
         tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=self.poster.scopes)
-        text = engagement.draft or ""
+        text, reply_to = engagement.draft or "", None if engagement.standalone else engagement.target_id
         try:
-            reply_id = await self.poster.post(tab, text, engagement.target_id, bystanders, deadline)
+            reply_id = await self.poster.post(tab, text, reply_to, bystanders, deadline)
         except (RateLimited, Halted) as trouble:
             return await wait_out(self.db, engagement, Status.QUEUED, trouble, self.timing)
         except Outage as outage:
@@ -115,15 +116,10 @@ class Publisher:
             return await self._doubt(engagement, duplicate, tries=engagement.tries + 1, look_from=look_from)
         except Refused as refusal:
             return await self._refused(tab, engagement, refusal)
-        reply = Post(
-            reply_id,
-            bot,
-            text,
-            created_at=datetime.now(UTC),
-            conversation_id=engagement.conversation_id,
-            parent_id=engagement.target_id,
-            parent_author_id=engagement.author_id,
-        )
+        reply = Post(reply_id, bot, text, datetime.now(UTC), reply_id)
+        if reply_to:
+            place = engagement.conversation_id
+            reply = replace(reply, conversation_id=place, parent_id=reply_to, parent_author_id=engagement.author_id)
         return await self.adopt(engagement, reply)
 
     async def reconcile(self, engagement: Engagement, bot: User) -> Engagement:
@@ -131,6 +127,8 @@ class Publisher:
         tab = StoredTab(self.db, Purse.OVERHEAD, engagement.post_id)
         async for page in self.reader.own_posts(tab, bot.id, engagement.look_from or engagement.posted_at):
             for seen in page:
+                if engagement.standalone and not seen.post.parent_id and _same_words(seen.post.text, engagement.draft):
+                    return await self.adopt(engagement, seen.post)
                 if seen.post.parent_id in (engagement.target_id, engagement.post_id):
                     return await self.adopt(engagement, replace(seen.post, parent_author_id=engagement.author_id))
         log.info("reply not found on X; it will be sent again")
@@ -138,7 +136,7 @@ class Publisher:
 
     async def adopt(self, engagement: Engagement, reply: Post) -> Engagement:
         await posts.save(self.db, [reply], with_people=False)
-        await settle(self.db, reply, "bot")
+        await settle(self.db, reply, "bot", engagement.post_id)
         return replace(engagement, status=Status.REPLIED, reason=None, reply_id=reply.id)
 
     async def _doubt(
@@ -161,6 +159,11 @@ class Publisher:
             )
             await tab.report(Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
         return await conclude(self.db, engagement, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
+
+
+def _same_words(on_x: str | None, sent: str | None) -> bool:
+    """X puts a scheme in front of a bare domain."""
+    return len({re.sub(r"https?://|\s", "", text or "") for text in (on_x, sent)}) == 1
 
 
 def _decline(reason: Reason, cap: Cap) -> Declined:

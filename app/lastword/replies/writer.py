@@ -89,10 +89,19 @@ class Writer:
             {"role": "system", "content": self.voice.for_replies(brief.bot)},
             {"role": "user", "content": _request(brief)},
         ]
-        draft = await self.draft(tab, messages, context, handles)
+        draft = await self._draft(tab, messages, context, handles)
         return replace(draft, stance=Stance.CLOSE) if brief.cap.must_close and draft.text else draft
 
-    async def draft(
+    async def compose(self, tab: Tab, topic: str, recent_posts: Sequence[str]) -> Draft:
+        """A standalone post."""
+        request = json.dumps({"your_recent_posts": list(recent_posts), "topic": topic}, ensure_ascii=False)
+        messages = [
+            {"role": "system", "content": self.voice.for_posts()},
+            {"role": "user", "content": f"{request}\n\nWrite one post, as JSON."},
+        ]
+        return await self._draft(tab, messages, guards.Context("", recent_posts, self.voice.banned_words))
+
+    async def _draft(
         self, tab: Tab, messages: list[Message], context: guards.Context, handles: Sequence[str] = ()
     ) -> Draft:
         attempts: list[Attempt] = []

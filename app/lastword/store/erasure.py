@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, case, func, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from lastword.core.engagement import OPERATOR
 from lastword.core.posts import Absence, Post, User
 from lastword.core.states import ANSWERED, Reason
 from lastword.store import engagements as engagement_store
@@ -63,7 +64,9 @@ async def _erase_echoes(tx: AsyncConnection, erased: ColumnElement[bool]) -> Non
 async def expire(db: Executor, bot_id: str, retention: timedelta) -> int:
     """Expire one batch of other people's text; returns its size. X's own words about a refusal are kept."""
     old = select(posts.c.id).where(
-        posts.c.text.is_not(None), posts.c.seen_at < func.now() - retention, posts.c.author_id != bot_id
+        posts.c.text.is_not(None),
+        posts.c.seen_at < func.now() - retention,
+        posts.c.author_id.not_in([bot_id, OPERATOR.id]),
     )
     expired = (
         update(posts)

@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
+from lastword.core.guards import RECENT
 from lastword.core.posts import Absence, Post, User
 from lastword.core.states import Status
 from lastword.store import authors as author_store
@@ -31,8 +32,6 @@ from lastword.store.database import Executor
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 MAX_DEPTH = 500
-RECENT = 12
-"""The bot's latest posts, which the writer sees and may not repeat."""
 _PLACE = ("edit_of", "conversation_id", "parent_id", "parent_author_id", "quoted_id", "created_at")
 _COLUMNS = ("id", "author_id", *_PLACE, "tagged_ids", "unresolved", "text", "absence")
 

@@ -4,6 +4,7 @@ import structlog
 from sqlalchemy import Numeric, Text, bindparam, case, func, select
 
 from lastword.core.costs import Purse, x_cost
+from lastword.core.links import may_link
 from lastword.core.posts import Post
 from lastword.core.states import Status
 from lastword.store import ledger
@@ -35,9 +36,12 @@ _line = select(
 _SETTLE = select(_replied.c.post_id).add_cte(ledger.recording(_line.where(_replied.c.look_from.is_not(None))).cte())
 
 
-async def settle(db: Executor, reply: Post, actor: str) -> None:
-    """A reply on X is a fact, so it outranks every other state. Only the first news of it is charged."""
-    cost = x_cost("reply")
-    parameters = {"parent": reply.parent_id, "reply": reply.id, "said": reply.text, "actor": actor}
+async def settle(db: Executor, reply: Post, actor: str, request_id: str | None = None) -> None:
+    """A reply on X is a fact, so it outranks every other state. Only the first news of it is charged.
+
+    A standalone post has no parent to find its engagement by, so `request_id` names it.
+    """
+    cost = x_cost("reply" if reply.parent_id else "post_with_link" if may_link(reply.text or "") else "post")
+    parameters = {"parent": reply.parent_id or request_id, "reply": reply.id, "said": reply.text, "actor": actor}
     if post_id := (await db.execute(_SETTLE, parameters | {"kind": cost.item, "price": cost.usd})).scalar():
         log.info("replied", post_id=post_id, reply_id=reply.id, actor=actor)

@@ -24,11 +24,11 @@ class Poster:
     def scopes(self) -> tuple[str, ...]:
         return self.transport.scopes(f"POST {_ROUTE}")
 
-    async def post(self, tab: Tab, text: str, reply_to: str, exclude: Collection[str], deadline: float) -> str:
+    async def post(self, tab: Tab, text: str, reply_to: str | None, exclude: Collection[str], deadline: float) -> str:
         """Returns the new post's id. `exclude` are the users whom X must not carry into the reply."""
         reply: dict[str, Any] = {"in_reply_to_tweet_id": reply_to}
         if exclude:
             reply["exclude_reply_user_ids"] = sorted(exclude)
-        body = {"text": text, "reply": reply}
+        body = {"text": text, "reply": reply} if reply_to else {"text": text}
         answer = await self.transport.request(tab, "POST", _ROUTE, json=body, deadline=deadline)
         return parse(_Created, answer.get("data")).id
