@@ -3,32 +3,36 @@
 import io
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
 from lastword.core.errors import UserError
-from lastword.settings import Need, Settings
+from lastword.settings import SETTING_NAMES, Need, Settings
 from lastword.textfile import BadFile, read_text
 
 ENV_FILE = Path(".env")
+MAX_ENV_BYTES = 100_000
 
 
 class BadSettings(UserError):
     """The message never echoes a value, since any of them may be a secret."""
 
-    def __init__(self, problems: list[str]) -> None:
+    def __init__(self, problems: list[str], rest: Settings | None = None) -> None:
         super().__init__(
             "\n".join(["Fix these settings, in the environment or .env:", *(f"  - {p}" for p in problems)])
         )
         self.problems = problems
+        self.rest = rest or Settings.model_validate({})
+        """Those that were right."""
 
 
 def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
     """The file's values by upper-case name, and its faults. A `$` in a value is only a dollar sign."""
     try:
-        text = read_text(path, 100_000) if path.is_file() else ""
+        text = read_text(path, MAX_ENV_BYTES) if path.is_file() else ""
     except BadFile as error:
         return {}, [str(error)]
     values: dict[str, str] = {}
@@ -44,6 +48,12 @@ def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
             if values.setdefault(name, binding.value) != binding.value:
                 problems.append(f"{path}, line {line}: {name} is set twice, to different values. Keep one.")
     return values, problems
+
+
+def misspelt_names() -> dict[str, str]:
+    """Names in `.env` that are nearly a setting's. A misspelt REPLY_MODE would leave the bot in auto."""
+    unknown = set(read_env_file(ENV_FILE)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}
+    return {name: close[0] for name in unknown if (close := get_close_matches(name, SETTING_NAMES, 1, 0.88))}
 
 
 def load_settings(*needs: Need) -> Settings:
@@ -68,7 +78,7 @@ def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] 
                 faults[name.upper()] = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     faults = dict(settings.missing(*needs)) | faults
     if problems := [*(problems or []), *(f"{name} {fault}." for name, fault in faults.items())]:
-        raise BadSettings(problems)
+        raise BadSettings(problems, settings)
     return settings
 
 

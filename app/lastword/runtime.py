@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
+from lastword.access import Access, open_access
 from lastword.jobs import Jobs
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
@@ -20,11 +21,9 @@ from lastword.replies.voice import Voice
 from lastword.replies.writer import Writer
 from lastword.settings import Settings
 from lastword.store.database import Database
-from lastword.x.auth import OAuth1
 from lastword.x.errors import rejected
 from lastword.x.poster import Poster
 from lastword.x.reader import Reader
-from lastword.x.transport import Transport, connect
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,18 @@ class Bot:
         return await self.service.take_next(author_id)
 
 
-@asynccontextmanager
-async def open_desk(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Desk]:
+def desk_for(settings: Settings, db: Database, access: Access, timing: Timing) -> Desk:
     """All that it takes to post. No model is needed."""
-    assert settings.x_handle and settings.oauth1, "checked by Settings.missing"
-    async with connect(settings.x_api_base_url) as http:
-        transport = Transport(http, OAuth1(*settings.oauth1))
-        reader = Reader(transport)
-        identity = Identity(db, reader, settings.x_handle, settings.x_user_id)
-        yield Desk(db, identity, Threads(db, reader), Publisher(db, Poster(transport), reader, settings.policy, timing))
+    assert settings.x_handle and access.user, "checked by Settings.missing"
+    reader = Reader(access.user)
+    identity = Identity(db, reader, settings.x_handle, settings.x_user_id)
+    return Desk(db, identity, Threads(db, reader), Publisher(db, Poster(access.user), reader, settings.policy, timing))
+
+
+@asynccontextmanager
+async def open_desk(settings: Settings, db: Database) -> AsyncIterator[Desk]:
+    async with open_access(settings, db) as access:
+        yield desk_for(settings, db, access, Timing())
 
 
 @asynccontextmanager
@@ -60,8 +62,9 @@ async def open_writer(settings: Settings) -> AsyncIterator[Writer]:
 
 
 @asynccontextmanager
-async def open_bot(settings: Settings, db: Database, timing: Timing) -> AsyncIterator[Bot]:
-    async with open_writer(settings) as writer, open_desk(settings, db, timing) as desk:
+async def open_bot(settings: Settings, db: Database, access: Access, timing: Timing) -> AsyncIterator[Bot]:
+    async with open_writer(settings) as writer:
+        desk = desk_for(settings, db, access, timing)
         identity, reader, jobs = desk.identity, desk.threads.reader, Jobs(db.url, timing)
         intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
         yield Bot(

@@ -4,6 +4,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from lastword.access import open_access
 from lastword.background import in_background
 from lastword.core.states import Mode
 from lastword.listening import listening
@@ -25,11 +26,11 @@ async def running(
 ) -> AsyncIterator[Site]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database_url, settings.data_dir))
-        bot = None
+        access, bot = await stack.enter_async_context(open_access(settings, db)), None
         if settings.reply_mode is not Mode.OFF:
-            bot = await stack.enter_async_context(open_bot(settings, db, timing or Timing()))
+            bot = await stack.enter_async_context(open_bot(settings, db, access, timing or Timing()))
         await stack.enter_async_context(in_background(settings, db, bot))
-        site = Site(settings, db, bot, settings.operator_token or await state.generated_token(db), demo)
+        site = Site(settings, db, access, bot, settings.operator_token or await state.generated_token(db), demo)
         if sock:
             await stack.enter_async_context(listening(create_app(site), sock))
         yield site

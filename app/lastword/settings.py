@@ -69,12 +69,17 @@ _lower = BeforeValidator(lambda value: value.lower())
 _home = BeforeValidator(lambda value: Path(value).expanduser())
 
 
+_FROM_X = "is missing. Copy it from your app's Keys and tokens in X's developer console"
+
+
 class Need(Enum):
     """What a command may ask for. Each asks only for what it uses."""
 
     DATABASE = auto()
     MODEL = auto()
     REPLYING = auto()
+    OAUTH2 = auto()
+    BEARER = auto()
     SERVING = auto()
     """The database, and all that replying takes unless REPLY_MODE is off."""
 
@@ -88,6 +93,10 @@ class Settings(BaseModel):
     x_api_secret: Key | None = _secret()
     x_access_token: Key | None = _secret()
     x_access_token_secret: Key | None = _secret()
+    x_client_id: Key | None = _secret("x_client_id", "twitter_client_id")
+    x_refresh_token: Key | None = _secret("x_refresh_token", "twitter_refresh_token")
+    x_bearer_token: Key | None = _secret("x_bearer_token", "x_api_bearer_token")
+    token_key: str | None = _secret()
     x_client_secret: Key | None = _secret("x_client_secret", "twitter_client_secret")
     x_api_base_url: Url = "https://api.x.com"
 
@@ -187,6 +196,10 @@ class Settings(BaseModel):
             wanted |= {Need.DATABASE} if self.reply_mode is Mode.OFF else {Need.DATABASE, Need.REPLYING, Need.MODEL}
         if Need.REPLYING in wanted:
             yield from self._missing_for_replying()
+        if Need.OAUTH2 in wanted:
+            yield from self._missing_for_oauth2()
+        if Need.BEARER in wanted and not self.x_bearer_token:
+            yield "X_BEARER_TOKEN", _FROM_X
         if Need.MODEL in wanted:
             yield from self._missing_for_model()
         if Need.DATABASE in wanted and self.require_database_url and not self.database_url:
@@ -198,9 +211,19 @@ class Settings(BaseModel):
     def _missing_for_replying(self) -> Iterator[tuple[str, str]]:
         if not self.x_handle:
             yield "X_HANDLE", "is missing. Set it to the bot's handle"
+        # Half a pair of access tokens is a mistake, not a choice of OAuth 2.0.
+        if self.x_client_id and not (self.x_access_token or self.x_access_token_secret):
+            yield from self._missing_for_oauth2()
+            return
         for name in ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET"):
             if not getattr(self, name.lower()):
-                yield name, "is missing. Copy it from your app's Keys and tokens in X's developer console"
+                yield name, _FROM_X + (", or use OAuth 2.0 with X_CLIENT_ID" if name == "X_API_KEY" else "")
+
+    def _missing_for_oauth2(self) -> Iterator[tuple[str, str]]:
+        if not self.x_client_id:
+            yield "X_CLIENT_ID", _FROM_X
+        if not (self.x_client_secret or self.token_key):
+            yield "X_CLIENT_SECRET", f"{_FROM_X}. A public client has none: set TOKEN_KEY to a long random string"
 
     def _missing_for_model(self) -> Iterator[tuple[str, str]]:
         if not self.llm_model:
@@ -216,3 +239,6 @@ class Settings(BaseModel):
             )
         elif keys and not (self.llm_api_key or self._key_for(providers[0])):
             yield "LLM_API_KEY", f"is missing. Set it, or {keys}"
+
+
+SETTING_NAMES = tuple(name.upper() for name in Settings.model_fields)

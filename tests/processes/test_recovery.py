@@ -6,6 +6,7 @@ import signal
 from contextlib import aclosing
 
 from lastword.sandbox.faults import Fault, rate_limit
+from lastword.sandbox.granting import TOKEN
 from lastword.sandbox.server import CHAT, POST
 from tests.support.postgres import cluster_in
 from tests.support.processes import Fleet
@@ -99,3 +100,23 @@ async def test_the_service_rides_out_a_postgres_crash(sandbox, tmp_path):
             for mention in (before, during):
                 await fleet.reply_to(mention, seconds=60)
             assert (await fleet.get("/healthz"))["ok"]
+
+
+async def test_eight_calls_in_two_processes_make_one_refresh_and_a_kill_presents_no_spent_token(fleet):
+    settings = fleet.oauth2_only(X_REFRESH_TOKEN=fleet.sandbox.granting.seed(), WORKER_CONCURRENCY="4")
+    members = await asyncio.gather(*(fleet.serve(**settings) for _ in range(2)))
+
+    async def eight_at_once(name):
+        fleet.x.fail_next(TOKEN, Fault(delay=1.5))
+        for mention in await asyncio.gather(*(fleet.say(f"{name}{n}", "@lastword hello") for n in range(8))):
+            await fleet.reply_to(mention, seconds=60)
+
+    await eight_at_once("first")
+    assert fleet.x.requests[TOKEN] == 1
+    assert all('"replied"' in member.log.read_text() for member in members)
+    for member in members:
+        await member.kill()
+    fleet.sandbox.keys.user_tokens.clear()
+    await asyncio.gather(*(member.start() for member in members))
+    await eight_at_once("second")
+    assert (fleet.x.requests[TOKEN], fleet.sandbox.granting.spent_presented) == (2, 0)

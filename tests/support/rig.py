@@ -42,6 +42,10 @@ class Operator:
         known = {"X_USER_ID": self.world.bot.id}
         return self.sandbox.x_settings() | self.sandbox.model_settings() | own | known | overrides
 
+    def oauth2_only(self, **more):
+        unset = dict.fromkeys(("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET"), "")
+        return unset | self.sandbox.app_settings() | more
+
     def point_at(self, url):
         self.url = self.api.base_url = url
         self.sandbox.webhook_url = f"{url}/webhooks/x"

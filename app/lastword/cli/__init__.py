@@ -2,7 +2,7 @@
 
 import typer
 
-from lastword.cli import demo, going_live, operate, run, voice
+from lastword.cli import auth, demo, going_live, operate, run, voice, webhook
 
 app = typer.Typer(
     help="An AI account on X that knows when to stop.",
@@ -13,6 +13,8 @@ app = typer.Typer(
 )
 for module in (demo, voice, going_live, run, operate):
     app.add_typer(module.commands)
+for name, module in {"auth": auth, "webhook": webhook}.items():
+    app.add_typer(module.commands, name=name, rich_help_panel=going_live.PANEL)
 
 
 def main() -> None:

@@ -22,3 +22,25 @@ async def demo(
     from lastword.cli.theatre import perform
 
     await perform(port, stop, once=once)
+
+
+@commands.command(rich_help_panel="Try")
+@command
+async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001) -> None:
+    """Run the pretend X and model alone, to rehearse going live."""
+    from lastword.cli.common import out
+    from lastword.listening import bind, stop_signal
+    from lastword.sandbox.server import open_sandbox
+
+    stop = stop_signal()
+    async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
+        settings = box.x_settings() | box.app_settings() | box.model_settings()
+        out.print("In an empty folder, point Lastword here, with a database of its own:\n")
+        options = (f"--set {name}={value}" for name, value in settings.items())
+        out.print(
+            "lastword init --no-input --set DATA_DIR=data --set PUBLIC_URL=http://127.0.0.1:8000",
+            *options,
+            sep=" \\\n  ",
+        )
+        out.print(f"\nMention the bot at {box.url}\nCtrl-C stops the sandbox, and it forgets everything.")
+        await stop.wait()

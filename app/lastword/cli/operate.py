@@ -82,11 +82,10 @@ async def reply(
     as_json: AsJson = False,
 ) -> None:
     """Send your own reply to a mention, or approve its draft."""
-    from lastword.replies.timing import Timing
     from lastword.runtime import open_desk
     from lastword.settings import Need
 
-    async with database(Need.REPLYING) as (settings, db), open_desk(settings, db, Timing()) as desk:
+    async with database(Need.REPLYING) as (settings, db), open_desk(settings, db) as desk:
         await desk.reply(post_id_of(post_id), text, override_cap=override_cap)
         await _show(db, post_id_of(post_id), as_json)
 

@@ -15,7 +15,7 @@ PANEL = "Run"
 async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     import structlog
 
-    from lastword.configuration import load_settings
+    from lastword.configuration import load_settings, misspelt_names
     from lastword.listening import bind, stop_signal, url_of
     from lastword.logs import configure_logging
     from lastword.settings import Need
@@ -27,6 +27,9 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     sock = bind(*address) if address else None
     configure_logging(settings.log_level)
     log = structlog.get_logger()
+
+    for name, meant in misspelt_names().items():
+        log.warning("unknown name in .env", name=name, did_you_mean=meant)
 
     from lastword.serving import running
 

@@ -73,7 +73,6 @@ async def compose(
     from lastword.core.posts import post_url
     from lastword.replies import reading
     from lastword.replies.desk import within_budget
-    from lastword.replies.timing import Timing
     from lastword.runtime import open_desk, open_writer
     from lastword.settings import Need
     from lastword.store import posts, state
@@ -95,7 +94,7 @@ async def compose(
         if not text or (ask("Post it on X now? [y/N] ") or "").lower() not in ("y", "yes"):
             out.print("Nothing was posted.")
             return
-        async with open_desk(load_settings(Need.REPLYING), db, Timing()) as desk:
+        async with open_desk(load_settings(Need.REPLYING), db) as desk:
             item = await reading.find(db, await desk.post_standalone(topic, text))
     waiting = f"Not posted yet. {item.explanation} A running `lastword serve` will see to it; its id is {item.post_id}."
     out.print(f"Posted: {post_url(item.reply_id)}" if item.reply_id else waiting)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from lastword.core.costs import Purse
+from lastword.core.costs import Purse, Tab
 from lastword.core.events import Delivery
 from lastword.core.posts import Sighting, User
 from lastword.core.trouble import HaltCause, Halted
@@ -34,7 +34,7 @@ class Identity:
         named = posts.people_in([event.post for event in delivery.events if isinstance(event, Sighting)])
         return next((user for user in named if (user.handle or "").lower() == self._handle), None)
 
-    async def verify(self, tab: StoredTab) -> User:
+    async def verify(self, tab: Tab) -> User:
         """Ask X whose keys these are. Replying from some other account would be worse than silence."""
         owner = await self._reader.me(tab)
         if owner.id != self._id and (owner.handle or "").lower() != self._handle:

@@ -28,14 +28,27 @@ class Keys:
     api_secret: str = "sandbox-api-secret"
     access_token: str = "900-sandbox-access-token"
     access_token_secret: str = "sandbox-access-secret"
+    client_id: str = "sandbox-client-id"
+    bearer_token: str = "sandbox%2Bbearer%3Dtoken"
+    oauth1_may_write: bool = True
+    user_tokens: dict[str, str] = field(default_factory=dict)
+    """OAuth 2.0 access tokens, with their scopes."""
     client_secret: str = "sandbox-client-secret"
     _nonces: set[str] = field(default_factory=set)
 
-    def caller(self, request: Request, *allowed: Caller) -> Caller:
+    def caller(self, request: Request, *allowed: Caller, scope: str = "tweet.read") -> Caller:
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         caller: Caller
         if scheme == "OAuth" and self._signed(request, credentials):
             caller = "oauth1"
+            if scope == "tweet.write" and not self.oauth1_may_write:
+                raise Refusal(problem(403, "Forbidden", "Your client app lacks permission.", "oauth1-permissions"))
+        elif (scheme, credentials) == ("Bearer", self.bearer_token):
+            caller = "app"
+        elif scheme == "Bearer" and credentials in self.user_tokens:
+            caller = "oauth2"
+            if scope not in self.user_tokens[credentials]:
+                raise Refusal(problem(403, "Forbidden"))
         else:
             raise Refusal(UNAUTHORIZED)
         if allowed and caller not in allowed:

@@ -27,7 +27,7 @@ class Posting:
     _texts: set[str] = field(default_factory=set)
 
     async def create(self, request: Request) -> Response:
-        self.keys.caller(request, "oauth1", "oauth2")
+        self.keys.caller(request, "oauth1", "oauth2", scope="tweet.write")
         body = await request.json()
         text, reply = body.get("text", ""), body.get("reply", {})
         if set(body) - {"text", "reply"} or set(reply) - {"in_reply_to_tweet_id", "exclude_reply_user_ids"}:

@@ -54,8 +54,9 @@ class Reads:
         }
 
     async def me(self, request: Request) -> Response:
-        self.keys.caller(request, "oauth1", "oauth2")
-        return JSONResponse({"data": shapes.user(self.world.bot)})
+        level = {"x-access-level": "read-write" if self.keys.oauth1_may_write else "read"}
+        signed = self.keys.caller(request, "oauth1", "oauth2") == "oauth1"
+        return JSONResponse({"data": shapes.user(self.world.bot)}, headers=level if signed else None)
 
     async def user(self, request: Request) -> Response:
         self.keys.caller(request)

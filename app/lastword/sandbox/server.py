@@ -12,11 +12,13 @@ from starlette.applications import Starlette
 from lastword.listening import bind, listening, url_of
 from lastword.sandbox import shapes
 from lastword.sandbox.faults import Traffic
+from lastword.sandbox.granting import Granting
 from lastword.sandbox.keys import Keys, signature
 from lastword.sandbox.model import API_KEY, ScriptedModel
 from lastword.sandbox.playground import Playground
 from lastword.sandbox.posting import Posting
 from lastword.sandbox.reads import Reads
+from lastword.sandbox.registry import Registry
 from lastword.sandbox.shapes import Json
 from lastword.sandbox.world import Tweet, World
 
@@ -35,15 +37,20 @@ class Sandbox:
         self.keys = Keys()
         self.reads = Reads(self.world, self.keys)
         self.posting = Posting(self.world, self.keys)
+        self.granting = Granting(self.keys)
+        self.registry = Registry(self.world, self.keys, http)
         self.model = ScriptedModel()
         self.x = Traffic()
         self.llm = Traffic()
         self.playground = Playground(self.world, self.deliver)
         self.webhook_url = ""
+        """Gets every event. Without it, events go where X would send them."""
         self.format: Literal["activity", "legacy"] = "activity"
 
     def app(self) -> Starlette:
-        handlers = self.reads.handlers() | {POST: self.posting.create}
+        handlers = (
+            self.reads.handlers() | self.granting.handlers() | self.registry.handlers() | {POST: self.posting.create}
+        )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
         return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete), *self.playground.routes()])
 
@@ -55,6 +62,14 @@ class Sandbox:
             "X_API_SECRET": self.keys.api_secret,
             "X_ACCESS_TOKEN": self.keys.access_token,
             "X_ACCESS_TOKEN_SECRET": self.keys.access_token_secret,
+        }
+
+    def app_settings(self) -> dict[str, str]:
+        keys = self.keys
+        return {
+            "X_BEARER_TOKEN": keys.bearer_token,
+            "X_CLIENT_ID": keys.client_id,
+            "X_CLIENT_SECRET": keys.client_secret,
         }
 
     def model_settings(self) -> dict[str, str]:
@@ -79,7 +94,9 @@ class Sandbox:
 
     async def deliver(self, tweet: Tweet, url: str | None = None) -> Tweet:
         for event in self.events_for(tweet):
-            (await self.send(event, url)).raise_for_status()
+            registered = self.registry.url_for(event["data"]["event_type"]) if "data" in event else None
+            if target := url or self.webhook_url or registered:
+                (await self.send(event, target)).raise_for_status()
         return tweet
 
     async def say(self, handle: str, body: str, *, reply_to: Tweet | None = None, quote: Tweet | None = None) -> Tweet:

@@ -20,6 +20,12 @@ class Key(StrEnum):
     POLL_CURSOR = "poll_cursor"
     LAST_POLL = "last_poll"
     LAST_EVENT = "last_event"
+    WEBHOOK = "webhook"
+    """What X last said of it."""
+    GRANT = "grant"
+    """The OAuth 2.0 tokens, encrypted."""
+    SEEDS = "seeds"
+    """Digests of every X_REFRESH_TOKEN that has been taken up."""
     REFUSALS = "refusals"
     """Refusals in unknown wording since the last reply."""
 

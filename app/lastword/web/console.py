@@ -1,5 +1,6 @@
 """The console's pages. They only read; their buttons call the JSON API."""
 
+import asyncio
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,6 +11,7 @@ from starlette.routing import Route
 from lastword.core.states import Reason
 from lastword.replies import reading
 from lastword.replies.queries import ListQuery
+from lastword.setup.webhook import registrar_for
 from lastword.store import activity, inbox
 from lastword.store.inbox import View
 from lastword.web.context import site_of
@@ -45,8 +47,11 @@ async def show_engagement(request: Request) -> Response:
 
 
 async def show_overview(request: Request) -> Response:
-    db = site_of(request).db
-    return await page(request, "overview.html", activity=await activity.recent(db), counts=await inbox.counts(db))
+    site = site_of(request)
+    registrar = registrar_for(site.settings, site.access, site.db)
+    recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db))
+    webhook = registrar and await registrar.recent_status(site.db)
+    return await page(request, "overview.html", activity=recent, counts=counts, webhook=webhook)
 
 
 ROUTES = [Route("/", show_inbox), Route("/engagements/{post_id}", show_engagement), Route("/overview", show_overview)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 
+from lastword.access import Access
 from lastword.core.errors import Declined
 from lastword.runtime import Bot
 from lastword.settings import Settings
@@ -21,6 +22,7 @@ class Demo:
 class Site:
     settings: Settings
     db: Database
+    access: Access
     bot: Bot | None
     """None when REPLY_MODE is off."""
     operator_token: str = field(repr=False)

@@ -8,8 +8,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lastword.setup import webhook
 from lastword.store.database import UNAVAILABLE
-from lastword.web import signing_in, webhook
+from lastword.web import signing_in
 from lastword.web.context import site_of
 from lastword.web.problems import Problem, respond, wants_page
 

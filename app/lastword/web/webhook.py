@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from lastword.replies.doorway import Doorway, NotReady
+from lastword.setup.webhook import PATH
 from lastword.store.database import UNAVAILABLE
 from lastword.web.problems import Problem
 from lastword.x.deliveries import BadDelivery, read_delivery
@@ -16,7 +17,6 @@ from lastword.x.signatures import WebhookKeys
 
 log = structlog.get_logger()
 
-PATH = "/webhooks/x"
 MAX_BODY = 1024 * 1024
 _PATIENCE = 4
 

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from lastword.core.costs import Tab, x_cost
 from lastword.core.posts import Sighting, User
 from lastword.core.trouble import Outage, Refused
-from lastword.x.transport import Transport
+from lastword.x.transport import Transport, body_of
 from lastword.x.v2 import Includes, V2Post, V2User, W, readable_ones, sightings
 from lastword.x.wire import Wire
 
@@ -73,6 +73,11 @@ class Reader:
         answer = await self.transport.read(tab, "/2/users/me")
         await tab.charge([x_cost("user_read")])
         return parse(V2User, answer.get("data")).user()
+
+    async def me_and_access(self, tab: Tab) -> tuple[User, str]:
+        """With what OAuth 1.0a keys may do, such as `read-write`; empty if X does not say."""
+        response = await self.transport.send(tab, "GET", "/2/users/me")
+        return parse(V2User, body_of(response).get("data")).user(), response.headers.get("x-access-level", "")
 
     async def user(self, tab: Tab, handle: str) -> User | None:
         """None if there is no such account."""

@@ -38,7 +38,10 @@ class Transport:
         )
         return await retrying(self.request, tab, "GET", route, *ids, params=params)
 
-    async def request(
+    async def request(self, tab: Tab, method: str, route: str, *ids: str, **options: Any) -> dict[str, Any]:
+        return body_of(await self.send(tab, method, route, *ids, **options))
+
+    async def send(
         self,
         tab: Tab,
         method: str,
@@ -47,7 +50,7 @@ class Transport:
         params: dict[str, str] | None = None,
         json: dict[str, Any] | None = None,
         deadline: float | None = None,
-    ) -> dict[str, Any]:
+    ) -> httpx.Response:
         """`route` has `{}` for each of `ids`, so that one rate limit covers them all."""
         endpoint = f"{method} {route}"
         await tab.permit(self.scopes(endpoint))
@@ -67,7 +70,11 @@ class Transport:
         except (RateLimited, Halted) as trouble:
             await tab.report(trouble)
             raise
-        try:
-            return dict(response.json())
-        except (ValueError, TypeError) as error:
-            raise Outage(f"X's answer to {endpoint} was not a JSON object.") from error
+        return response
+
+
+def body_of(response: httpx.Response) -> dict[str, Any]:
+    try:
+        return dict(response.json())
+    except (ValueError, TypeError) as error:
+        raise Outage("X's answer was not a JSON object.") from error

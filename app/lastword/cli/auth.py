@@ -1,0 +1,99 @@
+"""`lastword auth`."""
+
+import asyncio
+import os
+import sys
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lastword.cli.common import AsJson, command, database, out, print_json
+from lastword.core.errors import UserError
+
+if TYPE_CHECKING:
+    from lastword.grants import Grants
+    from lastword.settings import Settings
+
+commands = typer.Typer(help="Sign in to X with OAuth 2.0.", no_args_is_help=True)
+
+
+@asynccontextmanager
+async def _open() -> AsyncIterator[tuple["Settings", "Grants"]]:
+    from lastword.access import open_access
+    from lastword.settings import Need
+
+    async with database(Need.OAUTH2) as (settings, db), open_access(settings, db) as access:
+        assert access.grants, "checked by Settings.missing"
+        yield settings, access.grants
+
+
+@commands.command()
+@command
+async def login(
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser here.")] = True,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
+) -> None:
+    """Sign in as the bot's account. With no browser here, paste the address that X redirects to."""
+    from lastword.core.costs import LooseTab
+    from lastword.setup.login import awaiting_code
+    from lastword.x.auth import AppBearer
+    from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization
+    from lastword.x.reader import Reader
+    from lastword.x.transport import Transport
+
+    trip = Authorization()
+    async with _open() as (settings, grants), awaiting_code(trip, out.print) as code:
+        url = grants.endpoint.consent_url(trip, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
+        out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
+        out.print("If the page that follows does not load, paste its address here within 30 seconds.")
+        # With no screen, webbrowser would start a text browser over this prompt.
+        if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
+            webbrowser.open(url)
+        try:
+            grant = await grants.endpoint.exchange(trip, await asyncio.wait_for(code, 600))
+        except TimeoutError:
+            raise UserError("Nobody signed in within ten minutes.") from None
+        owner = await Reader(Transport(grants.endpoint.http, AppBearer(grant.access_token))).me(LooseTab())
+        if settings.x_handle not in (None, (owner.handle or "").lower()):
+            raise UserError(f"That was @{owner.handle}, but X_HANDLE is @{settings.x_handle}. Nothing was stored.")
+        await grants.replace(grant)
+    out.print(f"Signed in as @{owner.handle}.")
+
+
+@commands.command()
+@command
+async def status(as_json: AsJson = False) -> None:
+    """Show the stored sign-in, without asking X. Exits 1 if there is none."""
+    from lastword.x.oauth2 import OAuth2
+
+    async with _open() as (_, grants):
+        grant = await grants.stored()
+    expires = datetime.fromtimestamp(grant.expires_at, UTC) if grant and grant.expires_at else None
+    if as_json:
+        scopes = grant.scope.split() if grant else []
+        state = "signed_in" if grant else "needs_reauth"
+        print_json({"state": state, "scopes": scopes, "access_expires_at": expires and expires.isoformat()})
+    elif grant and expires:
+        out.print(f"Signed in, with {grant.scope}. The access token is renewed from {expires:%F %R} UTC.")
+    else:
+        out.print("Seeded from X_REFRESH_TOKEN, which has not been used yet." if grant else OAuth2.fix)
+    raise typer.Exit(0 if grant else 1)
+
+
+@commands.command()
+@command
+async def logout() -> None:
+    """Revoke the sign-in at X, and forget it."""
+    async with _open() as (_, grants):
+        try:
+            grant = await grants.stored()
+            for token in filter(None, (grant.refresh_token, grant.access_token) if grant else ()):
+                await grants.endpoint.revoke(token)
+        except UserError:
+            out.print("X did not confirm the revocation. Remove the app under X's Settings > Connected apps.")
+        await grants.replace(None)
+    out.print("Signed out.")

@@ -1,0 +1,223 @@
+"""Checks each link in the chain from X to the model, and gives the fix for each that fails. It posts nothing."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+from urllib.parse import quote
+
+import httpx
+
+from lastword.access import Access, open_access
+from lastword.configuration import BadSettings, load_settings, misspelt_names
+from lastword.core.costs import LooseTab
+from lastword.core.errors import UserError
+from lastword.core.trouble import ALL_OF_X, Halted, Trouble
+from lastword.core.wording import ago, dollars
+from lastword.rehearsal.stage import Turn, rehearse
+from lastword.runtime import open_writer
+from lastword.settings import Need, Settings
+from lastword.setup.webhook import registrar_for, webhook_url
+from lastword.store import barriers, migrate, state
+from lastword.store.barriers import Side
+from lastword.store.database import Database
+from lastword.store.opening import open_database
+from lastword.store.state import Key
+from lastword.textfile import BadFile
+from lastword.x.auth import AppBearer
+from lastword.x.oauth2 import WRITE_SCOPE
+from lastword.x.reader import Reader
+from lastword.x.signatures import WebhookKeys
+from lastword.x.transport import Transport
+from lastword.x.webhooks import WebhookApi
+
+RULES = (
+    "X must approve AI-written replies before you launch: apply at help.x.com/forms/platform.",
+    "Turn on the account's Automated label, linked to an account that a person runs.",
+    "Say in the bio that it is a bot, and who runs it.",
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Literal["ok", "warn", "fail", "skip"]
+    detail: str
+    """What was found and, unless it is ok, the fix."""
+
+
+async def examine() -> AsyncIterator[Check]:
+    try:
+        settings = load_settings(Need.SERVING)
+        yield Check("settings", "ok", f"REPLY_MODE is {settings.reply_mode}.")
+    except BadSettings as error:
+        settings = error.rest
+        yield Check("settings", "fail", "\n".join(error.problems))
+        # The default in its place would be the real X, or a database that is not theirs.
+        if any(
+            problem.startswith(("X_API_BASE_URL", "DATABASE_URL", "LLM_BASE_URL must")) for problem in error.problems
+        ):
+            return
+    for name, meant in misspelt_names().items():
+        yield Check("settings", "warn", f"{name} in .env is not a setting. Did you mean {meant}?")
+
+    async with AsyncExitStack() as stack:
+        db = None
+        try:
+            opened = await stack.enter_async_context(
+                open_database(settings.database_url, settings.data_dir, migrated=False)
+            )
+            if due := await migrate.pending(opened):
+                yield Check("database", "warn", f"{len(due)} migration(s) are due. Run `lastword migrate` or `serve`.")
+            else:
+                db = opened
+                yield Check(
+                    "database", "ok", f"{'Postgres' if settings.database_url else 'Embedded Postgres'}, migrated."
+                )
+        except UserError as error:
+            yield Check("database", "fail", str(error))
+        doctor = _Doctor(settings, await stack.enter_async_context(open_access(settings, db)), db)
+        for examination in (doctor.keys, doctor.webhook, doctor.history, doctor.model):
+            async for check in examination():
+                yield check
+
+
+@dataclass
+class _Doctor:
+    settings: Settings
+    access: Access
+    db: Database | None
+    bot_id: str | None = None
+
+    async def keys(self) -> AsyncIterator[Check]:
+        if self.access.oauth1 and self.access.oauth2:
+            try:
+                await Reader(self.access.oauth2).me(LooseTab())
+                yield Check("OAuth 2.0", "ok", "Signed in.")
+            except Trouble as trouble:
+                yield Check("OAuth 2.0", "warn", f"{trouble} Replies do not need it.")
+        if not (user := self.access.user):
+            yield Check("X keys", "skip", "There are none to check, or their database is not ready.")
+            return
+        try:
+            owner, level = await Reader(user).me_and_access(LooseTab())
+        except Trouble as trouble:
+            unpaid = isinstance(trouble, Halted) and trouble.scope == ALL_OF_X
+            advice = "" if isinstance(trouble, Halted) else " Check the network and X_API_BASE_URL, then try again."
+            yield Check("credits" if unpaid else "X keys", "fail", f"{trouble}{advice}")
+            return
+        self.bot_id = owner.id
+        if (owner.handle or "").lower() != self.settings.x_handle:
+            yield Check(
+                "X keys", "fail", f"They belong to @{owner.handle}. Set X_HANDLE to that, or use the bot's keys."
+            )
+        elif self.settings.x_user_id not in (None, owner.id):
+            yield Check("X keys", "fail", f"@{owner.handle}'s id is {owner.id}. Correct or remove X_USER_ID.")
+        else:
+            yield Check("X keys", "ok", f"They work, and belong to @{owner.handle}.")
+        yield await self._may_write(user, level)
+        yield Check("credits", "ok", "X served a paid read.")
+
+    async def _may_write(self, user: Transport, level: str) -> Check:
+        fix = "Set the app's permissions to Read and write, then generate the access token again."
+        if user is self.access.oauth2 and self.access.grants and (grant := await self.access.grants.stored()):
+            level = grant.scope and ("write" if WRITE_SCOPE in grant.scope else "read")
+            fix = "Run `lastword auth login` without --read-only."
+        if not level:
+            return Check("may write", "warn", "X did not say. The first reply will show it.")
+        return Check("may write", "ok", "Yes.") if "write" in level else Check("may write", "fail", f"Read-only. {fix}")
+
+    async def webhook(self) -> AsyncIterator[Check]:
+        url = self.settings.base_url and webhook_url(self.settings.base_url)
+        # With no public address the poll is the way in, and that is a sound way to run.
+        lacking: Literal["fail", "warn"] = "fail" if url or not self.settings.catch_up_seconds else "warn"
+        if url:
+            yield await self._crc(url)
+        else:
+            polling = (
+                f"every {self.settings.catch_up_seconds:g} s" if self.settings.catch_up_seconds else "which is off"
+            )
+            yield Check(
+                "public URL", lacking, f"PUBLIC_URL is not set. Without a webhook there is only the poll, {polling}."
+            )
+        if not (registrar := registrar_for(self.settings, self.access, self.db)):
+            yield Check("bearer token", lacking, "Set X_BEARER_TOKEN to register and check the webhook.")
+            return
+        try:
+            found = await registrar.status(self.bot_id)
+        except Trouble as trouble:
+            yield Check("bearer token", "fail", await self._bearer_advice(registrar.api.app, trouble))
+            return
+        yield Check("bearer token", "ok", "It works.")
+        if url and found.url not in (None, url):
+            yield Check("webhook", "fail", f"It points to {found.url}. Run `lastword webhook register --replace`.")
+        elif not found.valid:
+            yield Check("webhook", "fail" if found.url else lacking, found.summary)
+        else:
+            yield Check("webhook", "ok", f"Valid, at {found.url}")
+            yield Check("subscriptions", *(("fail", found.summary) if found.missing else ("ok", "All there.")))
+
+    async def _bearer_advice(self, app: Transport, trouble: Trouble) -> str:
+        token = self.settings.x_bearer_token or ""
+        if isinstance(trouble, Halted) and (encoded := quote(token, safe="%")) != token:
+            with suppress(Trouble):
+                await WebhookApi(replace(app, credential=AppBearer(encoded)), LooseTab()).webhooks()
+                return (
+                    "X_BEARER_TOKEN was URL-decoded on its way here. Paste it as X shows it, with its %2B, %2F and %3D."
+                )
+        return str(trouble)
+
+    async def _crc(self, url: str) -> Check:
+        token = secrets.token_urlsafe(16)
+        try:
+            expected = WebhookKeys(self.settings.x_api_secret, self.settings.x_client_secret).answer_crc(token)
+            async with httpx.AsyncClient(timeout=10) as http:
+                response = await http.get(url, params={"crc_token": token})
+        except ValueError as error:
+            return Check("public URL", "fail", str(error))
+        except httpx.RequestError as error:
+            return Check(
+                "public URL", "fail", f"{url} did not answer ({type(error).__name__}). Start `lastword serve` there."
+            )
+        if response.status_code != 200:
+            advice = (
+                "X follows no redirect: use the final address."
+                if response.is_redirect
+                else "Is Lastword serving there?"
+            )
+            return Check("public URL", "fail", f"{url} answered HTTP {response.status_code}. {advice}")
+        if expected not in response.text.replace("\\/", "/"):
+            return Check("public URL", "fail", f"{url} answered the CRC wrongly. Give it the same X secrets as here.")
+        return Check("public URL", "ok", f"{url} answers the CRC.")
+
+    async def history(self) -> AsyncIterator[Check]:
+        if not self.db:
+            return
+        for barrier in await barriers.standing(self.db, Side.REPLIES):
+            if barrier.halt:
+                yield Check("halt", "fail", f"{barrier.detail} Once that is fixed, run `lastword resume`.")
+        if await state.get(self.db, Key.PAUSED) is not None:
+            yield Check("pause", "warn", "Replies are paused. Run `lastword resume`.")
+        last, now = await state.changed_at(self.db, Key.LAST_EVENT), datetime.now(UTC)
+        if last and now - last < timedelta(days=1):
+            yield Check("last event", "ok", f"{ago(last, now).capitalize()}.")
+        else:
+            advice = (
+                "Mention the bot from another account. If a valid webhook stays silent, remove and register it again."
+            )
+            yield Check("last event", "warn", f"{ago(last, now).capitalize()}. {advice}")
+
+    async def model(self) -> AsyncIterator[Check]:
+        if not self.settings.model:
+            yield Check("model", "skip", "None is set.")
+            return
+        try:
+            async with open_writer(self.settings) as writer:
+                take = await rehearse(writer, self.settings.x_handle or "lastword", [Turn("ana", "is this thing on?")])
+        except UserError as error:
+            advice = "" if isinstance(error, Halted | BadFile) else " Check LLM_BASE_URL, LLM_MODEL and LLM_JSON_MODE."
+            yield Check("model", "fail", f"{error}{advice}")
+        else:
+            yield Check("model", "ok", f"A structured answer in {take.seconds:.1f} s, for {dollars(take.usd)}.")

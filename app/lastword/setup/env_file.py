@@ -1,0 +1,34 @@
+"""Writes `.env`, keeping every line that it is not told to change."""
+
+import io
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from lastword.configuration import MAX_ENV_BYTES
+from lastword.textfile import read_text
+
+
+def _line(name: str, value: str) -> str:
+    """Bare where that is safe, since Docker's --env-file and `fly secrets import` keep quotes."""
+    if not re.fullmatch(r"[^\s#'\"\\]+", value):
+        value = "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
+    return f"{name}={value}\n"
+
+
+def update(path: Path, values: Mapping[str, str]) -> None:
+    """Atomic, and readable by its owner alone."""
+    path, lines, placed = path.resolve(), [], set()
+    for binding in parse_stream(io.StringIO(read_text(path, MAX_ENV_BYTES) if path.exists() else "")):
+        name, source = (binding.key or "").upper(), binding.original.string
+        if name in values:
+            source = "\n" * source[: len(source) - len(source.lstrip())].count("\n") + _line(name, values[name])
+            placed.add(name)
+        lines.append(source if source.endswith("\n") else source + "\n")
+    lines += [_line(name, value) for name, value in values.items() if name not in placed]
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".env.", delete=False) as fresh:
+        fresh.writelines(lines)
+    Path(fresh.name).replace(path)

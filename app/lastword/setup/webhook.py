@@ -1,0 +1,159 @@
+"""Registers the webhook and its subscriptions, and says what state they are in."""
+
+import asyncio
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from lastword.access import Access
+from lastword.core.costs import LooseTab
+from lastword.core.errors import UserError
+from lastword.core.trouble import Refused, Trouble
+from lastword.settings import Settings
+from lastword.store import state
+from lastword.store.database import Database
+from lastword.store.state import Key
+from lastword.x.transport import Transport
+from lastword.x.webhooks import Subscription, Webhook, WebhookApi
+
+PATH = "/webhooks/x"
+_QUOTES = "post.quote.create"
+_EVENTS = (
+    *("post.mention.create", "post.reply.create", "post.create", "post.delete"),
+    *("block.block", "block.unblock", "mute.mute", "mute.unmute"),
+)
+_ADVICE = {
+    "CrcValidationFailed": "X's challenge to that URL failed. Start `lastword serve` there with this app's secret; "
+    "`lastword doctor` tests the answer.",
+    "UrlValidationFailed": "X takes only a public https:// URL with no port.",
+    "WebhookLimitExceeded": "The developer account's one webhook belongs to another app. Remove it there first.",
+}
+
+
+def webhook_url(given: str) -> str:
+    """From the service's address, with or without the webhook's path."""
+    url = given.strip().rstrip("/")
+    url = url if "://" in url else f"https://{url}"
+    return url if url.endswith(PATH) else url + PATH
+
+
+@dataclass(frozen=True)
+class WebhookState:
+    url: str | None = None
+    valid: bool = False
+    missing: list[str] = field(default_factory=list)
+    """Event types that the bot needs and X would not send."""
+    error: str | None = None
+
+    @property
+    def healthy(self) -> bool:
+        return self.valid and not self.missing
+
+    @property
+    def summary(self) -> str:
+        if self.error:
+            return f"Unknown. {self.error}"
+        if not self.url:
+            return "Not registered. Run `lastword webhook register URL`."
+        if not self.valid:
+            return f"Invalid, so X sends nothing to {self.url}. Run `lastword webhook register` to mend it."
+        if self.missing:
+            return f"Valid at {self.url}, but not subscribed to {', '.join(self.missing)}. Run `lastword webhook register`."
+        return f"Valid and subscribed, at {self.url}"
+
+
+@dataclass(frozen=True)
+class Registrar:
+    api: WebhookApi
+    db: Database | None
+    quotes: bool
+    own_url: str | None
+    """Where this deployment's webhook should point, if PUBLIC_URL says."""
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return (*_EVENTS, _QUOTES) if self.quotes else _EVENTS
+
+    async def status(self, bot_id: str | None, url: str | None = None) -> WebhookState:
+        found = WebhookState()
+        if hook := await self._find(url or self.own_url):
+            have = {each.event_type for each in await self._subscriptions(bot_id) if each.webhook_id == hook.id}
+            found = WebhookState(hook.url, hook.valid, [name for name in self.wanted if name not in have])
+        return await self._remember(found)
+
+    async def recent_status(self, db: Database) -> WebhookState:
+        """For a page: X is asked at most every five minutes, and never waited on for long."""
+        checked = await state.changed_at(db, Key.WEBHOOK)
+        if checked and datetime.now(UTC) - checked < timedelta(minutes=5):
+            return WebhookState(**json.loads(await state.get(db, Key.WEBHOOK) or "{}"))
+        try:
+            return await asyncio.wait_for(self.status(await state.bot_id(db)), 2)
+        except (Trouble, TimeoutError) as error:
+            return await self._remember(WebhookState(error=str(error) or "X was slow to answer."))
+
+    async def register(self, url: str, user: Transport, bot_id: str, *, replace: bool) -> list[str]:
+        """Safe to repeat. Returns a line for each subscription that X refused."""
+        hook = await self._ensure_webhook(url, replace)
+        existing = {each.event_type: each for each in await self._subscriptions(bot_id)}
+        refused = []
+        for name in self.wanted:
+            try:
+                if name not in existing:
+                    await self.api.subscribe(user, name, bot_id, hook)
+                elif existing[name].webhook_id != hook.id:
+                    await self.api.move(existing[name], hook)
+            except Refused as refusal:
+                refused.append(f"{name}: {refusal}")
+        # X charges for every event, wanted or not.
+        if not self.quotes and _QUOTES in existing and existing[_QUOTES].webhook_id == hook.id:
+            await self.api.unsubscribe(existing[_QUOTES])
+        return refused
+
+    async def remove(self, url: str | None) -> str | None:
+        """Returns the URL that was removed, if there was one."""
+        url = url or self.own_url
+        if not (hook := await self._find(url)):
+            return None
+        if url and hook.url != url:
+            raise UserError(f"The webhook points to {hook.url}, not to {url}. Name its URL to remove it anyway.")
+        for subscription in await self.api.subscriptions():
+            if subscription.webhook_id == hook.id:
+                await self.api.unsubscribe(subscription)
+        await self.api.delete(hook)
+        await self._remember(WebhookState())
+        return hook.url
+
+    async def _ensure_webhook(self, url: str, replace: bool) -> Webhook:
+        hook = await self._find(url)
+        if hook and hook.url != url and not replace:
+            raise UserError(f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over.")
+        try:
+            if hook and hook.url == url:
+                if not hook.valid:
+                    await self.api.revalidate(hook)
+                return hook
+            if hook:
+                await self.api.delete(hook)
+            return await self.api.create(url)
+        except Refused as refusal:
+            advice = next((advice for name, advice in _ADVICE.items() if name in str(refusal)), str(refusal))
+            gone = f" The webhook at {hook.url} is already removed." if hook and hook.url != url else ""
+            raise UserError(f"X refused {url}. {advice}{gone}") from None
+
+    async def _find(self, url: str | None) -> Webhook | None:
+        hooks = await self.api.webhooks()
+        return next((hook for hook in hooks if hook.url == url), hooks[0] if hooks else None)
+
+    async def _subscriptions(self, bot_id: str | None) -> list[Subscription]:
+        return [each for each in await self.api.subscriptions() if bot_id in (None, each.filter.user_id)]
+
+    async def _remember(self, found: WebhookState) -> WebhookState:
+        if self.db:
+            await state.put(self.db, Key.WEBHOOK, json.dumps(asdict(found)))
+        return found
+
+
+def registrar_for(settings: Settings, access: Access, db: Database | None) -> Registrar | None:
+    """None without the app's bearer token. Its troubles are reported, never stored: they must not halt replies."""
+    own_url = settings.base_url and webhook_url(settings.base_url)
+    return Registrar(WebhookApi(access.app, LooseTab()), db, settings.reply_to_quotes, own_url) if access.app else None

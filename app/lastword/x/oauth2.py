@@ -1,0 +1,136 @@
+"""OAuth 2.0 with PKCE: the token endpoint, and a credential that renews itself."""
+
+import secrets
+import time
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+import httpx
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from pydantic import ValidationError
+
+from lastword.core.errors import UserError
+from lastword.core.trouble import HaltCause, Halted, Outage
+from lastword.x.auth import Credential
+from lastword.x.wire import Wire
+
+REDIRECT_URI = "http://localhost:9876/callback"
+READ_SCOPES = ("tweet.read", "users.read", "bookmark.read", "list.read", "block.read", "mute.read", "offline.access")
+WRITE_SCOPE = "tweet.write"
+SCOPE = "x oauth2"
+"""Where this credential's halts are kept."""
+
+
+class DeadGrant(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Grant:
+    access_token: str = field(repr=False)
+    refresh_token: str | None = field(repr=False)
+    expires_at: float
+    scope: str
+
+
+class _Tokens(Wire):
+    access_token: str
+    refresh_token: str | None = None
+    expires_in: float = 7200
+    scope: str = ""
+
+
+@dataclass(frozen=True)
+class Authorization:
+    """One trip to X's consent page."""
+
+    state: str = field(default_factory=lambda: secrets.token_urlsafe(24))
+    verifier: str = field(default_factory=lambda: secrets.token_urlsafe(48), repr=False)
+
+    def code_in(self, redirect_url: str) -> str:
+        query = dict(parse_qsl(urlsplit(redirect_url.strip().strip("\"'<>")).query))
+        if query.get("state") != self.state:
+            raise UserError("That is not the address that X sent you to for this sign-in. Paste all of it.")
+        if "code" not in query:
+            raise DeadGrant(f"X did not grant access ({query.get('error', 'no code')[:60]}).")
+        return query["code"]
+
+
+@dataclass(frozen=True)
+class TokenEndpoint:
+    http: httpx.AsyncClient
+    client_id: str
+    client_secret: str | None = field(repr=False)
+
+    def consent_url(self, trip: Authorization, scopes: Sequence[str]) -> str:
+        base = self.http.base_url
+        site = "https://x.com" if base.host in ("api.x.com", "api.twitter.com") else str(base).rstrip("/")
+        query = {
+            "response_type": "code",
+            "client_id": self.client_id,
+            "redirect_uri": REDIRECT_URI,
+            "scope": " ".join(scopes),
+            "state": trip.state,
+            "code_challenge": create_s256_code_challenge(trip.verifier),
+            "code_challenge_method": "S256",
+        }
+        return f"{site}/i/oauth2/authorize?{urlencode(query, quote_via=quote)}"
+
+    async def exchange(self, trip: Authorization, code: str) -> Grant:
+        form = {"code": code, "redirect_uri": REDIRECT_URI, "code_verifier": trip.verifier}
+        return await self._grant({"grant_type": "authorization_code", **form})
+
+    async def refresh(self, refresh_token: str) -> Grant:
+        """A refresh token works once. Store the new one before anything else."""
+        return await self._grant({"grant_type": "refresh_token", "refresh_token": refresh_token})
+
+    async def revoke(self, token: str) -> None:
+        await self._post("/2/oauth2/revoke", {"token": token})
+
+    async def _grant(self, form: dict[str, str]) -> Grant:
+        try:
+            tokens = _Tokens.model_validate_json((await self._post("/2/oauth2/token", form)).content)
+        except ValidationError:
+            raise Outage("X's token endpoint gave no token.", maybe_done=False) from None
+        return Grant(tokens.access_token, tokens.refresh_token, time.time() + tokens.expires_in, tokens.scope)
+
+    async def _post(self, path: str, form: dict[str, str]) -> httpx.Response:
+        try:
+            if self.client_secret:
+                response = await self.http.post(path, data=form, auth=(self.client_id, self.client_secret))
+            else:
+                response = await self.http.post(path, data=form | {"client_id": self.client_id})
+        except httpx.RequestError as error:
+            raise Outage(f"X's token endpoint did not answer: {type(error).__name__}.", maybe_done=False) from None
+        if response.status_code == 401 or (response.status_code == 400 and "_client" in response.text):
+            fix = "X rejects X_CLIENT_ID or X_CLIENT_SECRET. Copy both again from X's developer console, and restart."
+            raise Halted(SCOPE, HaltCause.BAD_CREDENTIAL, fix)
+        # X calls a spent or revoked token `invalid_request`, not `invalid_grant`.
+        if response.status_code == 400:
+            raise DeadGrant("X did not accept the code, which lasts only 30 seconds. Run `lastword auth login` again.")
+        if not response.is_success:
+            raise Outage(f"X's token endpoint answered HTTP {response.status_code}.", maybe_done=False)
+        return response
+
+
+class TokenSource(Protocol):
+    async def access_token(self, rejected: str | None = None) -> str: ...
+
+
+class OAuth2(Credential):
+    name = "oauth2"
+    cause = HaltCause.NEEDS_REAUTH
+    fix = "There is no working sign-in to X (needs_reauth). Run `lastword auth login`."
+
+    def __init__(self, tokens: TokenSource) -> None:
+        self._tokens = tokens
+
+    async def async_auth_flow(self, request: httpx.Request) -> AsyncGenerator[httpx.Request, httpx.Response]:
+        token = await self._tokens.access_token()
+        request.headers["Authorization"] = f"Bearer {token}"
+        # A 401 means that X did nothing, so even a post is safe to send once more.
+        if (yield request).status_code == 401:
+            request.headers["Authorization"] = f"Bearer {await self._tokens.access_token(rejected=token)}"
+            yield request

@@ -1,0 +1,70 @@
+"""X's endpoints for webhooks and X Activity subscriptions."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from lastword.core.costs import Tab
+from lastword.x.reader import Answer, parse
+from lastword.x.transport import Transport
+from lastword.x.wire import Id, Wire
+
+_WEBHOOKS = "/2/webhooks"
+_SUBSCRIPTIONS = "/2/activity/subscriptions"
+
+
+class Webhook(Wire):
+    id: Id
+    url: str
+    valid: bool = False
+
+
+class _Filter(Wire):
+    user_id: Id | None = None
+
+
+class Subscription(Wire):
+    subscription_id: Id
+    event_type: str
+    filter: _Filter = Field(default_factory=_Filter)
+    webhook_id: Id | None = None
+
+
+@dataclass(frozen=True)
+class WebhookApi:
+    app: Transport
+    tab: Tab
+
+    async def webhooks(self) -> list[Webhook]:
+        return [parse(Webhook, item) for item in parse(Answer, await self.app.read(self.tab, _WEBHOOKS)).items]
+
+    async def create(self, url: str) -> Webhook:
+        """X runs a CRC first, so the service must be up."""
+        return parse(Webhook, (await self.app.request(self.tab, "POST", _WEBHOOKS, json={"url": url})).get("data"))
+
+    async def revalidate(self, webhook: Webhook) -> None:
+        await self.app.request(self.tab, "PUT", _WEBHOOKS + "/{}", webhook.id)
+
+    async def delete(self, webhook: Webhook) -> None:
+        await self.app.request(self.tab, "DELETE", _WEBHOOKS + "/{}", webhook.id)
+
+    async def subscriptions(self) -> list[Subscription]:
+        found, params = [], {"max_results": "1000"}
+        while True:
+            answer = parse(Answer, await self.app.read(self.tab, _SUBSCRIPTIONS, params=params))
+            found += [parse(Subscription, item) for item in answer.items]
+            if not answer.meta.next_token:
+                return found
+            params["pagination_token"] = answer.meta.next_token
+
+    async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook) -> None:
+        """As the user, since most types are private. X answers in three shapes, so the list is what confirms it."""
+        body = {"event_type": event_type, "filter": {"user_id": user_id}, "webhook_id": webhook.id, "tag": "lastword"}
+        await user.request(self.tab, "POST", _SUBSCRIPTIONS, json=body)
+
+    async def move(self, subscription: Subscription, webhook: Webhook) -> None:
+        body = {"webhook_id": webhook.id}
+        await self.app.request(self.tab, "PUT", _SUBSCRIPTIONS + "/{}", subscription.subscription_id, json=body)
+
+    async def unsubscribe(self, subscription: Subscription) -> None:
+        await self.app.request(self.tab, "DELETE", _SUBSCRIPTIONS + "/{}", subscription.subscription_id)
