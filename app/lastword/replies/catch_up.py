@@ -88,7 +88,7 @@ class CatchUp:
             log.warning("the poll found mentions that the webhook missed", count=missed)
             message = (
                 f"Lastword's poll found {missed} mention(s) that the webhook missed. They are being answered. "
-                "Unless you run without a webhook, check it."
+                "Unless you run without a webhook, run `lastword doctor`."
             )
             # One message for each silence of the webhook.
             await alerts.add(self.db, f"missed {await state.changed_at(self.db, Key.LAST_EVENT)}", message)

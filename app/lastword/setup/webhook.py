@@ -58,7 +58,7 @@ class WebhookState:
         if not self.valid:
             return f"Invalid, so X sends nothing to {self.url}. Run `lastword webhook register` to mend it."
         if self.missing:
-            return f"Valid at {self.url}, but not subscribed to {', '.join(self.missing)}. Run `lastword webhook register`."
+            return f"Valid at {self.url}, but lacks {', '.join(self.missing)}. Run `lastword webhook register`."
         return f"Valid and subscribed, at {self.url}"
 
 

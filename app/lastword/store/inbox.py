@@ -170,8 +170,10 @@ async def item(db: Executor, post_id: str) -> Item | None:
     return next(iter(await _items(db, select(engagements).where(_e.post_id == first_id))), None)
 
 
-async def counts(db: Executor) -> dict[View, int]:
-    each = (select(func.count()).select_from(engagements).where(where).scalar_subquery() for where in _VIEWS.values())
+async def counts(db: Executor, at_most: int | None = None) -> dict[View, int]:
+    """Counting reads every row that it counts, so a page that must be quick sets `at_most`."""
+    views = (select(_e.seq).where(where).limit(at_most).subquery() for where in _VIEWS.values())
+    each = (select(func.count()).select_from(view).scalar_subquery() for view in views)
     return dict(zip(_VIEWS, (await db.execute(select(*each))).one(), strict=True))
 
 

@@ -17,6 +17,8 @@ from lastword.store.inbox import View
 from lastword.web.context import site_of
 from lastword.web.rendering import render
 
+_COUNT_UP_TO = 10_000
+
 
 async def page(request: Request, template: str, **context: Any) -> Response:
     """Every signed-in page shows the banners."""
@@ -36,7 +38,8 @@ async def show_inbox(request: Request) -> Response:
         filtered=bool(filters.keys() - {"view", "limit"}),
         link=lambda **changes: "?" + urlencode(filters | changes),
         page=await inbox.page(db, query.filter, query.cursor, query.limit),
-        counts=await inbox.counts(db),
+        counts=await inbox.counts(db, _COUNT_UP_TO),
+        count_limit=_COUNT_UP_TO,
         reasons=sorted(Reason),
     )
 
@@ -49,7 +52,7 @@ async def show_engagement(request: Request) -> Response:
 async def show_overview(request: Request) -> Response:
     site = site_of(request)
     registrar = registrar_for(site.settings, site.access, site.db)
-    recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db))
+    recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db, _COUNT_UP_TO))
     webhook = registrar and await registrar.recent_status(site.db)
     return await page(request, "overview.html", activity=recent, counts=counts, webhook=webhook)
 
