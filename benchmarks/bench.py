@@ -7,11 +7,11 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import console, replies
+from benchmarks import companions, console, replies
 from benchmarks.stage import Stage
 from tests.support.postgres import cluster_in, sql
 
-MEASURES = {measure.__name__: measure for module in (replies, console) for measure in module.MEASURES}
+MEASURES = {measure.__name__: measure for module in (replies, console, companions) for measure in module.MEASURES}
 
 
 async def main(names):

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from datetime import timedelta
 from functools import partial
 
 import httpx
@@ -49,7 +48,7 @@ async def _keep_catching_up(catch_up: CatchUp) -> None:
 
 @asynccontextmanager
 async def in_background(settings: Settings, db: Database, bot: Bot | None) -> AsyncIterator[None]:
-    retention = timedelta(hours=settings.text_retention_hours)
+    retention = settings.retention
     expire_text = partial(upkeep.expire_text, db, retention)
     loops = [partial(_every, min(60, max(retention.total_seconds() / 4, 0.2)), "expiry", expire_text)]
     stop = asyncio.Event()

@@ -1,12 +1,12 @@
 """Builds the clients and services from the settings, once, and closes them after."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from lastword.access import Access, open_access
 from lastword.jobs import Jobs
-from lastword.llm.client import Model
+from lastword.llm.client import Model, open_model
 from lastword.llm.prompts import Prompts
 from lastword.replies.catch_up import CatchUp
 from lastword.replies.desk import Desk
@@ -53,24 +53,25 @@ async def open_desk(settings: Settings, db: Database) -> AsyncIterator[Desk]:
         yield desk_for(settings, db, access, Timing())
 
 
+def _writer(settings: Settings, model: Model | None) -> Writer:
+    assert model, "checked by Settings.missing"
+    return Writer(model, Voice.load(Prompts(settings.prompts_dir)))
+
+
 @asynccontextmanager
 async def open_writer(settings: Settings) -> AsyncIterator[Writer]:
-    assert settings.model, "checked by Settings.missing"
-    voice = Voice.load(Prompts(settings.prompts_dir))
-    async with aclosing(Model(settings.model)) as model:
-        yield Writer(model, voice)
+    async with open_model(settings.model) as model:
+        yield _writer(settings, model)
 
 
-@asynccontextmanager
-async def open_bot(settings: Settings, db: Database, access: Access, timing: Timing) -> AsyncIterator[Bot]:
-    async with open_writer(settings) as writer:
-        desk = desk_for(settings, db, access, timing)
-        identity, reader, jobs = desk.identity, desk.threads.reader, Jobs(db.url, timing)
-        intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
-        yield Bot(
-            Doorway(intake, identity),
-            EngagementService(db, identity, desk.threads, writer, desk.publisher, settings.policy, timing),
-            CatchUp(db, identity, reader, intake, settings.catch_up_seconds),
-            desk,
-            jobs,
-        )
+def bot_for(settings: Settings, db: Database, access: Access, model: Model | None, timing: Timing) -> Bot:
+    desk, writer = desk_for(settings, db, access, timing), _writer(settings, model)
+    identity, reader, jobs = desk.identity, desk.threads.reader, Jobs(db.url, timing)
+    intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
+    return Bot(
+        Doorway(intake, identity),
+        EngagementService(db, identity, desk.threads, writer, desk.publisher, settings.policy, timing),
+        CatchUp(db, identity, reader, intake, settings.catch_up_seconds),
+        desk,
+        jobs,
+    )

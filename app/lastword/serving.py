@@ -6,10 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from lastword.access import open_access
 from lastword.background import in_background
+from lastword.companions import open_assistant
 from lastword.core.states import Mode
 from lastword.listening import listening
+from lastword.llm.client import open_model
 from lastword.replies.timing import Timing
-from lastword.runtime import open_bot
+from lastword.runtime import bot_for
 from lastword.settings import Settings
 from lastword.store import state
 from lastword.store.opening import open_database
@@ -26,11 +28,13 @@ async def running(
 ) -> AsyncIterator[Site]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database_url, settings.data_dir))
-        access, bot = await stack.enter_async_context(open_access(settings, db)), None
-        if settings.reply_mode is not Mode.OFF:
-            bot = await stack.enter_async_context(open_bot(settings, db, access, timing or Timing()))
+        access = await stack.enter_async_context(open_access(settings, db))
+        model = await stack.enter_async_context(open_model(settings.model))
+        bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, access, model, timing or Timing())
+        assistant = await stack.enter_async_context(open_assistant(settings, db, access, model))
         await stack.enter_async_context(in_background(settings, db, bot))
-        site = Site(settings, db, access, bot, settings.operator_token or await state.generated_token(db), demo)
+        token = settings.operator_token or await state.generated_token(db)
+        site = Site(settings, db, access, bot, assistant, token, demo)
         if sock:
             await stack.enter_async_context(listening(create_app(site), sock))
         yield site

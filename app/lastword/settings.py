@@ -137,6 +137,10 @@ class Settings(BaseModel):
     max_mention_age_hours: Hours = 24
     catch_up_seconds: float = Field(300, ge=0)
     text_retention_hours: Hours = 24
+    companion_budget_usd: Dollars = Decimal(5)
+    assistant_token: Key | None = _secret()
+    feed_database_url: PostgresUrl | None = _secret()
+    feed_fresh_minutes: float = Field(15, gt=0, le=1_000_000)
     worker_concurrency: int = Field(8, ge=1, le=100)
 
     @property
@@ -149,6 +153,10 @@ class Settings(BaseModel):
             self.daily_budget_usd,
             timedelta(hours=self.max_mention_age_hours),
         )
+
+    @property
+    def retention(self) -> timedelta:
+        return timedelta(hours=self.text_retention_hours)
 
     @property
     def base_url(self) -> str | None:

@@ -8,7 +8,7 @@ from starlette.routing import Route
 from lastword.web.app import create_app
 from tests.support.rig import TOKEN
 
-OPEN = {"/healthz", "/sign-in", "/webhooks/x"}
+OPEN = {"/healthz", "/sign-in", "/webhooks/x", "/.well-known/agent-card.json"}
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """The terminal side of `try` and `eval`."""
 
+import asyncio
 from pathlib import Path
 
 from rich import box
 from rich.markup import escape
-from rich.progress import Progress
+from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
@@ -80,13 +81,15 @@ async def evaluate(path: Path | None, against: Path | None, limit: int | None, *
         writers = {"current": writer}
         if against:
             writers[f"{against}/"] = Writer(writer.model, Voice.load(Prompts(against)))
+        runners = {name: run_cases(each, settings.x_handle or "lastword", cases) for name, each in writers.items()}
         runs: dict[str, list[Result]] = {name: [] for name in writers}
-        with Progress(console=err, transient=True) as progress:
-            bar = progress.add_task("Cases", total=len(cases) * len(writers))
-            for name, each in writers.items():
-                async for result in run_cases(each, settings.x_handle or "lastword", cases):
-                    runs[name].append(result)
-                    progress.advance(bar)
+        try:
+            for _ in track(cases, "Cases", console=err, transient=True):
+                results = [await anext(runner) for runner in runners.values()]
+                for run, result in zip(runs.values(), results, strict=True):
+                    run.append(result)
+        except asyncio.CancelledError:
+            err.print(f"Stopped after {len(runs['current'])} of {len(cases)} cases, which are reported.")
     if as_json:
         print_json({name: {"summary": summarise(run), "cases": list(map(_json, run))} for name, run in runs.items()})
     else:

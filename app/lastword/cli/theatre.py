@@ -5,21 +5,25 @@ import os
 import secrets
 import tempfile
 
+from lastword.assistant import briefing
 from lastword.cli.common import out, say
 from lastword.configuration import ENV_FILE, build_settings, read_env_file
 from lastword.core.admission import GATE_REASONS
 from lastword.core.errors import UserError
 from lastword.core.states import UNDER_WAY, Status
+from lastword.core.text import inert
 from lastword.listening import bind, url_of
 from lastword.llm.providers import PROVIDERS
 from lastword.replies import reading
+from lastword.sandbox import scenery
 from lastword.sandbox.server import Sandbox, open_sandbox
 from lastword.sandbox.story import STORY, Scene
 from lastword.serving import running
 from lastword.settings import Need
+from lastword.setup.webhook import registrar_for
 from lastword.store.database import Database
 from lastword.store.inbox import Item
-from lastword.web.context import Demo
+from lastword.web.context import Demo, Site
 
 
 def _real_model() -> dict[str, str]:
@@ -35,7 +39,8 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
     url = url_of(sock)
     with tempfile.TemporaryDirectory(prefix="lastword-demo-") as data_dir:
         async with open_sandbox() as sandbox:
-            own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token}
+            own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token, "X_REFRESH_TOKEN": sandbox.granting.seed()}
+            own |= sandbox.app_settings()
             settings = build_settings(
                 sandbox.x_settings() | (real_model or sandbox.model_settings()) | own, Need.SERVING
             )
@@ -49,8 +54,11 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                     out.print(f"The bot's lines are written by {settings.llm_model}.")
                 else:
                     out.print("The bot's lines are scripted. Set LLM_MODEL and a key to have a real model write them.")
+                await _set_up(site, sandbox)
                 for scene in STORY:
                     await _play(scene, sandbox, site.db, stop)
+                out.print("\nThe assistant's briefing", style="bold")
+                out.print(inert(briefing.as_text(await site.assistant.tools.call("briefing", {}))))
                 if not once and not stop.is_set():
                     sandbox.playground.console_url = url
                     sandbox.playground.watch = lambda tweet: _verdict(site.db, tweet.id, stop)
@@ -58,6 +66,15 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                     out.print(f"Play a person on X:      {sandbox.url}")
                     out.print("Ctrl-C stops the demo and erases its data.")
                     await stop.wait()
+
+
+async def _set_up(site: Site, sandbox: Sandbox) -> None:
+    """What an operator would do with `webhook register` and `track`."""
+    registrar, syncer = registrar_for(site.settings, site.access, site.db), site.assistant.tools.following.syncer
+    assert registrar and syncer and site.access.user
+    await registrar.register(sandbox.webhook_url, site.access.user, sandbox.world.bot.id, replace=False)
+    scenery.furnish(sandbox.browsing)
+    await syncer.track_person(scenery.TRACKED)
 
 
 async def _play(scene: Scene, sandbox: Sandbox, db: Database, stop: asyncio.Event) -> None:

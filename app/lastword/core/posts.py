@@ -1,7 +1,7 @@
 """People and posts, the same whichever of X's formats they came in."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -72,6 +72,15 @@ class Post:
 
 
 @dataclass(frozen=True, slots=True)
+class Metrics:
+    likes: int = 0
+    retweets: int = 0
+    replies: int = 0
+    quotes: int = 0
+    impressions: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Sighting:
     """A post as X just showed it, with what came beside it."""
 
@@ -85,3 +94,4 @@ class Sighting:
     """X says that the bot's handle was typed, in a part of the text that it left out."""
     is_repost: bool = False
     author_blocked: bool = False
+    metrics: Metrics = field(default_factory=Metrics)

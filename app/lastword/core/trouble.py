@@ -60,3 +60,7 @@ class Refused(Trouble):
 
 class Duplicate(Refused):
     """X has seen this text from us before, perhaps as the very reply that we are sending."""
+
+
+class OverBudget(Trouble):
+    """Wait, until midnight UTC: a companion's request would be past COMPANION_BUDGET_USD."""

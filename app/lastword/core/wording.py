@@ -1,7 +1,11 @@
 """Times and money as the operator reads them."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
+
+
+def moment(at: datetime | None) -> str | None:
+    return at.astimezone(UTC).isoformat() if at else None
 
 
 def span(seconds: float) -> str:

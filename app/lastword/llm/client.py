@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from typing import Any
 
 import openai
@@ -24,8 +25,21 @@ from lastword.llm.structured import BadAnswer, T, read_answer
 Message = dict[str, Any]
 
 
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Any] = ""
+
+
+# Gemini signs its tool calls and DeepSeek its reasoning; each wants that back in the next request.
+class ToolCall(BaseModel, extra="allow"):
+    id: str = ""
+    function: _Function
+
+
 class Said(BaseModel):
     content: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    reasoning_content: str | None = None
 
 
 class _Choice(BaseModel):
@@ -127,3 +141,9 @@ class Model:
             ),
             Cost("model_output", written, self.config.output_usd_per_mtok * written / 10**6),
         ]
+
+
+@asynccontextmanager
+async def open_model(config: ModelConfig | None) -> AsyncIterator[Model | None]:
+    async with aclosing(Model(config)) if config else nullcontext() as model:
+        yield model

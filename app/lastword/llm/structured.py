@@ -19,10 +19,14 @@ class BadAnswer(UserError):
     """The message names the fault and never quotes the answer."""
 
 
+def without_reasoning(content: str) -> str:
+    return _REASONING.sub("", content)
+
+
 def read_answer(content: str, shape: type[T]) -> T:
     """Reasoning, code fences and a line of chat around the object are removed first."""
     if not content.lstrip().startswith("{"):
-        content = _REASONING.sub("", content)
+        content = without_reasoning(content)
     if _OPEN_REASONING.match(content):
         raise BadAnswer("The model never finished its reasoning.")
     start, end = content.find("{"), content.rfind("}")

@@ -52,15 +52,22 @@ async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> None:
 async def forget(db: Database, who: str) -> int:
     """Erase one person's text. Returns how many posts had any."""
     async with db.transaction() as tx:
-        return await erasure.forget(tx, await _author_ids(tx, who))
+        elsewhere = await erasure.forget_handle(tx, _key(who))
+        if elsewhere and not await authors.matching(tx, _key(who)):
+            return elsewhere
+        return elsewhere + await erasure.forget(tx, await _author_ids(tx, who))
+
+
+def _key(who: str) -> str:
+    """A numeric id, or a handle."""
+    try:
+        return who if who.isdecimal() else parse_handle(who)
+    except ValueError as error:
+        raise BadInput("bad_handle", f"{who[:60]!r} {error}.") from None
 
 
 async def _author_ids(db: Executor, who: str) -> list[str]:
-    """By numeric id or by handle."""
-    try:
-        ids = await authors.matching(db, who if who.isdecimal() else parse_handle(who))
-    except ValueError as error:
-        raise BadInput("bad_handle", f"{who[:60]!r} {error}.") from None
+    ids = await authors.matching(db, _key(who))
     if not ids:
         raise NotFound("author", who, "X leaves the handle out of some events, so try their numeric id.")
     return ids

@@ -14,7 +14,7 @@ from lastword.core.trouble import MODEL, Trouble
 from lastword.llm.structured import BadAnswer
 from lastword.replies.intake import Wake
 from lastword.replies.service import EngagementService
-from lastword.store import alerts, barriers, erasure, ledger, queue, state
+from lastword.store import alerts, barriers, erasure, ledger, queue
 from lastword.store.database import Database, try_lock
 from lastword.store.situation import gate
 from lastword.store.tab import StoredTab
@@ -83,6 +83,5 @@ async def send_alerts(db: Database, http: httpx.AsyncClient, url: str, policy: P
 
 
 async def expire_text(db: Database, retention: timedelta) -> None:
-    while count := await erasure.expire(db, await state.bot_id(db) or "", retention):
-        log.info("text expired", posts=count)
+    await erasure.expire_all(db, retention)
     await alerts.prune(db)

@@ -1,19 +1,15 @@
 """The JSON that the API and the commands' --json share. Ids are strings."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 from typing import Any
 
 from lastword.core.posts import Post, post_url
+from lastword.core.wording import moment
 from lastword.replies.reading import Condition, Dossier
 from lastword.store.activity import Activity
 from lastword.store.inbox import Item, Page
 
 Json = dict[str, Any]
-
-
-def moment(at: datetime | None) -> str | None:
-    return at.astimezone(UTC).isoformat() if at else None
 
 
 def item_json(item: Item) -> Json:

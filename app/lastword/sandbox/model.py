@@ -10,6 +10,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from lastword.sandbox import understudy
 from lastword.sandbox.faults import Fault, Refusal
 from lastword.sandbox.shapes import Json
 
@@ -27,8 +28,9 @@ _PARTS = (
 class Raw:
     """An answer exactly as given, however malformed."""
 
-    content: str | None
+    content: str | None = None
     finish_reason: str = "stop"
+    tool_calls: list[Json] | None = None
 
 
 Answer = str | Json | Raw | Fault
@@ -74,7 +76,9 @@ class ScriptedModel:
         self._planned += answers
 
     def filler(self, call: Call) -> Answer:
-        """A harmless line that is never the same twice."""
+        """A harmless line that is never the same twice, or what a companion expects."""
+        if "tools" in call.body:
+            return Raw(**understudy.assist(call.body["messages"]))
         self._fillers += 1
         choices = [part.split("|") for part in _PARTS]
         lap = self._fillers // math.prod(map(len, choices))
@@ -92,7 +96,7 @@ class ScriptedModel:
         if not isinstance(answer, Raw):
             answer = Raw(json.dumps(verdict("reply", answer) if isinstance(answer, str) else answer))
         read, written = len(await request.body()) // 4, len(answer.content or "") // 4
-        message = {"role": "assistant", "content": answer.content}
+        message = {"role": "assistant", "content": answer.content, "tool_calls": answer.tool_calls}
         return JSONResponse(
             {
                 "id": "sandbox",

@@ -11,6 +11,7 @@ from starlette.applications import Starlette
 
 from lastword.listening import bind, listening, url_of
 from lastword.sandbox import shapes
+from lastword.sandbox.browsing import Browsing
 from lastword.sandbox.faults import Traffic
 from lastword.sandbox.granting import Granting
 from lastword.sandbox.keys import Keys, signature
@@ -37,6 +38,7 @@ class Sandbox:
         self.keys = Keys()
         self.reads = Reads(self.world, self.keys)
         self.posting = Posting(self.world, self.keys)
+        self.browsing = Browsing(self.reads)
         self.granting = Granting(self.keys)
         self.registry = Registry(self.world, self.keys, http)
         self.model = ScriptedModel()
@@ -49,7 +51,11 @@ class Sandbox:
 
     def app(self) -> Starlette:
         handlers = (
-            self.reads.handlers() | self.granting.handlers() | self.registry.handlers() | {POST: self.posting.create}
+            self.browsing.handlers()
+            | self.reads.handlers()
+            | self.granting.handlers()
+            | self.registry.handlers()
+            | {POST: self.posting.create}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
         return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete), *self.playground.routes()])

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, case, func, null, select, update
+from sqlalchemy import ColumnElement, case, delete, func, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.engagement import OPERATOR
@@ -11,8 +11,9 @@ from lastword.core.posts import Absence, Post, User
 from lastword.core.states import ANSWERED, Reason
 from lastword.store import engagements as engagement_store
 from lastword.store import posts as post_store
+from lastword.store import state
 from lastword.store.database import Executor
-from lastword.store.tables import authors, engagements, posts
+from lastword.store.tables import authors, engagements, feed_posts, posts
 
 _e = engagements.c
 
@@ -25,6 +26,7 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
     await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
     await _erase_echoes(tx, versions)
+    await tx.execute(delete(feed_posts).where(feed_posts.c.tweet_id == post_id))
 
     # If it was the bot's reply, the engagement that it answered holds a copy.
     asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
@@ -44,6 +46,11 @@ async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
     return had_text
 
 
+async def forget_handle(tx: AsyncConnection, handle: str) -> int:
+    """The same for the companions, which know people by handle."""
+    return (await tx.execute(delete(feed_posts).where(feed_posts.c.username == handle))).rowcount
+
+
 async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
     await engagement_store.cancel(tx, which, reason, actor)
     sent_text = case((_e.status.in_(ANSWERED), _e.draft))
@@ -61,7 +68,16 @@ async def _erase_echoes(tx: AsyncConnection, erased: ColumnElement[bool]) -> Non
     await tx.execute(update(engagements).where(_e.target_id.in_(about)).values(detail=None, attempts=[], draft=draft))
 
 
-async def expire(db: Executor, bot_id: str, retention: timedelta) -> int:
+async def expire_all(db: Executor, retention: timedelta) -> None:
+    """The text of other people's posts, wherever it is kept."""
+    bot_id = await state.bot_id(db) or ""
+    while await _expire_mentions(db, bot_id, retention):
+        pass
+    old = feed_posts.c.text.is_not(None) & (feed_posts.c.synced_at < func.now() - retention)
+    await db.execute(update(feed_posts).where(old).values(text=None))
+
+
+async def _expire_mentions(db: Executor, bot_id: str, retention: timedelta) -> int:
     """Expire one batch of other people's text; returns its size. X's own words about a refusal are kept."""
     old = select(posts.c.id).where(
         posts.c.text.is_not(None),

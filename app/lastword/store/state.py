@@ -26,6 +26,8 @@ class Key(StrEnum):
     """The OAuth 2.0 tokens, encrypted."""
     SEEDS = "seeds"
     """Digests of every X_REFRESH_TOKEN that has been taken up."""
+    BRIEFED = "briefed"
+    """Short digests of the posts in the last briefing."""
     REFUSALS = "refusals"
     """Refusals in unknown wording since the last reply."""
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import structlog
 
 from lastword.core.costs import Cost, Purse
-from lastword.core.trouble import Halted, RateLimited
+from lastword.core.trouble import Halted, OverBudget, RateLimited
 from lastword.store import alerts, barriers, ledger
 from lastword.store.barriers import Side
 from lastword.store.database import Executor
@@ -41,3 +42,27 @@ class StoredTab:
 
     async def charge(self, costs: Sequence[Cost]) -> None:
         await ledger.record(self.db, self.purse, (ledger.Charge(cost, self.post_id) for cost in costs))
+
+
+@dataclass
+class CompanionTab:
+    """A budget and waits of their own, and no halts: nothing that befalls a companion stops a reply."""
+
+    db: Executor
+    budget: Decimal
+    spent: Decimal = Decimal()
+
+    async def permit(self, scopes: Sequence[str]) -> None:
+        if (await ledger.today(self.db))[Purse.COMPANIONS] >= self.budget:
+            fix = "It renews at midnight UTC, or raise COMPANION_BUDGET_USD."
+            raise OverBudget(f"Today's ${self.budget} for the assistant and Scout is spent. {fix}")
+        if waits := await barriers.standing(self.db, Side.COMPANIONS, scopes):
+            raise waits[0].trouble()
+
+    async def report(self, trouble: RateLimited | Halted) -> None:
+        if isinstance(trouble, RateLimited):
+            await barriers.put(self.db, Side.COMPANIONS, trouble)
+
+    async def charge(self, costs: Sequence[Cost]) -> None:
+        self.spent += sum(cost.usd for cost in costs)
+        await ledger.record(self.db, Purse.COMPANIONS, map(ledger.Charge, costs))

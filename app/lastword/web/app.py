@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from lastword.web import api, console, health, problems, signing_in
+from lastword.web import api, console, faces, health, problems, signing_in
 from lastword.web.context import Site
 from lastword.web.gatekeeper import Gatekeeper
 from lastword.web.guesses import Guesses
@@ -14,9 +14,9 @@ from lastword.x.signatures import WebhookKeys
 
 
 def create_app(site: Site) -> Starlette:
-    routes: list[BaseRoute] = [*health.ROUTES, *api.ROUTES, *console.ROUTES, *signing_in.ROUTES]
+    routes: list[BaseRoute] = [*health.ROUTES, *api.ROUTES, *console.ROUTES, *signing_in.ROUTES, *faces.routes(site)]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
-    open_paths = {"/healthz", signing_in.PATH}
+    open_paths = {"/healthz", signing_in.PATH, faces.CARD}
     if site.bot:
         keys = WebhookKeys(site.settings.x_api_secret, site.settings.x_client_secret)
         routes.insert(0, webhook_route(site.bot.doorway, keys))

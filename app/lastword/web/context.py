@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from starlette.requests import HTTPConnection
 
 from lastword.access import Access
+from lastword.assistant.asking import Assistant
 from lastword.core.errors import Declined
 from lastword.runtime import Bot
 from lastword.settings import Settings
@@ -25,6 +26,7 @@ class Site:
     access: Access
     bot: Bot | None
     """None when REPLY_MODE is off."""
+    assistant: Assistant
     operator_token: str = field(repr=False)
     demo: Demo | None = None
 

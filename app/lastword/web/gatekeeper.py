@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lastword.setup import webhook
 from lastword.store.database import UNAVAILABLE
-from lastword.web import signing_in
+from lastword.web import faces, signing_in
 from lastword.web.context import site_of
 from lastword.web.problems import Problem, respond, wants_page
 
@@ -55,7 +55,8 @@ class Gatekeeper:
                 raise Problem(*_CROSS_SITE)
             return None
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and await signing_in.token_is_right(request, token):
+        also = site_of(request).settings.assistant_token if path in (faces.MCP, faces.A2A) else None
+        if scheme.lower() == "bearer" and await signing_in.token_is_right(request, token, also):
             return None
         if await signing_in.is_signed_in(request):
             # A browser sends the cookie by itself, whoever's page made the request.

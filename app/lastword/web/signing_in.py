@@ -27,13 +27,13 @@ async def is_signed_in(request: Request) -> bool:
     return cookie is not None and await sign_ins.holds(site_of(request).db, _digest(request, cookie))
 
 
-async def token_is_right(request: Request, given: str, *also: str) -> bool:
+async def token_is_right(request: Request, given: str, also: str | None = None) -> bool:
     site = site_of(request)
     guesses: Guesses = request.app.state.guesses
     # Fly's proxy sets this header itself. Anywhere else a client could forge it.
     on_fly = site.settings.fly_app_name and request.headers.get("fly-client-ip")
     client = on_fly or (request.client.host if request.client else "")
-    return await guesses.check(client, given.strip(), [site.operator_token, *also])
+    return await guesses.check(client, given.strip(), [site.operator_token, also or site.operator_token])
 
 
 async def sign_in(request: Request) -> Response:

@@ -1,6 +1,6 @@
 """Reads posts and people from X, and charges for them."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -113,7 +113,7 @@ class Reader:
 
     async def pages(
         self, tab: Tab, route: str, owner_id: str, params: dict[str, str], item: str
-    ) -> AsyncIterator[Answer]:
+    ) -> AsyncGenerator[Answer]:
         while True:
             answer = parse(Answer, await self.transport.read(tab, route, owner_id, params=params))
             if answer.errors and not answer.data:
@@ -124,7 +124,9 @@ class Reader:
                 return
             params = params | {"pagination_token": answer.meta.next_token}
 
-    async def find(self, tab: Tab, route: str, key: str, params: dict[str, str] | None = None) -> Answer | None:
+    async def find(
+        self, tab: Tab, route: str, key: str, params: dict[str, str] | None = None, *, may_be_empty: bool = False
+    ) -> Answer | None:
         """X reports a missing object as a 404, or as a 200 with only `errors`."""
         try:
             answer = parse(Answer, await self.transport.read(tab, route, key, params=params))
@@ -132,7 +134,7 @@ class Reader:
             if refusal.status == 404:
                 return None
             raise
-        if answer.data:
+        if answer.data or (may_be_empty and not answer.errors):
             return answer
         if answer.errors and all(problem.means_gone for problem in answer.errors):
             return None

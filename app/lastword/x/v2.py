@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from lastword.core.posts import Post, Sighting, User
+from lastword.core.posts import Metrics, Post, Sighting, User
 from lastword.x.wire import (
     Entities,
     Handle,
@@ -53,6 +53,14 @@ class Note(Wire):
     entities: Entities = Field(default_factory=Entities)
 
 
+class _Counts(Wire):
+    like_count: int = 0
+    retweet_count: int = Field(0, validation_alias=either("retweet_count", "repost_count"))
+    reply_count: int = 0
+    quote_count: int = 0
+    impression_count: int = 0
+
+
 class V2Post(Wire):
     id: Id
     text: Text
@@ -63,6 +71,7 @@ class V2Post(Wire):
     in_reply_to_user_id: Id | None = None
     display_text_range: list[int] = Field(default_factory=list)
     entities: Entities = Field(default_factory=Entities)
+    public_metrics: _Counts | None = None
     note: Note | None = Field(None, validation_alias=either("note_tweet", "note_post"))
     references: list[Reference] = Field(
         default_factory=list, validation_alias=either("referenced_tweets", "referenced_posts")
@@ -129,6 +138,7 @@ def sightings(posts: list[V2Post], includes: Includes) -> list[Sighting]:
                 typed=typed_handles(wire.text, wire.whole_text, wire.display_text_range),
                 related=tuple(related.values()),
                 quoted_author_id=quoted.author.id if quoted else None,
+                metrics=Metrics(*wire.public_metrics.model_dump().values()) if wire.public_metrics else Metrics(),
                 is_repost=wire.referenced("retweeted") is not None or wire.text.startswith("RT @"),
             )
         )

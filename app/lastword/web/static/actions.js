@@ -1,4 +1,5 @@
 // Buttons and forms with data-post call the JSON API. Text is only ever set as text.
+import { el } from "./dom.js";
 import { refresh } from "./live.js";
 
 let toastTimer;
@@ -43,7 +44,7 @@ async function act(source, path, body) {
 }
 
 function overrideButton(path, body) {
-  const button = Object.assign(document.createElement("button"), { textContent: "Send anyway" });
+  const button = el("button", {}, "Send anyway");
   Object.assign(button.dataset, { post: path, body: JSON.stringify({ ...body, override_cap: true }) });
   return button;
 }

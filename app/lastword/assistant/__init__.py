@@ -1,0 +1,1 @@
+"""The assistant: answers questions about the account. It only reads."""

@@ -1,0 +1,92 @@
+"""The tools that read the account itself. Bookmarks and the home timeline are private, and are never stored."""
+
+import asyncio
+from typing import Any
+
+from lastword.assistant.arguments import Limited, Skips
+from lastword.assistant.failures import Failure
+from lastword.core.posts import Sighting, post_url
+from lastword.core.states import Status
+from lastword.core.wording import moment
+from lastword.store import engagements, inbox, state
+from lastword.store.database import Database
+from lastword.store.inbox import Filter, Item, View
+from lastword.x.feeds import Feeds
+
+Json = dict[str, Any]
+
+
+def _post(seen: Sighting) -> Json:
+    post, metrics = seen.post, seen.metrics
+    return {
+        "id": post.id,
+        "text": post.text,
+        "createdAt": moment(post.created_at),
+        "author": {"id": post.author.id, "username": post.author.handle, "name": post.author.name},
+        "metrics": {name: getattr(metrics, name) for name in ("likes", "retweets", "replies", "quotes")},
+        "url": post_url(post.id, post.author.handle),
+    }
+
+
+def _unanswered(item: Item) -> Json:
+    return {
+        "id": item.post_id,
+        "text": item.text,
+        "createdAt": moment(item.posted_at),
+        "author": {"id": item.author.id, "username": item.author.handle, "name": item.author.name},
+        "url": post_url(item.target_id, item.author.handle),
+        "status": item.status,
+        "reason": item.reason,
+        "explanation": item.explanation,
+    }
+
+
+class Account:
+    def __init__(self, db: Database, as_user: Feeds | None, by_oauth2: Feeds | None, user_id: str | None) -> None:
+        self._db = db
+        self._as_user = as_user
+        self._by_oauth2 = by_oauth2
+        self._id = user_id
+        self._asking = asyncio.Lock()
+
+    async def bookmarks(self, args: Limited) -> Json:
+        if not (x := self._by_oauth2):
+            fix = "Set X_CLIENT_ID and X_CLIENT_SECRET, then run `lastword auth login`."
+            raise Failure("needs_reauth", f"X gives bookmarks only to an OAuth 2.0 sign-in. {fix}")
+        found = await x.bookmarks(await self._user_id(x), args.limit)
+        return {"count": len(found), "bookmarks": list(map(_post, found))}
+
+    async def mentions(self, args: Limited) -> Json:
+        found = await self._x.mentions(await self._user_id(self._x), args.limit)
+        known = await engagements.get(self._db, [seen.post.first_id for seen in found])
+
+        def outcome(seen: Sighting) -> Json | None:
+            done = known.get(seen.post.first_id)
+            return {"status": done.status, "reason": done.reason, "replyId": done.reply_id} if done else None
+
+        return {"count": len(found), "mentions": [_post(seen) | {"bot": outcome(seen)} for seen in found]}
+
+    async def my_timeline(self, args: Limited) -> Json:
+        found = await self._x.home(await self._user_id(self._x), args.limit)
+        return {"count": len(found), "posts": list(map(_post, found))}
+
+    async def skipped(self, args: Skips) -> Json:
+        wanted = Filter(reason=args.reason) if args.reason else Filter(status=Status.SKIPPED)
+        items = (await inbox.page(self._db, wanted, limit=args.limit)).items
+        return {"count": len(items), "skipped": list(map(_unanswered, items))}
+
+    async def needs_operator(self, limit: int) -> list[Json]:
+        return list(map(_unanswered, (await inbox.page(self._db, Filter(View.NEEDS_YOU), limit=limit)).items))
+
+    @property
+    def _x(self) -> Feeds:
+        if self._as_user is None:
+            raise Failure(
+                "config", "This needs the account's own keys. Run `lastword init`, then `lastword auth login`."
+            )
+        return self._as_user
+
+    async def _user_id(self, x: Feeds) -> str:
+        async with self._asking:
+            self._id = self._id or await state.bot_id(self._db) or (await x.reader.me(x.tab)).id
+            return self._id

@@ -1,0 +1,142 @@
+"""The assistant's commands. None needs a webhook or the right to post."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lastword.cli.common import AsJson, ask, command, database, err, out, print_json
+from lastword.core.errors import UserError
+from lastword.core.posts import parse_handle
+from lastword.core.text import inert
+
+if TYPE_CHECKING:
+    from lastword.assistant.asking import Assistant
+    from lastword.assistant.syncing import Syncer
+
+commands = typer.Typer()
+PANEL = "Companions"
+Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
+
+
+@asynccontextmanager
+async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
+    from lastword.access import open_access
+    from lastword.companions import open_assistant
+    from lastword.llm.client import open_model
+    from lastword.store import erasure
+
+    async with (
+        database() as (settings, db),
+        open_access(settings, db) as access,
+        open_model(settings.model if with_model else None) as model,
+        open_assistant(settings, db, access, model) as assistant,
+    ):
+        # Someone who uses only these commands has no `serve` to do it.
+        await erasure.expire_all(db, settings.retention)
+        yield assistant
+
+
+def _syncer(assistant: "Assistant") -> "Syncer":
+    if not assistant.tools.following.syncer:
+        raise UserError("FEED_DATABASE_URL is set, so that database decides what is tracked.")
+    return assistant.tools.following.syncer
+
+
+def _handle(typed: str) -> str:
+    try:
+        return parse_handle(typed)
+    except ValueError as error:
+        raise UserError(f"{typed[:60]!r} {error}.") from None
+
+
+def _list_id(typed: str) -> str | None:
+    match = re.fullmatch(r"(?:.*/lists/)?([0-9]{1,20})(?:[/?#].*)?", typed.strip())
+    return match[1] if match else None
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def briefing(as_json: AsJson = False) -> None:
+    """What's new: mentions, bookmarks, notable posts and what needs you. Needs no model."""
+    from lastword.assistant.briefing import as_text
+
+    async with _open() as assistant:
+        result = await assistant.tools.call("briefing", {})
+    if "error" in result:
+        raise UserError(result["error"])
+    if as_json:
+        print_json(result)
+    else:
+        out.print(inert(as_text(result)))
+
+
+@commands.command("ask", rich_help_panel=PANEL)
+@command
+async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out for a conversation.")] = None) -> None:
+    """Ask about the account."""
+
+    async def answer(asked: str) -> None:
+        async for step in assistant.ask(asked, "terminal"):
+            (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
+
+    async with _open(with_model=True) as assistant:
+        if question is not None:
+            return await answer(question)
+        while (line := ask("> ")) not in (None, "/quit"):
+            try:
+                if line:
+                    await answer(line)
+            except UserError as error:
+                err.print(inert(str(error)), style="red")
+    return None
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def mcp() -> None:
+    """Serve the assistant's tools to an MCP client, over stdio."""
+    from lastword.assistant.mcp_face import serve_stdio
+
+    async with _open() as assistant:
+        await serve_stdio(assistant.tools)
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def track(
+    handle: Handle = None, list_: Annotated[str | None, typer.Option("--list", help="A list's id or URL.")] = None
+) -> None:
+    """Add a person or a list to the feed, and show what is tracked."""
+    from lastword.store import tracking
+
+    if list_ and not _list_id(list_):
+        raise UserError("--list takes a list's numeric id, or its URL on X.")
+    async with _open() as assistant:
+        syncer = _syncer(assistant)
+        if handle:
+            await syncer.track_person(_handle(handle))
+        if list_id := list_ and _list_id(list_):
+            await syncer.track_list(list_id)
+        sources = await tracking.sources(assistant.tools.following.feed.db)
+    names = [f"@{each.name}" if each.kind == "person" else f"{inert(each.name)} (list {each.id})" for each in sources]
+    out.print(f"Tracking: {', '.join(names) or 'nothing yet'}")
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def untrack(
+    handle: Handle = None,
+    list_: Annotated[str | None, typer.Option("--list", help="Its id, URL, name or slug.")] = None,
+) -> None:
+    """Take a person or a list out of the feed, with the posts synced for it."""
+    if not (handle or list_):
+        raise UserError("Give a handle, or --list.")
+    async with _open() as assistant:
+        if handle:
+            out.print(f"No longer tracking @{(await _syncer(assistant).untrack('person', _handle(handle))).name}")
+        if list_:
+            source = await _syncer(assistant).untrack("list", _list_id(list_) or list_.strip().lower())
+            out.print(f"No longer tracking {inert(source.name)}")

@@ -1,0 +1,63 @@
+"""X's endpoints for bookmarks, the home timeline, lists and search."""
+
+from dataclasses import dataclass, field
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from lastword.sandbox import shapes
+from lastword.sandbox.faults import Handler
+from lastword.sandbox.reads import Reads, absent, invalid
+from lastword.sandbox.world import Account, Tweet
+
+
+@dataclass
+class Browsing:
+    reads: Reads
+    bookmarks: list[Tweet] = field(default_factory=list)
+    followed: list[Account] = field(default_factory=list)
+    lists: dict[str, tuple[str, list[Account]]] = field(default_factory=dict)
+    """By id: a name and its members."""
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "GET /2/users/{id}/bookmarks": self.list_bookmarks,
+            "GET /2/users/{id}/timelines/reverse_chronological": self.home,
+            "GET /2/tweets": self.by_id,
+            "GET /2/lists/{id}": self.list_details,
+            "GET /2/lists/{id}/members": self.list_members,
+            "GET /2/lists/{id}/tweets": self.list_posts,
+        }
+
+    async def list_bookmarks(self, request: Request) -> Response:
+        self.reads.keys.caller(request, "oauth2", scope="bookmark.read")
+        return self.reads.page(request, self.bookmarks, least=1)
+
+    async def home(self, request: Request) -> Response:
+        self.reads.keys.caller(request, "oauth1", "oauth2")
+        return self.reads.page(request, self._posts_of(self.followed), least=1)
+
+    async def by_id(self, request: Request) -> Response:
+        self.reads.keys.caller(request)
+        found = (self.reads.world.tweets.get(id_) for id_ in request.query_params["ids"].split(","))
+        return JSONResponse(self.reads.expand(request, [tweet for tweet in found if tweet and not tweet.deleted]))
+
+    async def list_details(self, request: Request) -> Response:
+        self.reads.keys.caller(request, scope="list.read")
+        if (list_id := request.path_params["id"]) not in self.lists:
+            return absent(list_id)
+        name, members = self.lists[list_id]
+        return JSONResponse({"data": {"id": list_id, "name": name, "member_count": len(members)}})
+
+    async def list_members(self, request: Request) -> Response:
+        self.reads.keys.caller(request, scope="list.read")
+        return JSONResponse({"data": list(map(shapes.user, self.lists[request.path_params["id"]][1]))})
+
+    async def list_posts(self, request: Request) -> Response:
+        self.reads.keys.caller(request, scope="list.read")
+        if {"since_id", "start_time"} & request.query_params.keys():
+            raise invalid("Lists take no time filters")
+        return self.reads.page(request, self._posts_of(self.lists[request.path_params["id"]][1]), least=1)
+
+    def _posts_of(self, accounts: list[Account]) -> list[Tweet]:
+        return [tweet for account in accounts for tweet in self.reads.world.timelines[account]]

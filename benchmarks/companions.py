@@ -1,0 +1,58 @@
+"""The assistant and Scout, through the running service."""
+
+import time
+from statistics import median
+
+from benchmarks.stage import Row
+from lastword.sandbox import scenery
+
+# 2,000 people over 30 days, with likes skewed as real ones are. The list holds 200 of them.
+FILL = """
+INSERT INTO feed_posts (tweet_id, username, text, created_at, like_count)
+SELECT n, 'user' || n % 2000, repeat('words ', 20), now() - n * interval '2.6 s', (1 / (random() + 0.0001))::int
+FROM generate_series(1, 1000000) n;
+INSERT INTO feed_lists (id, file_id, name, synced_at) VALUES (1, 'big', 'Big', now());
+INSERT INTO feed_members SELECT 1, 'user' || n FROM generate_series(1, 200) n;
+ANALYZE;
+"""
+FEED_CALLS = [
+    ("person_recent", {"handle": "user7", "limit": 100}),
+    *(("high_engagement", {"sinceHours": hours, "limit": 100}) for hours in (1, 24, 720)),
+    *(("list_digest", {"list": "big", "sinceHours": hours, "limit": 100}) for hours in (48, 720)),
+]
+
+
+async def tool_ms(fleet, name, arguments):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+    times = []
+    for _ in range(9):
+        started = time.time()
+        answer = await fleet.api.post("/mcp", json=request, headers={"Accept": "application/json, text/event-stream"})
+        assert not answer.json()["result"]["isError"], answer.text
+        times.append(time.time() - started)
+    return median(times) * 1000
+
+
+async def assistant(stage):
+    async with stage.fleet() as fleet:
+        sandbox = fleet.sandbox
+        scenery.furnish(sandbox.browsing)
+        await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.granting.seed())
+        await fleet.converse("ana", 3)
+        await fleet.run("track", scenery.TRACKED)
+        await tool_ms(fleet, "briefing", {})
+
+        fleet.x.latency = 0.1
+        slowest = max([await tool_ms(fleet, name, {"limit": 10}) for name in ("mentions", "bookmarks")])
+        whole = await tool_ms(fleet, "briefing", {})
+        result = f"{whole / slowest:.2f}x ({whole:.0f} ms, {slowest:.0f} ms)"
+        yield Row("The briefing against its slowest source, X at 100 ms", result, "1.5x", whole < slowest * 1.5)
+
+        fleet.sql(FILL)
+        reads = fleet.x_reads
+        worst = max([await tool_ms(fleet, name, arguments) for name, arguments in FEED_CALLS])
+        yield Row(f"Slowest of {len(FEED_CALLS)} feed calls, 1,000,000 posts", f"{worst:.0f} ms", "200 ms", worst < 200)
+        yield Row("X reads while the feed is fresh", str(fleet.x_reads - reads), "0", fleet.x_reads == reads)
+
+
+MEASURES = [assistant]
