@@ -1,6 +1,9 @@
 """The assistant and Scout, through the running service."""
 
+import json
+import random
 import time
+from datetime import timedelta
 from statistics import median
 
 from benchmarks.stage import Row
@@ -55,4 +58,41 @@ async def assistant(stage):
         yield Row("X reads while the feed is fresh", str(fleet.x_reads - reads), "0", fleet.x_reads == reads)
 
 
-MEASURES = [assistant]
+def seeded_timeline(world):
+    """600 posts in five hours: 15% real questions, 35% for the filters, and the rest remarks and bait."""
+    kinds = {"why does it do that?": 15, "see https://example.com": 25, "🧵": 10, "giveaway": 20, "is fine": 30}
+    rng, parent = random.Random(1), world.post("someone", "a parent")
+    for number in range(600):
+        text = f"{rng.choice(['postgres', 'migrations'])} {rng.choices(list(kinds), kinds.values())[0]}"
+        age = timedelta(seconds=30 * (600 - number))
+        world.post(f"user{number}", text, reply_to=parent if rng.random() < 0.2 else None, age=age)
+
+
+async def scout(stage):
+    async with stage.fleet() as fleet:
+        seeded_timeline(fleet.world)
+        await fleet.serve(**fleet.scout_only())
+        fleet.x.latency = 0.1
+
+        async def run():
+            started, first = time.time(), None
+            async with fleet.api.stream("POST", "/api/scout/run", json={"agenda": "postgres migrations"}) as stream:
+                async for line in stream.aiter_lines():
+                    if (event := json.loads(line)).get("threads"):
+                        first = first or time.time() - started
+            return event, first
+
+        done, first = await run()
+        cool, read, calls = done["coolCount"], fleet.sandbox.reads.posts_read, len(fleet.model.calls)
+        yield Row(
+            f"Scout: posts read and model calls for each of {cool} cool threads",
+            f"{read / cool:.1f}, {calls / cool:.2f}",
+        )
+        yield Row("Scout: time to the first card, X at 100 ms", f"{first * 1000:.0f} ms")
+        fleet.sql("DELETE FROM state WHERE key = 'scout_ended'")
+        await run()
+        again = fleet.sandbox.reads.posts_read - read, len(fleet.model.calls) - calls
+        yield Row("Scout: the same for a repeated run, in all", f"{again[0]}, {again[1]}", "0, 0", again == (0, 0))
+
+
+MEASURES = [assistant, scout]

@@ -12,6 +12,7 @@ from lastword.assistant.syncing import Syncer
 from lastword.assistant.tools import Tools
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
+from lastword.scout.service import Scout
 from lastword.settings import Settings
 from lastword.store import feed
 from lastword.store.database import Database
@@ -41,3 +42,10 @@ async def open_assistant(
         yield Assistant(
             Tools(db, account, following), model, tab, Prompts(settings.prompts_dir).required("assistant.md")
         )
+
+
+def open_scout(settings: Settings, db: Database, access: Access, model: Model | None) -> "aclosing[Scout]":
+    prompts = Prompts(settings.prompts_dir)
+    return aclosing(
+        Scout(db, settings, access.app, model, prompts.required("scout-plan.md"), prompts.required("scout-triage.md"))
+    )

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from lastword.access import open_access
 from lastword.background import in_background
-from lastword.companions import open_assistant
+from lastword.companions import open_assistant, open_scout
 from lastword.core.states import Mode
 from lastword.listening import listening
 from lastword.llm.client import open_model
@@ -32,9 +32,10 @@ async def running(
         model = await stack.enter_async_context(open_model(settings.model))
         bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, access, model, timing or Timing())
         assistant = await stack.enter_async_context(open_assistant(settings, db, access, model))
+        scout = await stack.enter_async_context(open_scout(settings, db, access, model))
         await stack.enter_async_context(in_background(settings, db, bot))
         token = settings.operator_token or await state.generated_token(db)
-        site = Site(settings, db, access, bot, assistant, token, demo)
+        site = Site(settings, db, access, bot, assistant, scout, token, demo)
         if sock:
             await stack.enter_async_context(listening(create_app(site), sock))
         yield site

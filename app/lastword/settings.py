@@ -141,6 +141,12 @@ class Settings(BaseModel):
     assistant_token: Key | None = _secret()
     feed_database_url: PostgresUrl | None = _secret()
     feed_fresh_minutes: float = Field(15, gt=0, le=1_000_000)
+    scout_read_budget: int = Field(100, ge=10, le=10_000)
+    scout_window_hours: float = Field(6, gt=0, le=160)
+    x_max_thread_chars: int = Field(480, ge=1)
+    x_operator_username: Annotated[str, AfterValidator(parse_handle)] | None = None
+    x_operator_user_id: Annotated[str, _matching(ID_PATTERN, "must be your account's numeric id")] | None = None
+    knowledge_dir: Annotated[Path, _home] | None = None
     worker_concurrency: int = Field(8, ge=1, le=100)
 
     @property

@@ -36,6 +36,8 @@ async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, da
         "group of 2",
         "writer_declined",
         "unsafe_draft",
+        "412 engagements",
+        "autovacuum",
     ):
         assert line in ran.out
     assert sql(database_url, "SELECT count(*) FROM engagements") == [(0,)]

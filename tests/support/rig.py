@@ -46,6 +46,10 @@ class Operator:
         unset = dict.fromkeys(("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET"), "")
         return unset | self.sandbox.app_settings() | more
 
+    def scout_only(self, **more):
+        nothing_else = self.oauth2_only(X_CLIENT_ID="", X_CLIENT_SECRET="", X_HANDLE="", X_USER_ID="")
+        return nothing_else | {"REPLY_MODE": "off"} | more
+
     def point_at(self, url):
         self.url = self.api.base_url = url
         self.sandbox.webhook_url = f"{url}/webhooks/x"

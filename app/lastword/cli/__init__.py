@@ -2,7 +2,7 @@
 
 import typer
 
-from lastword.cli import assistant, auth, demo, going_live, operate, run, voice, webhook
+from lastword.cli import assistant, auth, demo, going_live, operate, run, scout, voice, webhook
 
 app = typer.Typer(
     help="An AI account on X that knows when to stop.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     # A traceback with locals would print the keys.
     pretty_exceptions_enable=False,
 )
-for module in (demo, voice, going_live, run, operate, assistant):
+for module in (demo, voice, going_live, run, operate, assistant, scout):
     app.add_typer(module.commands)
 for name, module in {"auth": auth, "webhook": webhook}.items():
     app.add_typer(module.commands, name=name, rich_help_panel=going_live.PANEL)

@@ -18,6 +18,7 @@ from lastword.replies import reading
 from lastword.sandbox import scenery
 from lastword.sandbox.server import Sandbox, open_sandbox
 from lastword.sandbox.story import STORY, Scene
+from lastword.scout.orders import Search
 from lastword.serving import running
 from lastword.settings import Need
 from lastword.setup.webhook import registrar_for
@@ -59,6 +60,10 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                     await _play(scene, sandbox, site.db, stop)
                 out.print("\nThe assistant's briefing", style="bold")
                 out.print(inert(briefing.as_text(await site.assistant.tools.call("briefing", {}))))
+                out.print(f'\nScout looks for "{scenery.AGENDA}"', style="bold")
+                async for event in await site.scout.run(Search.model_validate({"agenda": scenery.AGENDA})):
+                    for card in event["threads"] if event["stage"] == "done" else ():
+                        say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")
                 if not once and not stop.is_set():
                     sandbox.playground.console_url = url
                     sandbox.playground.watch = lambda tweet: _verdict(site.db, tweet.id, stop)

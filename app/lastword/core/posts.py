@@ -92,6 +92,7 @@ class Sighting:
     quoted_author_id: str | None = None
     summons: bool = False
     """X says that the bot's handle was typed, in a part of the text that it left out."""
+    is_article: bool = False
     is_repost: bool = False
     author_blocked: bool = False
     metrics: Metrics = field(default_factory=Metrics)

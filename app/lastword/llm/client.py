@@ -70,9 +70,11 @@ class Model:
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def structured(self, tab: Tab, messages: Sequence[Message], shape: type[T], schema: dict[str, Any]) -> T:
+    async def structured(
+        self, tab: Tab, messages: Sequence[Message], shape: type[T], schema: dict[str, Any], extra_tokens: int = 0
+    ) -> T:
         """`schema` is what the provider is asked to enforce; `shape` is what we enforce ourselves."""
-        request: dict[str, Any] = {}
+        request: dict[str, Any] = {self.config.limit_parameter: self.config.max_tokens + extra_tokens}
         if self.config.json_mode is JsonMode.SCHEMA:
             named = {"name": shape.__name__.lower(), "strict": True, "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": named}

@@ -1,5 +1,6 @@
 """X's endpoints for bookmarks, the home timeline, lists and search."""
 
+import re
 from dataclasses import dataclass, field
 
 from starlette.requests import Request
@@ -9,6 +10,8 @@ from lastword.sandbox import shapes
 from lastword.sandbox.faults import Handler
 from lastword.sandbox.reads import Reads, absent, invalid
 from lastword.sandbox.world import Account, Tweet
+
+SEARCH = "GET /2/tweets/search/recent"
 
 
 @dataclass
@@ -23,6 +26,7 @@ class Browsing:
         return {
             "GET /2/users/{id}/bookmarks": self.list_bookmarks,
             "GET /2/users/{id}/timelines/reverse_chronological": self.home,
+            SEARCH: self.search,
             "GET /2/tweets": self.by_id,
             "GET /2/lists/{id}": self.list_details,
             "GET /2/lists/{id}/members": self.list_members,
@@ -36,6 +40,15 @@ class Browsing:
     async def home(self, request: Request) -> Response:
         self.reads.keys.caller(request, "oauth1", "oauth2")
         return self.reads.page(request, self._posts_of(self.followed), least=1)
+
+    async def search(self, request: Request) -> Response:
+        self.reads.keys.caller(request)
+        query = request.query_params["query"]
+        if len(query) > 512 or "min_faves:" in query or {"since_id", "start_time"} <= request.query_params.keys():
+            raise invalid("There were errors processing your request")
+        terms = re.findall(r'[^\s()"]+', query.lower())
+        found = [tweet for tweet in self.reads.world.tweets.values() if all(_matches(tweet, term) for term in terms)]
+        return self.reads.page(request, found, least=10)
 
     async def by_id(self, request: Request) -> Response:
         self.reads.keys.caller(request)
@@ -61,3 +74,19 @@ class Browsing:
 
     def _posts_of(self, accounts: list[Account]) -> list[Tweet]:
         return [tweet for account in accounts for tweet in self.reads.world.timelines[account]]
+
+
+def _matches(tweet: Tweet, term: str) -> bool:
+    """Words, negation and the few operators that Lastword sends. OR is not understood."""
+    match term.split(":"):
+        case [_, *_] if term.startswith("-"):
+            return not _matches(tweet, term[1:])
+        case ["is", "retweet"]:
+            return tweet.reposted is not None
+        case ["from", who]:
+            return who in (tweet.author.handle.lower(), tweet.author.id)
+        case ["in_reply_to_tweet_id", parent_id]:
+            return bool(tweet.parent and tweet.parent.id == parent_id)
+        case ["lang", _]:
+            return True
+    return term in tweet.body.lower()

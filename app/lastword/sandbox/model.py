@@ -79,6 +79,8 @@ class ScriptedModel:
         """A harmless line that is never the same twice, or what a companion expects."""
         if "tools" in call.body:
             return Raw(**understudy.assist(call.body["messages"]))
+        if "agenda" in call.data:
+            return understudy.triage(call.data["posts"]) if "posts" in call.data else understudy.plan(call.data)
         self._fillers += 1
         choices = [part.split("|") for part in _PARTS]
         lap = self._fillers // math.prod(map(len, choices))

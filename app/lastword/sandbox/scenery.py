@@ -11,6 +11,19 @@ _POSTS = (
     ("quill_notes", "A queue is a promise to be disappointed later, in order.", 97),
     ("quill_notes", "Reading list for the weekend: one man page, slowly.", 23),
 )
+AGENDA = "People who are stuck on Postgres"
+_LEADS = (
+    ("ines_dev", "Why would Postgres ignore my partial index as soon as the query is prepared?"),
+    ("growth_guy", "Drop your Postgres startup below and I'll follow the best ten"),
+    (
+        "marco_b",
+        "Stuck on a Postgres migration that locks a 40M row table. Any way to add the column without downtime?",
+    ),
+    ("threadlord", "1/17 Everything you know about Postgres is wrong"),
+    ("saas_sam", "Our Postgres dashboard is live! https://example.com/launch"),
+    ("yuki_t", "Is it normal for Postgres autovacuum to take nine hours?"),
+    ("old_dba", "Postgres remains undefeated."),
+)
 
 
 def furnish(browsing: Browsing) -> None:
@@ -21,3 +34,5 @@ def furnish(browsing: Browsing) -> None:
         if handle != TRACKED:
             browsing.bookmarks.append(tweet)
     browsing.followed += dict.fromkeys(world.account(handle) for handle, _, _ in _POSTS)
+    for number, (handle, text) in enumerate(_LEADS):
+        world.post(handle, text, age=timedelta(minutes=9 * (len(_LEADS) - number)))

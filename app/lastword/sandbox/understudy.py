@@ -30,3 +30,27 @@ def assist(messages: list[Json]) -> Json:
     posts = next((value for value in result.values() if isinstance(value, list)), [])
     lines = [f"@{post.get('username') or post['author']['username']}: {post['text']} {post['url']}" for post in posts]
     return {"content": "\n".join(lines) or result.get("error") or result.get("message") or "Nothing."}
+
+
+def plan(request: Json) -> Json:
+    """The agenda's longest words, and no second thoughts."""
+    words = sorted(dict.fromkeys(re.findall(r"\w{4,}", request["agenda"].lower())), key=len, reverse=True)
+    return {"queries": [] if request["already_tried"] else words[:3]}
+
+
+def triage(posts: list[Json]) -> Json:
+    def score(post: Json) -> Json:
+        bait = bool(re.search(r"giveaway|repost|drop your|follow", post["text"], re.IGNORECASE))
+        asks = "?" in post["text"] and not bait
+        kind = "Fishes for replies" if bait else "Asks a specific question" if asks else "Passes a remark"
+        return {
+            "id": post["id"],
+            "summary": f"{kind}: {' '.join(post['text'].split()[:6])}…",
+            "baitScore": 90 if bait else 10 if asks else 55,
+            "flags": ["engagement_bait"] if bait else ["genuine_question", "on_agenda"] if asks else [],
+            "intent": kind.lower(),
+            "reason": "scripted",
+            "engage": "priority" if asks else "skip",
+        }
+
+    return {"items": list(map(score, posts))}

@@ -11,9 +11,9 @@ from lastword.core.posts import Absence, Post, User
 from lastword.core.states import ANSWERED, Reason
 from lastword.store import engagements as engagement_store
 from lastword.store import posts as post_store
-from lastword.store import state
+from lastword.store import scouting, state
 from lastword.store.database import Executor
-from lastword.store.tables import authors, engagements, feed_posts, posts
+from lastword.store.tables import authors, engagements, feed_posts, posts, scout_posts
 
 _e = engagements.c
 
@@ -27,6 +27,7 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
     await _erase_echoes(tx, versions)
     await tx.execute(delete(feed_posts).where(feed_posts.c.tweet_id == post_id))
+    await scouting.erase(tx, scout_posts.c.id == post_id)
 
     # If it was the bot's reply, the engagement that it answered holds a copy.
     asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
@@ -48,7 +49,8 @@ async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
 
 async def forget_handle(tx: AsyncConnection, handle: str) -> int:
     """The same for the companions, which know people by handle."""
-    return (await tx.execute(delete(feed_posts).where(feed_posts.c.username == handle))).rowcount
+    synced = await tx.execute(delete(feed_posts).where(feed_posts.c.username == handle))
+    return synced.rowcount + await scouting.erase(tx, func.lower(scout_posts.c.handle) == handle)
 
 
 async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
@@ -75,6 +77,7 @@ async def expire_all(db: Executor, retention: timedelta) -> None:
         pass
     old = feed_posts.c.text.is_not(None) & (feed_posts.c.synced_at < func.now() - retention)
     await db.execute(update(feed_posts).where(old).values(text=None))
+    await scouting.expire(db, retention)
 
 
 async def _expire_mentions(db: Executor, bot_id: str, retention: timedelta) -> int:

@@ -28,6 +28,9 @@ class Key(StrEnum):
     """Digests of every X_REFRESH_TOKEN that has been taken up."""
     BRIEFED = "briefed"
     """Short digests of the posts in the last briefing."""
+    SCOUT_LIST = "scout_list"
+    SCOUT_STOP = "scout_stop"
+    SCOUT_ENDED = "scout_ended"
     REFUSALS = "refusals"
     """Refusals in unknown wording since the last reply."""
 

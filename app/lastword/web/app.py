@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from lastword.web import api, console, faces, health, problems, signing_in
+from lastword.web import api, console, faces, health, problems, scout, signing_in
 from lastword.web.context import Site
 from lastword.web.gatekeeper import Gatekeeper
 from lastword.web.guesses import Guesses
@@ -14,7 +14,14 @@ from lastword.x.signatures import WebhookKeys
 
 
 def create_app(site: Site) -> Starlette:
-    routes: list[BaseRoute] = [*health.ROUTES, *api.ROUTES, *console.ROUTES, *signing_in.ROUTES, *faces.routes(site)]
+    routes: list[BaseRoute] = [
+        *health.ROUTES,
+        *api.ROUTES,
+        *console.ROUTES,
+        *scout.ROUTES,
+        *signing_in.ROUTES,
+        *faces.routes(site),
+    ]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
     open_paths = {"/healthz", signing_in.PATH, faces.CARD}
     if site.bot:

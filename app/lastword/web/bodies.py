@@ -8,6 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+MAX_BODY = 64 * 1024
+
 
 class Body(BaseModel):
     # With a misspelt "text" ignored, a request to send those words would approve the stored draft instead.
@@ -19,4 +21,4 @@ class Body(BaseModel):
 
 
 def post(path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> Route:
-    return Route(path, endpoint, methods=["POST"], max_body_size=64 * 1024)
+    return Route(path, endpoint, methods=["POST"], max_body_size=MAX_BODY)

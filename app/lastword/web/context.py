@@ -8,6 +8,7 @@ from lastword.access import Access
 from lastword.assistant.asking import Assistant
 from lastword.core.errors import Declined
 from lastword.runtime import Bot
+from lastword.scout.service import Scout
 from lastword.settings import Settings
 from lastword.store.database import Database
 
@@ -27,6 +28,7 @@ class Site:
     bot: Bot | None
     """None when REPLY_MODE is off."""
     assistant: Assistant
+    scout: Scout
     operator_token: str = field(repr=False)
     demo: Demo | None = None
 

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.core.errors import BadInput, CodedError, NotFound, UserError
+from lastword.scout.service import NotNow
 from lastword.store.database import UNAVAILABLE
 from lastword.validation import describe
 from lastword.web.rendering import render
@@ -28,6 +29,8 @@ def as_problem(error: Exception) -> Problem:
             return error
         case ValidationError():
             return Problem(400, "bad_request", describe(error))
+        case NotNow():
+            return Problem(429, error.code, str(error), {"Retry-After": str(error.retry_after)})
         case CodedError():
             status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 409
             return Problem(status, error.code, str(error))

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from contextlib import aclosing
 from dataclasses import dataclass
+from datetime import datetime
 
 from lastword.core.costs import Tab
 from lastword.core.posts import Sighting, User
-from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, charge_for, parse
+from lastword.core.trouble import Outage
+from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse
 from lastword.x.v2 import V2Post, V2User, readable_ones, sightings
 from lastword.x.wire import Id, Text, Wire
 
@@ -48,6 +50,18 @@ class Feeds:
         """Lists take no `since_id`, so small pages are read until one reaches what we have."""
         size = 10 if after_id else min(limit, 100)
         return await self._newest("/2/lists/{}/tweets", list_id, _WITH_AUTHORS, limit, size, after_id=after_id)
+
+    async def search(
+        self, query: str, size: int, after: str | datetime, before_id: str | None = None, token: str | None = None
+    ) -> tuple[list[Sighting], str | None]:
+        """One page, and the token for the next. X takes `since_id` or `start_time`, never both."""
+        bounds = after_bound(after) | {name: v for name, v in (("until_id", before_id), ("next_token", token)) if v}
+        params = _WITH_AUTHORS | bounds | {"query": query, "max_results": str(size)}
+        answer = parse(Answer, await self.reader.transport.read(self.tab, "/2/tweets/search/recent", params=params))
+        if answer.errors and not answer.data:
+            raise Outage(f"X answered a search with only an error: {answer.errors[0].title}.")
+        await charge_for(self.tab, answer, "post_read")
+        return _posts(answer), answer.meta.next_token
 
     async def by_id(self, ids: Collection[str]) -> list[Sighting]:
         """Those that are gone are left out."""

@@ -61,8 +61,9 @@ def parse(model: type[W], data: Any) -> W:
         raise Outage("X's answer was not in the documented shape.") from error
 
 
-def x_time(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+def after_bound(since: str | datetime) -> dict[str, str]:
+    """After a post id, or from a time."""
+    return {"since_id": since} if isinstance(since, str) else {"start_time": f"{since.astimezone(UTC):%FT%TZ}"}
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,7 @@ class Reader:
 
     async def mentions(self, tab: Tab, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[Sighting]]:
         """Pages of mentions, newest first, after a post id or a time."""
-        bound = {"since_id": since} if isinstance(since, str) else {"start_time": x_time(since)}
-        params = WITH_AUTHORS | bound | {"max_results": "100"}
+        params = WITH_AUTHORS | after_bound(since) | {"max_results": "100"}
         async for answer in self.pages(tab, "/2/users/{}/mentions", user_id, params, "owned_read"):
             posts = readable_ones(V2Post, answer.items)
             if unread := len(answer.items) - len(posts):
@@ -107,7 +107,7 @@ class Reader:
 
     async def own_posts(self, tab: Tab, user_id: str, since: datetime) -> AsyncIterator[Sequence[Sighting]]:
         """A post that cannot be read fails the page, since it might be the reply that is being looked for."""
-        params = POST_FIELDS | {"start_time": x_time(since), "max_results": "100"}
+        params = POST_FIELDS | after_bound(since) | {"max_results": "100"}
         async for answer in self.pages(tab, "/2/users/{}/tweets", user_id, params, "owned_read"):
             yield sightings([parse(V2Post, item) for item in answer.items], answer.includes)
 

@@ -72,6 +72,7 @@ class V2Post(Wire):
     display_text_range: list[int] = Field(default_factory=list)
     entities: Entities = Field(default_factory=Entities)
     public_metrics: _Counts | None = None
+    article: Any = None
     note: Note | None = Field(None, validation_alias=either("note_tweet", "note_post"))
     references: list[Reference] = Field(
         default_factory=list, validation_alias=either("referenced_tweets", "referenced_posts")
@@ -139,6 +140,7 @@ def sightings(posts: list[V2Post], includes: Includes) -> list[Sighting]:
                 related=tuple(related.values()),
                 quoted_author_id=quoted.author.id if quoted else None,
                 metrics=Metrics(*wire.public_metrics.model_dump().values()) if wire.public_metrics else Metrics(),
+                is_article=wire.article is not None,
                 is_repost=wire.referenced("retweeted") is not None or wire.text.startswith("RT @"),
             )
         )

@@ -1,0 +1,73 @@
+"""`lastword scout`."""
+
+import asyncio
+import json
+from typing import Annotated, Any
+
+import typer
+
+from lastword.cli.assistant import PANEL
+from lastword.cli.common import command, database, err, out
+from lastword.core.text import inert
+from lastword.core.wording import dollars
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel=PANEL)
+@command
+async def scout(
+    agenda: Annotated[str, typer.Argument(help="Whom and what to engage, and what to avoid.")],
+    query: Annotated[list[str] | None, typer.Option(help="A search of your own; skips planning.")] = None,
+    target: Annotated[int, typer.Option(help="Cool threads to find, 1 to 20.")] = 5,
+    bucket: Annotated[int, typer.Option(help="Posts to score at a time: 5, 10 or 20.")] = 20,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the events as NDJSON.")] = False,
+) -> None:
+    """Find threads worth a reply from you. Drafts nothing and posts nothing. Ctrl-C stops the run."""
+    from lastword.access import open_access
+    from lastword.companions import open_scout
+    from lastword.listening import stop_signal
+    from lastword.llm.client import open_model
+    from lastword.scout.orders import Search
+    from lastword.settings import Need
+    from lastword.store import erasure
+
+    order = Search.model_validate({"agenda": agenda, "queries": query, "targetCool": target, "bucketSize": bucket})
+    async with (
+        database(Need.BEARER, Need.MODEL) as (settings, db),
+        open_access(settings, db) as access,
+        open_model(settings.model) as model,
+        open_scout(settings, db, access, model) as service,
+    ):
+
+        async def stop_when_asked() -> None:
+            await stop_signal().wait()
+            await service.stop()
+
+        await erasure.expire_all(db, settings.retention)
+        events, stopping = await service.run(order), asyncio.create_task(stop_when_asked())
+        async for event in events:
+            if as_json:
+                print(json.dumps(event), flush=True)
+            else:
+                _show(event, order.target_cool)
+        stopping.cancel()
+    raise typer.Exit(event["stopReason"] in ("terminal_error", "rate_limited"))
+
+
+def _show(event: dict[str, Any], target: int) -> None:
+    cost = event["cost"]
+    if event["stage"] == "done":
+        out.print(
+            inert(f"{event['stopReason']}: {event['message']} {event['triageWarning'] or ''}".strip()), style="bold"
+        )
+        out.print(f"{dollars(cost['usd'])} for {cost['postsRead']} posts and {cost['modelCalls']} model calls.")
+    elif event["stage"] != "error":
+        err.print(
+            inert(f"[cool {event['coolCount']}/{target}, {dollars(cost['usd'])}] {event['message']}"), style="dim"
+        )
+    for card in event["threads"] if event["stage"] == "partial" else ():
+        out.print(inert(card["summary"]), style="bold")
+        out.print(
+            inert(f"  {card['author']}: {card['text']}\n  bait {card['baitScore']}, {card['engage']}. {card['url']}\n")
+        )

@@ -1,0 +1,1 @@
+"""Scout: finds threads worth a human reply. It drafts nothing and posts nothing."""

@@ -1,0 +1,114 @@
+"""Scout's two uses of the model: planning searches, and scoring what they find."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from lastword.core.costs import Tab
+from lastword.core.posts import storable
+from lastword.core.scouting import Candidate, Verdict
+from lastword.core.trouble import Trouble
+from lastword.llm.client import Message, Model
+from lastword.llm.structured import BadAnswer, strict_object
+
+_STRING = {"type": "string"}
+_STRINGS = {"type": "array", "items": _STRING}
+_ITEM = strict_object(
+    id=_STRING,
+    summary=_STRING,
+    baitScore={"type": "integer"},
+    flags=_STRINGS,
+    intent=_STRING,
+    reason=_STRING,
+    engage={"type": "string", "enum": ["skip", "consider", "priority"]},
+)
+_Line = Annotated[str, BeforeValidator(lambda value: storable(str(value or ""))[:400])]
+
+
+class Plan(BaseModel):
+    queries: list[_Line]
+
+
+class Triage(BaseModel):
+    """Loose, so that one bad item costs one card."""
+
+    items: list[Any]
+
+
+class _Item(BaseModel):
+    summary: _Line = ""
+    bait: Annotated[
+        int | float,
+        Field(ge=0, le=100, alias="baitScore"),
+        BeforeValidator(lambda v: v if type(v) in (int, float) else None),
+    ]
+    flags: Annotated[list[_Line], BeforeValidator(lambda value: value[:8] if isinstance(value, list) else [])] = Field(
+        default_factory=list
+    )
+    intent: _Line = ""
+    reason: _Line = ""
+    engage: Annotated[Literal["skip", "consider", "priority"], BeforeValidator(lambda v: str(v).strip().lower())]
+
+
+@dataclass
+class Judge:
+    model: Model
+    tab: Tab
+    planning: str
+    triaging: str
+    calls: int = 0
+
+    async def plan(self, agenda: str, tried: Sequence[str] = ()) -> list[str]:
+        """Up to four searches that have not been tried."""
+        self.calls += 1
+        messages = _messages(self.planning, {"agenda": agenda, "already_tried": list(tried)})
+        plan = await self.model.structured(self.tab, messages, Plan, strict_object(queries=_STRINGS))
+        queries = dict.fromkeys(" ".join(query.split()) for query in plan.queries)
+        return [query for query in queries if query and query not in tried][:4]
+
+    async def triage(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> dict[str, Verdict]:
+        """One call, and one more for the ids that it left out. What is missing from the result is unscored."""
+        answered: dict[str, Any] = {}
+        for repairing in (False, True):
+            wanted = {post.id: post for post in posts if post.id not in answered}
+            if not wanted:
+                break
+            try:
+                items = await self._ask(agenda, list(wanted.values()), parents)
+            except (BadAnswer, Trouble) as error:
+                # What the first call scored is paid for, and stands.
+                if not answered and (repairing or isinstance(error, Trouble)):
+                    raise
+                continue
+            answered |= {
+                id_: item for item in items if isinstance(item, dict) and (id_ := str(item.get("id"))) in wanted
+            }
+        return {id_: verdict for id_, item in answered.items() if (verdict := _verdict(item))}
+
+    async def _ask(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> list[Any]:
+        self.calls += 1
+        shown = [
+            {"id": post.id, "author": f"@{post.handle}", "text": post.text}
+            | ({"replying_to": parent[:1000]} if (parent := parents.get(post.parent_id or "")) else {})
+            for post in posts
+        ]
+        messages, schema = (
+            _messages(self.triaging, {"agenda": agenda, "posts": shown}),
+            strict_object(items={"type": "array", "items": _ITEM}),
+        )
+        return (await self.model.structured(self.tab, messages, Triage, schema, extra_tokens=150 * len(posts))).items
+
+
+def _messages(prompt: str, data: dict[str, Any]) -> list[Message]:
+    request = f"{json.dumps(data, ensure_ascii=False)}\n\nAnswer as JSON."
+    return [{"role": "system", "content": prompt}, {"role": "user", "content": request}]
+
+
+def _verdict(item: Any) -> Verdict | None:
+    try:
+        return Verdict(**_Item.model_validate(item).model_dump())
+    except ValidationError:
+        return None

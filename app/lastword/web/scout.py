@@ -1,0 +1,121 @@
+"""Scout's routes. Their names and fields are fixed."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import asdict
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from lastword.core.errors import UserError
+from lastword.core.wording import moment
+from lastword.scout import cards, interacting, notes, orders
+from lastword.scout.cards import Json
+from lastword.store import scout_desk
+from lastword.web.bodies import MAX_BODY, post
+from lastword.web.console import page
+from lastword.web.context import site_of
+
+
+class _Events(StreamingResponse):
+    """NDJSON. However the response ends, the events are closed, which stops a run that nobody is watching."""
+
+    def __init__(self, events: AsyncGenerator[Json]) -> None:
+        lines = (json.dumps(event) + "\n" async for event in events)
+        super().__init__(lines, media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
+        self._events = events
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._events):
+            await super().__call__(scope, receive, send)
+
+
+async def run(request: Request) -> Response:
+    return _Events(await site_of(request).scout.run(orders.Search.model_validate_json(await request.body())))
+
+
+async def search(request: Request) -> Response:
+    return JSONResponse(await site_of(request).scout.search(orders.Search.model_validate_json(await request.body())))
+
+
+async def stop(request: Request) -> Response:
+    await site_of(request).scout.stop()
+    return JSONResponse({"ok": True})
+
+
+async def dismiss(request: Request) -> Response:
+    await scout_desk.dismiss(site_of(request).db, orders.Dismissal.model_validate_json(await request.body()).thread_id)
+    return JSONResponse({"ok": True})
+
+
+async def last(request: Request) -> Response:
+    site = site_of(request)
+    snapshot, cooldown = await cards.snapshot(site.db), await site.scout.cooldown()
+    return JSONResponse({"ok": True, "empty": snapshot is None, "snapshot": snapshot, "cooldownSeconds": cooldown})
+
+
+async def log(request: Request) -> Response:
+    db = site_of(request).db
+    if request.method == "POST":
+        entry = orders.LogEntry.model_validate_json(await request.body())
+        await scout_desk.log(db, entry.stage, entry.message)
+    return JSONResponse(
+        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await scout_desk.log_lines(db)]}
+    )
+
+
+async def interacted(request: Request) -> Response:
+    return JSONResponse(
+        await interacting.mark(site_of(request).scout, orders.Interacted.model_validate_json(await request.body()))
+    )
+
+
+async def notes_zip(request: Request) -> Response:
+    archive = notes.as_zip(await scout_desk.interactions(site_of(request).db))
+    return Response(
+        archive, media_type="application/zip", headers={"Content-Disposition": 'attachment; filename="notes.zip"'}
+    )
+
+
+async def configured(request: Request) -> Response:
+    settings = site_of(request).settings
+    parts = {
+        "bearerToken": settings.x_bearer_token,
+        "model": settings.model,
+        "operator": settings.x_operator_username or settings.x_operator_user_id,
+        "knowledgeDir": settings.knowledge_dir,
+    }
+    return JSONResponse({"ok": True, **{name: bool(value) for name, value in parts.items()}})
+
+
+async def verify(request: Request) -> Response:
+    """One paid read, since only that shows whether there are credits."""
+    site = site_of(request)
+    try:
+        x = site.scout.x()
+        await x.reader.user(x.tab, site.settings.x_operator_username or site.settings.x_handle or "X")
+    except UserError as error:
+        return JSONResponse({"ok": False, "error": getattr(error, "cause", "unverified"), "message": str(error)})
+    return JSONResponse({"ok": True, "message": "X accepts the bearer token."})
+
+
+async def show_page(request: Request) -> Response:
+    return await page(request, "scout.html", settings=site_of(request).settings)
+
+
+ROUTES = [
+    Route("/scout", show_page),
+    post("/api/scout/run", run),
+    post("/api/search", search),
+    post("/api/scout/stop", stop),
+    post("/api/scout/dismiss", dismiss),
+    Route("/api/scout/last", last),
+    Route("/api/scout/log", log, methods=["GET", "POST"], max_body_size=MAX_BODY),
+    Route("/api/scout/notes.zip", notes_zip),
+    post("/api/interacted", interacted),
+    Route("/api/health", configured),
+    Route("/api/session/verify", verify),
+]
