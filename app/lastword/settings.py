@@ -26,6 +26,7 @@ from lastword.core.posts import ID_PATTERN, parse_handle
 from lastword.core.states import Mode
 from lastword.llm.config import JsonMode, ModelConfig
 from lastword.llm.providers import PROVIDERS, Provider, provider_at
+from lastword.x.signatures import WebhookKeys
 
 
 def _matching(pattern: str, fault: str) -> AfterValidator:
@@ -167,6 +168,10 @@ class Settings(BaseModel):
     @property
     def base_url(self) -> str | None:
         return self.public_url or (self.fly_app_name and f"https://{self.fly_app_name}.fly.dev")
+
+    @property
+    def webhook_keys(self) -> WebhookKeys:
+        return WebhookKeys(self.x_api_secret, self.x_client_secret)
 
     @property
     def oauth1(self) -> tuple[str, str, str, str] | None:

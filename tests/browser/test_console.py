@@ -9,6 +9,9 @@ from lastword.sandbox.model import verdict
 from lastword.sandbox.server import POST
 from tests.support.processes import LASTWORD, environment
 
+SETTLING_MS = 700
+"""After a row leaves, presses are ignored for a moment."""
+
 
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
@@ -67,6 +70,8 @@ async def test_editing_a_held_draft_keeps_an_overlong_text_and_sends_the_fixed_o
     await visit()
     await button(page, "Edit").click()
     await page.get_by_label("Your reply").fill("漢" * 141)
+    await page.keyboard.press("Escape")
+    await expect(button(page, "Approve")).to_be_hidden()
     await expect(page.locator(".count")).to_have_text("282 / 280")
     await button(page, "Send").click()
     await expect(page.get_by_role("alert")).to_contain_text("282 characters")
@@ -84,6 +89,7 @@ async def test_the_keyboard_and_bulk_actions_clear_an_inbox(rig, page, visit):
     for keys, mention in (("jjka", approved), ("d", dismissed)):
         await page.keyboard.type(keys)
         await expect(row(page, mention)).to_have_count(0)
+        await page.wait_for_timeout(SETTLING_MS)
     await page.keyboard.type("e and jade")
     await page.keyboard.press("Control+Enter")
     assert (await rig.reply_to(edited)).body.endswith(". and jade")
@@ -92,6 +98,24 @@ async def test_the_keyboard_and_bulk_actions_clear_an_inbox(rig, page, visit):
     await button(page.locator("#bulk"), "Reject").click()
     await expect(page.get_by_text("Nothing needs you")).to_be_visible()
     assert [await rig.outcome(m) for m in (approved, dismissed, *rest)] == ["replied"] + ["rejected"] * 3
+
+
+async def test_the_second_half_of_a_double_click_does_not_approve_the_next_draft(rig, page, visit):
+    await rig.start(REPLY_MODE="review")
+    second, first = await hold(rig, "ana", "bo")
+    await visit()
+    await button(row(page, first), "Approve").click()
+    await expect(row(page, first)).to_have_count(0)
+    await page.mouse.down(click_count=2)
+    await page.mouse.up(click_count=2)
+    await page.wait_for_timeout(SETTLING_MS)
+    assert [await rig.outcome(mention) for mention in (first, second)] == ["replied", "review"]
+
+
+async def test_a_page_that_can_no_longer_update_says_so(bot, page, visit):
+    await visit()
+    bot.sql("DELETE FROM sign_ins")
+    await expect(page.get_by_text("Not updating.")).to_be_visible()
 
 
 async def test_new_items_leave_the_readers_place_and_half_typed_reply_alone(rig, page, visit):

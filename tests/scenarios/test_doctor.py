@@ -49,7 +49,8 @@ async def test_each_wrong_setting_fails_its_own_check_with_the_fix(live):
         ({"PUBLIC_URL": "http://127.0.0.1:9"}, "public URL", "Start `lastword serve`"),
         ({"PUBLIC_URL": live.sandbox.url}, "public URL", "HTTP 404"),
         ({"PUBLIC_URL": live.sandbox.url}, "webhook", "--replace"),
-        ({"PUBLIC_URL": ""}, "public URL", "which is off"),
+        ({"PUBLIC_URL": "", "X_BEARER_TOKEN": ""}, "public URL", "which is off"),
+        ({"PUBLIC_URL": "", "X_API_SECRET": "wrong"}, "public URL", "answered the CRC wrongly"),
         ({"REPLY_TO_QUOTES": "on"}, "subscriptions", "post.quote.create"),
         ({"LLM_API_KEY": "wrong"}, "model", "Check the provider's key"),
     ]:
@@ -85,13 +86,17 @@ async def test_registering_repairs_repeats_safely_and_takes_over_only_when_told(
     assert (await live.registrar.status(live.world.bot.id)).healthy
     with pytest.raises(UserError, match="--replace"):
         await live.register(elsewhere)
+    with pytest.raises(UserError, match="left as it was"):
+        await live.register("http://127.0.0.1:9/webhooks/x", replace=True)
+    with pytest.raises(UserError, match="name its URL"):
+        await live.registrar.remove(None)
     await live.register(elsewhere, replace=True)
     assert (registry.url_for("post.mention.create"), len(registry.subscriptions)) == (elsewhere, 8)
 
     registry.subscriptions.popitem()
     live.x.fail_next("POST /2/activity/subscriptions", Fault(400, {"title": "OauthAccessTokenRequired"}))
     assert len(await live.register(elsewhere)) == 1
-    assert await live.registrar.remove(None) == elsewhere
+    assert await live.registrar.remove(elsewhere) == elsewhere
     assert (registry.webhook, registry.subscriptions) == (None, {})
     with pytest.raises(UserError, match="Start `lastword serve`"):
         await live.register("http://127.0.0.1:9/webhooks/x")

@@ -34,7 +34,7 @@ def _unanswered(item: Item) -> Json:
         "text": item.text,
         "createdAt": moment(item.posted_at),
         "author": {"id": item.author.id, "username": item.author.handle, "name": item.author.name},
-        "url": post_url(item.target_id, item.author.handle),
+        "url": item.url,
         "status": item.status,
         "reason": item.reason,
         "explanation": item.explanation,

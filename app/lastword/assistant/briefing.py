@@ -75,7 +75,7 @@ def _item(post: Json, new: bool) -> Json:
     return {
         "author": post.get("username") or post["author"]["username"] or post["author"]["id"],
         "text": text if len(text) <= 140 else text[:139] + "…",
-        "url": post["url"],
+        "url": post["url"] or "",
         "new": new,
         "note": note or (f"{post['engagement']['total']:,} engagements." if "engagement" in post else None),
     }

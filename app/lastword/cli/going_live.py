@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,21 @@ commands = typer.Typer()
 PANEL = "Go live"
 
 
+def _interview(answers: dict[str, str]) -> None:
+    from lastword.configuration import BadSettings, build_settings
+    from lastword.setup.questions import questions
+
+    for question in questions(answers):
+        while question.name not in answers:
+            out.print(f"\n{question.where}", style="dim")
+            if not (answer := ask(f"{question.name}: ", secret=question.secret)):
+                break
+            try:
+                answers[question.name] = str(getattr(build_settings({question.name: answer}), question.name.lower()))
+            except BadSettings as error:
+                out.print(*error.problems, style="red")
+
+
 @commands.command(rich_help_panel=PANEL)
 @command
 async def init(
@@ -28,29 +44,27 @@ async def init(
     from lastword.configuration import ENV_FILE, BadSettings, build_settings, read_env_file
     from lastword.settings import SETTING_NAMES, Need
     from lastword.setup import env_file
-    from lastword.setup.questions import questions
     from lastword.shipped import shipped
 
     existing, problems = read_env_file(ENV_FILE)
     if problems:
         raise BadSettings(problems)
     changes = {name.strip().upper(): value for name, _, value in (pair.partition("=") for pair in set_ or [])}
-    if not all(name in SETTING_NAMES and value for name, value in changes.items()):
-        raise UserError("Each --set must be NAME=VALUE, with the name of a setting.")
-    inherited = {name: value for name in SETTING_NAMES if (value := os.environ.get(name))}
+    for name, value in changes.items():
+        if name not in SETTING_NAMES or not value:
+            # Without its "=", what stands as a name may be a secret.
+            raise UserError(f"--set {name[:40]}: no setting has that name." if value else "--set needs NAME=VALUE.")
+    inherited = {n: v for n in SETTING_NAMES if (v := os.environ.get(n)) and n not in existing | changes}
+    if inherited:
+        out.print(f"Taken from the environment: {', '.join(inherited)}.")
+    if "DATABASE_URL" in inherited:
+        out.print("Lastword will make its tables in that DATABASE_URL. Is it meant for Lastword?", style="yellow")
     answers = {"REPLY_MODE": "dry-run"} | inherited | existing | changes
     build_settings(answers)
-
-    for question in () if no_input else questions(answers):
-        while question.name not in answers:
-            out.print(f"\n{question.where}", style="dim")
-            if not (answer := ask(f"{question.name}: ", secret=question.secret)):
-                break
-            try:
-                checked = getattr(build_settings({question.name: answer}), question.name.lower())
-                answers[question.name] = str(checked)
-            except BadSettings as error:
-                out.print(*error.problems, style="red")
+    if not no_input:
+        # X shows its keys only once, so what has been pasted is saved whatever happens.
+        with suppress(KeyboardInterrupt):
+            _interview(answers)
 
     if "X_CLIENT_ID" in answers and "X_CLIENT_SECRET" not in answers:
         answers.setdefault("TOKEN_KEY", secrets.token_urlsafe(32))

@@ -28,7 +28,7 @@ async def skipped(
     words: Annotated[str | None, typer.Option(help="Words that the post must hold.")] = None,
     since: Annotated[str | None, typer.Option(help="First UTC day, as YYYY-MM-DD.")] = None,
     until: Annotated[str | None, typer.Option(help="Last UTC day.")] = None,
-    status: Annotated[str, typer.Option(help="List another status instead, such as held or failed.")] = "skipped",
+    status: Annotated[str | None, typer.Option(help="List another status instead, such as held or failed.")] = None,
     limit: int = 20,
     cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
     as_json: AsJson = False,
@@ -40,6 +40,7 @@ async def skipped(
     from lastword.replies.queries import ListQuery
     from lastword.store import inbox
 
+    status = status or (None if reason else "skipped")
     filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
     query = ListQuery.of(filters | {"limit": str(limit), "cursor": cursor})
     async with database() as (_, db):

@@ -69,7 +69,7 @@ def print_dossier(dossier: Dossier) -> None:
             "Cap": item.cap.summary if item.cap else "",
             "Cost": dollars(dossier.usd),
             "History": "\n".join(" ".join(step.split()) for step in steps),
-            "On X": post_url(item.reply_id) if item.reply_id else post_url(item.target_id, item.author.handle),
+            "On X": post_url(item.reply_id) if item.reply_id else item.url or "",
         }
     )
 

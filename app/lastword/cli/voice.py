@@ -53,9 +53,13 @@ async def case(
 
     if expect and expect.lower() not in list(Action):
         raise UserError(f"--expect must be one of {', '.join(Action)}.")
-    async with database() as (_, db):
+    async with database() as (settings, db):
         print(
-            case_from(await reading.dossier(db, post_id_of(post_id)), Action(expect.lower()) if expect else None),
+            case_from(
+                await reading.dossier(db, post_id_of(post_id)),
+                settings.x_handle or "lastword",
+                Action(expect.lower()) if expect else None,
+            ),
             end="",
         )
 
@@ -69,8 +73,9 @@ async def compose(
     """Draft standalone posts in the bot's voice. One is posted only if you confirm it."""
     from lastword.configuration import load_settings
     from lastword.core.costs import Purse
-    from lastword.core.errors import UserError
+    from lastword.core.errors import Declined, UserError
     from lastword.core.posts import post_url
+    from lastword.core.states import Reason
     from lastword.replies import reading
     from lastword.replies.desk import within_budget
     from lastword.runtime import open_desk, open_writer
@@ -90,7 +95,12 @@ async def compose(
                 say(str(len(drafts)), draft.text, "green")
             else:
                 say("no draft", " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note, "dim", "dim")
-        text = drafts.get(ask("Post which one? Its number, or Enter for none: ") or "") if drafts else None
+        if settings.reply_mode == "dry-run":
+            raise Declined.because(Reason.DRY_RUN)
+        choice = None
+        while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")) and choice not in drafts:
+            out.print(f"Choose from {', '.join(drafts)}.")
+        text = drafts.get(choice or "")
         if not text or (ask("Post it on X now? [y/N] ") or "").lower() not in ("y", "yes"):
             out.print("Nothing was posted.")
             return

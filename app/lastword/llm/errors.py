@@ -29,7 +29,7 @@ def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> T
     if status >= 500 or status in (408, 409):
         return Outage(f"The model answered HTTP {status}.")
     if status in (401, 402, 404) or _NO_ACCESS.search(f"{code} {message}"):
-        fix = "Check the provider's key and balance, and LLM_MODEL."
+        fix = "Check the provider's key and balance, LLM_MODEL and LLM_BASE_URL."
         return Halted(MODEL, HaltCause.MODEL_ACCESS, f"The model refuses us (HTTP {status}: {message}). {fix}")
     if status == 429:
         rest = min(max(int(retry_after), 1), _MAX_REST) if retry_after.isdecimal() else 5

@@ -69,7 +69,7 @@ def load_cases(path: Path) -> list[Case]:
     return cases
 
 
-def case_from(dossier: Dossier, expect: Action | None) -> str:
+def case_from(dossier: Dossier, bot_handle: str, expect: Action | None) -> str:
     """An engagement as a case, with its people's handles replaced."""
     item = dossier.item
     if item.text is None:
@@ -82,6 +82,7 @@ def case_from(dossier: Dossier, expect: Action | None) -> str:
     for post in dossier.thread:
         names.setdefault(post.author.id, f"person{len(names)}")
     handles = {(post.author.handle or "").lower(): names[post.author.id] for post in dossier.thread}
+    handles[bot_handle] = bot_handle
 
     def line(who: str, text: str) -> str:
         text = re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), text)

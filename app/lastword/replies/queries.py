@@ -4,11 +4,21 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from lastword.core.posts import parse_handle, storable
 from lastword.core.states import Reason, Status
 from lastword.store.inbox import Filter, View
+
+
+def _day(typed: str) -> date:
+    try:
+        return min(date.fromisoformat(typed), date(9999, 1, 1))
+    except ValueError:
+        raise ValueError("must be a date, as YYYY-MM-DD") from None
+
+
+_Day = Annotated[date, BeforeValidator(_day)]
 
 
 class ListQuery(BaseModel):
@@ -20,8 +30,8 @@ class ListQuery(BaseModel):
     reason: Reason | None = None
     author: Annotated[str, AfterValidator(lambda who: who if who.isdecimal() else parse_handle(who))] | None = None
     words: Annotated[str, Field(max_length=200), AfterValidator(storable)] | None = None
-    since: date | None = None
-    until: date | None = Field(None, lt=date.max)
+    since: _Day | None = None
+    until: _Day | None = None
     cursor: int | None = Field(None, ge=0, lt=2**63)
     limit: int = Field(50, ge=1, le=1000)
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from lastword.core.posts import Post, post_url
+from lastword.core.posts import Post
 from lastword.core.wording import moment
 from lastword.replies.reading import Condition, Dossier
 from lastword.store.activity import Activity
@@ -15,7 +15,7 @@ Json = dict[str, Any]
 def item_json(item: Item) -> Json:
     return {
         "post_id": item.post_id,
-        "url": post_url(item.target_id, item.author.handle),
+        "url": item.url,
         "author": item.author.handle,
         "author_id": item.author.id,
         "conversation_id": item.conversation_id,

@@ -1,14 +1,11 @@
 """Checks each link in the chain from X to the model, and gives the fix for each that fails. It posts nothing."""
 
-import secrets
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 from urllib.parse import quote
-
-import httpx
 
 from lastword.access import Access, open_access
 from lastword.configuration import BadSettings, load_settings, misspelt_names
@@ -19,7 +16,7 @@ from lastword.core.wording import ago, dollars
 from lastword.rehearsal.stage import Turn, rehearse
 from lastword.runtime import open_writer
 from lastword.settings import Need, Settings
-from lastword.setup.webhook import registrar_for, webhook_url
+from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
 from lastword.store import barriers, migrate, state
 from lastword.store.barriers import Side
 from lastword.store.database import Database
@@ -29,7 +26,6 @@ from lastword.textfile import BadFile
 from lastword.x.auth import AppBearer
 from lastword.x.oauth2 import WRITE_SCOPE
 from lastword.x.reader import Reader
-from lastword.x.signatures import WebhookKeys
 from lastword.x.transport import Transport
 from lastword.x.webhooks import WebhookApi
 
@@ -130,27 +126,28 @@ class _Doctor:
         return Check("may write", "ok", "Yes.") if "write" in level else Check("may write", "fail", f"Read-only. {fix}")
 
     async def webhook(self) -> AsyncIterator[Check]:
-        url = self.settings.base_url and webhook_url(self.settings.base_url)
+        url, poll = self.settings.base_url and webhook_url(self.settings.base_url), self.settings.catch_up_seconds
         # With no public address the poll is the way in, and that is a sound way to run.
-        lacking: Literal["fail", "warn"] = "fail" if url or not self.settings.catch_up_seconds else "warn"
-        if url:
-            yield await self._crc(url)
+        lacking: Literal["fail", "warn"] = "fail" if url or not poll else "warn"
+        found = None
+        if registrar := registrar_for(self.settings, self.access, self.db):
+            try:
+                found = await registrar.status(self.bot_id)
+                yield Check("bearer token", "ok", "It works.")
+            except Trouble as trouble:
+                yield Check("bearer token", "fail", await self._bearer_advice(registrar.api.app, trouble))
         else:
-            polling = (
-                f"every {self.settings.catch_up_seconds:g} s" if self.settings.catch_up_seconds else "which is off"
-            )
-            yield Check(
-                "public URL", lacking, f"PUBLIC_URL is not set. Without a webhook there is only the poll, {polling}."
-            )
-        if not (registrar := registrar_for(self.settings, self.access, self.db)):
             yield Check("bearer token", lacking, "Set X_BEARER_TOKEN to register and check the webhook.")
+
+        if address := url or (found.url if found else None):
+            fault = await crc_fault(address, self.settings.webhook_keys)
+            yield Check("public URL", "fail" if fault else "ok", fault or f"{address} answers the CRC.")
+        else:
+            polling = f"every {poll:g} s" if poll else "which is off"
+            yield Check("public URL", lacking, f"PUBLIC_URL is not set. That leaves only the poll, {polling}.")
+
+        if found is None:
             return
-        try:
-            found = await registrar.status(self.bot_id)
-        except Trouble as trouble:
-            yield Check("bearer token", "fail", await self._bearer_advice(registrar.api.app, trouble))
-            return
-        yield Check("bearer token", "ok", "It works.")
         if url and found.url not in (None, url):
             yield Check("webhook", "fail", f"It points to {found.url}. Run `lastword webhook register --replace`.")
         elif not found.valid:
@@ -168,29 +165,6 @@ class _Doctor:
                     "X_BEARER_TOKEN was URL-decoded on its way here. Paste it as X shows it, with its %2B, %2F and %3D."
                 )
         return str(trouble)
-
-    async def _crc(self, url: str) -> Check:
-        token = secrets.token_urlsafe(16)
-        try:
-            expected = WebhookKeys(self.settings.x_api_secret, self.settings.x_client_secret).answer_crc(token)
-            async with httpx.AsyncClient(timeout=10) as http:
-                response = await http.get(url, params={"crc_token": token})
-        except ValueError as error:
-            return Check("public URL", "fail", str(error))
-        except httpx.RequestError as error:
-            return Check(
-                "public URL", "fail", f"{url} did not answer ({type(error).__name__}). Start `lastword serve` there."
-            )
-        if response.status_code != 200:
-            advice = (
-                "X follows no redirect: use the final address."
-                if response.is_redirect
-                else "Is Lastword serving there?"
-            )
-            return Check("public URL", "fail", f"{url} answered HTTP {response.status_code}. {advice}")
-        if expected not in response.text.replace("\\/", "/"):
-            return Check("public URL", "fail", f"{url} answered the CRC wrongly. Give it the same X secrets as here.")
-        return Check("public URL", "ok", f"{url} answers the CRC.")
 
     async def history(self) -> AsyncIterator[Check]:
         if not self.db:

@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import secrets
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
+
+import httpx
 
 from lastword.access import Access
 from lastword.core.costs import LooseTab
@@ -13,6 +16,7 @@ from lastword.settings import Settings
 from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.state import Key
+from lastword.x.signatures import WebhookKeys
 from lastword.x.transport import Transport
 from lastword.x.webhooks import Subscription, Webhook, WebhookApi
 
@@ -35,6 +39,25 @@ def webhook_url(given: str) -> str:
     url = given.strip().rstrip("/")
     url = url if "://" in url else f"https://{url}"
     return url if url.endswith(PATH) else url + PATH
+
+
+async def crc_fault(url: str, keys: WebhookKeys) -> str | None:
+    """Challenge `url` as X would. Returns what is wrong, with the fix."""
+    token = secrets.token_urlsafe(16)
+    try:
+        expected = keys.answer_crc(token)
+        async with httpx.AsyncClient(timeout=10) as http:
+            response = await http.get(url, params={"crc_token": token})
+    except ValueError as error:
+        return str(error)
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        return f"{url} did not answer ({type(error).__name__}). Start `lastword serve` there."
+    if response.status_code != 200:
+        advice = "X follows no redirect: use the final address." if response.is_redirect else "Is Lastword there?"
+        return f"{url} answered HTTP {response.status_code}. {advice}"
+    if expected not in response.text.replace("\\/", "/"):
+        return f"{url} answered the CRC wrongly. Give it the same X secrets as here."
+    return None
 
 
 @dataclass(frozen=True)
@@ -66,6 +89,7 @@ class WebhookState:
 class Registrar:
     api: WebhookApi
     db: Database | None
+    keys: WebhookKeys
     quotes: bool
     own_url: str | None
     """Where this deployment's webhook should point, if PUBLIC_URL says."""
@@ -114,8 +138,8 @@ class Registrar:
         url = url or self.own_url
         if not (hook := await self._find(url)):
             return None
-        if url and hook.url != url:
-            raise UserError(f"The webhook points to {hook.url}, not to {url}. Name its URL to remove it anyway.")
+        if hook.url != url:
+            raise UserError(f"The webhook may be another deployment's. To remove it, name its URL: {hook.url}")
         for subscription in await self.api.subscriptions():
             if subscription.webhook_id == hook.id:
                 await self.api.unsubscribe(subscription)
@@ -125,8 +149,11 @@ class Registrar:
 
     async def _ensure_webhook(self, url: str, replace: bool) -> Webhook:
         hook = await self._find(url)
-        if hook and hook.url != url and not replace:
-            raise UserError(f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over.")
+        if hook and hook.url != url:
+            if not replace:
+                raise UserError(f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over.")
+            if fault := await crc_fault(url, self.keys):
+                raise UserError(f"{fault} The webhook at {hook.url} is left as it was.")
         try:
             if hook and hook.url == url:
                 if not hook.valid:
@@ -156,4 +183,8 @@ class Registrar:
 def registrar_for(settings: Settings, access: Access, db: Database | None) -> Registrar | None:
     """None without the app's bearer token. Its troubles are reported, never stored: they must not halt replies."""
     own_url = settings.base_url and webhook_url(settings.base_url)
-    return Registrar(WebhookApi(access.app, LooseTab()), db, settings.reply_to_quotes, own_url) if access.app else None
+    return (
+        Registrar(WebhookApi(access.app, LooseTab()), db, settings.webhook_keys, settings.reply_to_quotes, own_url)
+        if access.app
+        else None
+    )

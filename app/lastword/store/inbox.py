@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Row, Select, func, select, true
 
 from lastword.core.cap import Cap
-from lastword.core.engagement import Attempt
-from lastword.core.posts import Absence, User
+from lastword.core.engagement import OPERATOR, Attempt
+from lastword.core.posts import Absence, User, post_url
 from lastword.core.states import Reason, Stance, Status
 from lastword.store.authors import named
 from lastword.store.database import Database, Executor
@@ -79,6 +79,13 @@ class Item:
     cap: Cap | None
     attempts: tuple[Attempt, ...]
     history: tuple[Step, ...]
+
+    @property
+    def url(self) -> str | None:
+        """A standalone post has one only once it is posted."""
+        if self.author.id == OPERATOR.id:
+            return self.reply_id and post_url(self.reply_id)
+        return post_url(self.target_id, self.author.handle)
 
     @property
     def explanation(self) -> str:

@@ -10,7 +10,6 @@ from lastword.web.context import Site
 from lastword.web.gatekeeper import Gatekeeper
 from lastword.web.guesses import Guesses
 from lastword.web.webhook import webhook_route
-from lastword.x.signatures import WebhookKeys
 
 
 def create_app(site: Site) -> Starlette:
@@ -25,8 +24,7 @@ def create_app(site: Site) -> Starlette:
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
     open_paths = {"/healthz", signing_in.PATH, faces.CARD}
     if site.bot:
-        keys = WebhookKeys(site.settings.x_api_secret, site.settings.x_client_secret)
-        routes.insert(0, webhook_route(site.bot.doorway, keys))
+        routes.insert(0, webhook_route(site.bot.doorway, site.settings.webhook_keys))
     if site.demo:
         routes.append(signing_in.DEMO_ROUTE)
         open_paths.add(signing_in.DEMO_ROUTE.path)

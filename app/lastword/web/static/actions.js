@@ -1,6 +1,6 @@
 // Buttons and forms with data-post call the JSON API. Text is only ever set as text.
 import { el } from "./dom.js";
-import { refresh } from "./live.js";
+import { justMoved, refresh } from "./live.js";
 
 let toastTimer;
 
@@ -74,9 +74,10 @@ export function shortcut(event) {
   return typing || event.ctrlKey || event.metaKey || event.altKey ? null : event.key;
 }
 
-addEventListener("click", ({ target }) => {
+addEventListener("click", ({ target, detail }) => {
   const button = target.closest("button");
-  if (button?.dataset.post) act(button, button.dataset.post, JSON.parse(button.dataset.body ?? "{}"));
+  // The second half of a double click must not approve whichever draft comes next.
+  if (button?.dataset.post && detail < 2 && !justMoved()) act(button, button.dataset.post, JSON.parse(button.dataset.body ?? "{}"));
   if (button?.dataset.opens) setOpen(document.getElementById(button.dataset.opens), true);
 });
 addEventListener("submit", (event) => {
@@ -85,16 +86,21 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   act(form, form.dataset.post, Object.fromEntries(new FormData(form)));
 });
-addEventListener("reset", ({ target }) => target.matches(".editor") && !target.hidden && setOpen(target, false));
+addEventListener("reset", ({ target }) => {
+  if (!target.matches(".editor") || target.hidden) return;
+  target.closest("[data-item]").querySelector(".problem").replaceChildren();
+  setOpen(target, false);
+});
 addEventListener("input", ({ target }) => target.matches("[data-counted]") && count(target));
 addEventListener("keydown", (event) => {
   const editor = event.target.closest("form.editor");
   if (editor && event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit();
-  if (editor && event.key === "Escape") setOpen(editor, false);
+  const untouched = editor && editor.elements[0].value === editor.elements[0].defaultValue;
+  if (untouched && event.key === "Escape") editor.reset();
   const key = shortcut(event);
   const item = event.target.closest("[data-item]") ?? document.getElementById("decision");
   // A key held down must not approve row after row.
-  if (!item || editor || event.repeat || !/^[a-z]$/.test(key ?? "")) return;
+  if (!item || item.querySelector(".editor:not([hidden])") || event.repeat || !/^[a-z]$/.test(key ?? "")) return;
   const control = item.querySelector(`[data-key=${key}]`);
   if (control) event.preventDefault();
   control?.click();

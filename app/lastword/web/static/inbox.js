@@ -1,6 +1,6 @@
 // The inbox: rows that come and go, moving by keyboard, and bulk actions.
 import { post, shortcut, toast } from "./actions.js";
-import { inUse, onRefresh, refresh, remember, swap } from "./live.js";
+import { inUse, noteMovement, onRefresh, refresh, remember, swap } from "./live.js";
 
 const list = document.getElementById("rows");
 const pickAll = document.getElementById("pick-all");
@@ -21,6 +21,7 @@ onRefresh((page) => {
     if (!gone || inUse(row)) continue;
     if (row.matches(":focus-within")) (row.nextElementSibling ?? row.previousElementSibling)?.focus({ preventScroll: true });
     row.remove();
+    noteMovement();
   }
   for (const row of [...fresh.children]) {
     const old = document.getElementById(row.id);

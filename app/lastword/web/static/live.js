@@ -22,7 +22,22 @@ export function swap(old, fresh) {
   old.replaceWith(remember(fresh));
   if (problem) fresh.querySelector(".problem")?.replaceWith(problem);
   if (picked) fresh.querySelector(".pick").checked = true;
-  if (focused) (document.getElementById(focused.id) ?? fresh).focus({ preventScroll: true });
+  if (focused) {
+    const same = document.getElementById(focused.id) ?? (fresh.matches("[tabindex]") ? fresh : document.getElementById("main"));
+    same.focus({ preventScroll: true });
+  }
+}
+
+let movedAt = -Infinity;
+
+/** Call when a row leaves, since another then slides under the pointer and takes the focus. */
+export function noteMovement() {
+  movedAt = performance.now();
+}
+
+/** Whether a press may be the tail of one that was meant for a row now gone. */
+export function justMoved() {
+  return performance.now() - movedAt < 600;
 }
 
 export function onRefresh(hook) {
@@ -32,7 +47,9 @@ export function onRefresh(hook) {
 export async function refresh() {
   const turn = ++latest;
   const response = await fetch(location.href, { headers: { accept: "text/html" } }).catch(() => null);
-  if (!response?.ok || response.redirected) return;
+  const stale = !response?.ok || response.redirected;
+  document.getElementById("stale").hidden = !stale;
+  if (stale) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (turn !== latest) return;
 
