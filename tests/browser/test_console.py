@@ -139,7 +139,7 @@ async def test_pausing_and_the_banners(bot, page, visit):
     await bot.until(mention := await bot.say("ana", "@lastword hello"), reason="paused")
     bot.x.fail_next(POST, NO_CREDITS)
     await button(page, "Resume").click()
-    await expect(page.locator(".banner")).to_contain_text("out of credits. Buy more")
+    await expect(page.locator("#banners")).to_contain_text("out of credits. Buy more")
     await button(page, "Check again").click()
     await bot.reply_to(mention)
 

@@ -33,7 +33,7 @@ async def test_an_exported_engagement_runs_as_a_case_against_two_voices(bot, fle
     (tmp_path / "mine.toml").write_text(exported + extra)
     (tmp_path / "other").mkdir()
     (tmp_path / "other/voice.md").write_text("Another voice.")
-    bot.model.says("So why?", "So be it.", "So be the moon, then.", Raw("?"), verdict("skip"))
+    bot.model.says("So why?", "So be it.", Raw("?"), "So be the moon, then.", verdict("skip"))
     runs = json.loads((await fleet.run("eval", "mine.toml", "--against", "other", "--json")).out)
     wanted = {"Right action": "1 of 2", "Guard trips": "1 of 2", "Closers that asked at first": "1 of 1"}
     wanted |= {
