@@ -36,6 +36,7 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     async with running(settings, sock):
         # What was loaded at start lives for good; spare the collector from walking it again and again.
         gc.freeze()
+        gc.set_threshold(20_000)
         log.info("started", url=sock and url_of(sock), mode=settings.reply_mode)
         await stop.wait()
         log.info("stopping")

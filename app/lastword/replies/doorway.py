@@ -15,7 +15,8 @@ log = structlog.get_logger()
 
 _MAX_BATCH = 200
 _CROWD = 8
-_GIVE_WAY_SECONDS = 0.4
+_CROWD_SECONDS = 0.15
+_GIVE_WAY_SECONDS = 1
 
 
 class NotReady(Exception):
@@ -39,8 +40,9 @@ class Doorway:
 
     async def give_way(self) -> None:
         """Workers share this process. In a burst they ease off: X waits for the 200, and not for the reply."""
-        if time.monotonic() < self._crowded_until:
-            await asyncio.sleep(_GIVE_WAY_SECONDS)
+        limit = time.monotonic() + _GIVE_WAY_SECONDS
+        while (wait := min(self._crowded_until, limit) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
 
     async def receive(self, delivery: Delivery) -> None:
         """Returns once the delivery is committed, or is known to be of no use."""
@@ -64,7 +66,7 @@ class Doorway:
             # A crowd, not a flood: one author must not be able to slow the replies to others.
             events = (event for waiting in batch for event in waiting.delivery.events)
             if len({event.post.author.id for event in events if isinstance(event, Sighting)}) >= _CROWD:
-                self._crowded_until = time.monotonic() + _GIVE_WAY_SECONDS / 2
+                self._crowded_until = time.monotonic() + _CROWD_SECONDS
             if await self._commit(batch):
                 # Again, one by one: the fault may be one delivery's, or a connection that had gone stale.
                 for waiting in batch:
