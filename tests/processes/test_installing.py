@@ -1,3 +1,4 @@
+import asyncio
 import stat
 import subprocess
 import sys
@@ -11,11 +12,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from procrastinate.schema import SchemaManager
 
+from lastword.sandbox.server import MENTIONS
 from lastword.store.database import Database
 from lastword.store.migrate import NewerSchema, migrate
 from lastword.store.tables import metadata
 from tests.support.postgres import sql
-from tests.support.processes import run
+from tests.support.processes import LASTWORD, environment, run
+from tests.support.rig import eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -102,6 +105,34 @@ def test_the_migrations_build_what_the_installed_procrastinate_expects(cluster, 
     sql(fresh := cluster.create_empty(), SchemaManager.get_schema())
     functions = "SELECT oid::regprocedure::text FROM pg_proc WHERE proname LIKE 'procrastinate%'"
     assert set(sql(fresh, functions)) <= set(sql(database_url, functions))
+
+
+async def test_rows_stored_under_the_first_schema_open_after_every_later_migration(rig, cluster):
+    rig.database_url = cluster.create_empty()
+    async with aclosing(Database(rig.database_url)) as db:
+        await migrate(db, up_to="0003")
+    rig.sql("""
+        INSERT INTO authors (id, handle) VALUES (1, 'ana');
+        INSERT INTO posts (id, author_id, text, created_at) VALUES (2, 1, 'Marmalade', now());
+        INSERT INTO engagements (post_id, target_id, author_id, source, posted_at, status, reason, history)
+        VALUES (2, 2, 1, 'webhook', now(), 'skipped', 'thread_cap', '[]')
+    """)
+    await rig.start()
+    assert [(item["text"], item["reason"]) for item in await rig.items(words="marmalade")] == [
+        ("Marmalade", "thread_cap")
+    ]
+
+
+async def test_a_worker_alone_answers_what_the_poll_finds(fleet, tmp_path):
+    env = environment(tmp_path, fleet.settings(CATCH_UP_SECONDS="0.5"))
+    worker = await asyncio.create_subprocess_exec(LASTWORD, "worker", cwd=tmp_path, env=env)
+    try:
+        await eventually(lambda: fleet.x.requests[MENTIONS], 60)
+        mention = fleet.world.post("ana", "@lastword hello")
+        await eventually(lambda: fleet.world.answers_to(mention))
+    finally:
+        worker.terminate()
+        assert await worker.wait() == 0
 
 
 async def test_a_database_from_a_newer_release_is_left_alone(database_url):

@@ -73,11 +73,10 @@ async def compose(
     """Draft standalone posts in the bot's voice. One is posted only if you confirm it."""
     from lastword.configuration import load_settings
     from lastword.core.costs import Purse
-    from lastword.core.errors import Declined, UserError
+    from lastword.core.errors import UserError
     from lastword.core.posts import post_url
-    from lastword.core.states import Reason
     from lastword.replies import reading
-    from lastword.replies.desk import within_budget
+    from lastword.replies.desk import may_post, within_budget
     from lastword.runtime import open_desk, open_writer
     from lastword.settings import Need
     from lastword.store import posts, state
@@ -95,8 +94,7 @@ async def compose(
                 say(str(len(drafts)), draft.text, "green")
             else:
                 say("no draft", " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note, "dim", "dim")
-        if settings.reply_mode == "dry-run":
-            raise Declined.because(Reason.DRY_RUN)
+        may_post(settings.policy)
         choice = None
         while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")) and choice not in drafts:
             out.print(f"Choose from {', '.join(drafts)}.")

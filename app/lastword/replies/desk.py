@@ -22,6 +22,7 @@ from lastword.store.database import Database
 from lastword.store.engagements import Arrival, Stale
 from lastword.store.tab import StoredTab
 
+REPLIES_OFF = "replies_off", "REPLY_MODE is off, so nothing is drafted or posted."
 _ANSWERED = "already_answered", "This mention has its reply, or one is being sent."
 
 
@@ -35,6 +36,13 @@ def typed_text(text: str) -> str:
     if not fits(text):
         raise BadInput("bad_text", "The text holds U+FEFF, U+FFFE or U+FFFF, which X does not allow.")
     return text
+
+
+def may_post(policy: Policy) -> None:
+    if policy.mode is Mode.DRY_RUN:
+        raise Declined.because(Reason.DRY_RUN)
+    if policy.mode is Mode.OFF:
+        raise Declined(*REPLIES_OFF)
 
 
 async def within_budget(db: Database, policy: Policy) -> None:
@@ -59,8 +67,7 @@ class Desk:
         engagement = await self._unanswered(post_id)
         if text is not None:
             engagement = replace(engagement, draft=typed_text(text), stance=None, approval=Approval.OVERRIDE)
-        if self.publisher.policy.mode is Mode.DRY_RUN:
-            raise Declined.because(Reason.DRY_RUN)
+        may_post(self.publisher.policy)
         if engagement.draft is None:
             raise Declined("no_draft", "There is no draft to approve. Write the reply, or ask for a draft.")
         if text is None and version not in (None, engagement.version):
@@ -103,8 +110,7 @@ class Desk:
 
     async def post_standalone(self, topic: str, text: str) -> str:
         """Publish a post that the operator has confirmed. Returns the id under which it is tracked."""
-        if self.publisher.policy.mode is Mode.DRY_RUN:
-            raise Declined.because(Reason.DRY_RUN)
+        may_post(self.publisher.policy)
         # No id of X's starts with a zero.
         request = Post(f"0{secrets.randbelow(10**15):015}", OPERATOR, storable(topic), datetime.now(UTC))
         async with self.db.transaction() as tx:

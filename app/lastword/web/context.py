@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 from lastword.access import Access
 from lastword.assistant.asking import Assistant
 from lastword.core.errors import Declined
+from lastword.replies.desk import REPLIES_OFF
 from lastword.runtime import Bot
 from lastword.scout.service import Scout
 from lastword.settings import Settings
@@ -35,7 +36,7 @@ class Site:
     @property
     def running_bot(self) -> Bot:
         if self.bot is None:
-            raise Declined("replies_off", "REPLY_MODE is off, so nothing is drafted or posted.")
+            raise Declined(*REPLIES_OFF)
         return self.bot
 
 
