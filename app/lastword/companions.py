@@ -36,7 +36,8 @@ async def open_assistant(
             theirs = await stack.enter_async_context(aclosing(Database(settings.feed_database_url, pool_size=2)))
             following = Following(feed.Feed(theirs, feed.TWITTER_FEED), None)
         else:
-            syncer = Syncer(db, through(access.app or access.user), timedelta(minutes=settings.feed_fresh_minutes))
+            syncer = Syncer(db, through(access.app or access.user), tab, timedelta(minutes=settings.feed_fresh_minutes))
+            stack.push_async_callback(syncer.aclose)
             following = Following(feed.Feed(db, feed.OWN), syncer)
         account = Account(db, through(access.user), through(access.oauth2), settings.x_user_id)
         yield Assistant(

@@ -30,6 +30,8 @@ def upgrade() -> None:
             display_name text,
             id text NOT NULL,
             newest_id text,
+            page_token text,
+            top_id text,
             synced_at timestamptz
         );
         CREATE TABLE feed_lists (
@@ -39,6 +41,8 @@ def upgrade() -> None:
             description text,
             member_count integer,
             newest_id text,
+            page_token text,
+            top_id text,
             synced_at timestamptz
         );
         CREATE TABLE feed_members (

@@ -109,6 +109,19 @@ async def test_a_failure_is_never_reported_as_exhausted(desk):
     assert (done["stopReason"], "COMPANION_BUDGET_USD" in done["message"]) == ("exhausted", True)
 
 
+async def test_when_x_rejects_every_search_that_is_an_error_and_the_last_list_stays(desk):
+    desk.fill(1)
+    await desk.scout()
+    assert (await desk.scout(agenda="other", queries=["min_faves:1"]))[-1]["stopReason"] == "terminal_error"
+    assert len((await desk.get("/api/scout/last"))["snapshot"]["threads"]) == 1
+
+
+async def test_an_empty_page_with_a_token_is_not_the_end(desk):
+    desk.fill(2)
+    desk.x.fail_next(SEARCH, Fault(200, {"meta": {"next_token": desk.world.next_id()}}))
+    assert (await desk.scout())[-1]["coolCount"] == 2
+
+
 async def test_a_bad_score_drops_one_card_and_omitted_ids_get_one_repair(desk):
     ids = [tweet.id for tweet in desk.fill(9)]
 
@@ -138,7 +151,7 @@ async def test_one_pass_gives_every_scored_card_or_a_warning(desk):
 
 async def test_a_bad_request_names_its_field_and_starts_no_cooldown(desk):
     for field, value in (
-        ("agenda", " "),
+        ("agenda", " \0"),
         ("agenda", "a" * 5001),
         ("bucketSize", 7),
         ("targetCool", 0),
@@ -220,7 +233,7 @@ async def test_the_operators_own_reply_is_found(desk, search_lags):
 
 
 async def test_the_log_keeps_its_last_thousand_lines_and_read_text_expires(desk):
-    desk.fill(1, "postgres one two three four five marmalade?")
+    desk.fill(1, "postgres marmalade?")
     desk.sql("INSERT INTO scout_log (stage, message) SELECT 'note', n FROM generate_series(1, 1000) n")
     await desk.scout()
     desk.sql("UPDATE scout_posts SET read_at = now() - interval '25 hours'")

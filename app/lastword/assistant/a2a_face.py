@@ -1,5 +1,6 @@
 """The assistant as an A2A agent, for protocol 1.0 and 0.3."""
 
+import asyncio
 from importlib.metadata import version
 from typing import Any
 
@@ -15,7 +16,7 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from starlette.routing import Router
 from starlette.types import ASGIApp
 
-from lastword.assistant.asking import Assistant
+from lastword.assistant.asking import MEMORY_SECONDS, Assistant
 from lastword.assistant.failures import Failure
 from lastword.assistant.tools import Tools
 
@@ -48,16 +49,25 @@ def card_json(tools: Tools, url: str) -> dict[str, Any]:
 
 
 class _RecentTasks(InMemoryTaskStore):
+    """Bounded in number and in age, since an answer may quote bookmarks."""
+
     def __init__(self) -> None:
         super().__init__()
-        self._kept: dict[str, ServerCallContext] = {}
+        self._expiries: dict[str, asyncio.Task[None]] = {}
 
     async def save(self, task: types.Task, context: ServerCallContext) -> None:
         await super().save(task, context)
-        self._kept[task.id] = context
-        if len(self._kept) > _MAX_TASKS:
-            oldest = next(iter(self._kept))
-            await self.delete(oldest, self._kept.pop(oldest))
+        if task.id not in self._expiries:
+            self._expiries[task.id] = asyncio.create_task(self._expire(task.id, context))
+        if len(self._expiries) > _MAX_TASKS:
+            next(iter(self._expiries.values())).cancel()
+
+    async def _expire(self, task_id: str, context: ServerCallContext) -> None:
+        try:
+            await asyncio.sleep(MEMORY_SECONDS)
+        finally:
+            del self._expiries[task_id]
+            await self.delete(task_id, context)
 
 
 class _Executor(AgentExecutor):

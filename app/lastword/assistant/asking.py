@@ -19,7 +19,8 @@ MAX_QUESTION = 4000
 MAX_ROUNDS = 4
 _MAX_CALLS = 4
 _MAX_RESULT = 24_000
-_MAX_CONVERSATIONS, _MAX_MESSAGES, _MEMORY_SECONDS = 100, 12, 3600
+_MAX_CONVERSATIONS, _MAX_MESSAGES = 100, 12
+MEMORY_SECONDS = 3600
 _OPEN_QUESTION = re.compile(
     r"\W*(?:(?:hey|so|ok)\W+)?"
     r"(?:what(?:['’]?s| is) new|anything new|catch me up|what did i miss|brief me)(?: today)?\W*",
@@ -105,7 +106,7 @@ class Assistant:
         yield Step(_only_known_links(answer, conversation.links), final=True)
 
     def _recall(self, context_id: str) -> _Conversation:
-        fresh = time.monotonic() - _MEMORY_SECONDS
+        fresh = time.monotonic() - MEMORY_SECONDS
         others = [(id_, each) for id_, each in self._conversations.items() if each.started > fresh]
         conversation = dict(others).get(context_id) or _Conversation()
         kept = [pair for pair in others if pair[0] != context_id][1 - _MAX_CONVERSATIONS :]
@@ -121,5 +122,5 @@ def _links(result: str) -> set[str]:
 def _only_known_links(answer: str, known: set[str]) -> str:
     """A link that no tool returned is invented, or was planted by a post."""
     allowed = {link.lower() for link in known}
-    pattern = r"https?://[^\s<>\"]*[^\s<>\".,;:!?)\]*`']"
+    pattern = r"(?i)(?:(?:https?:)?//|\bwww\.)[^\s<>\"\]]*[^\s<>\".,;:!?)\]*`']"
     return re.sub(pattern, lambda match: match[0] if match[0].lower() in allowed else "(link removed)", answer)

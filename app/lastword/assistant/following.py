@@ -1,16 +1,17 @@
 """The tools that read the feed of tracked people and lists."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TypeVar
 
 from sqlalchemy import exc
 
 from lastword.assistant.account import Json
 from lastword.assistant.arguments import OneList, Person, Recent
-from lastword.assistant.failures import Failure
+from lastword.assistant.failures import Failure, as_failure
 from lastword.assistant.syncing import Freshness, Syncer
 from lastword.core.posts import post_url
+from lastword.core.trouble import Trouble
 from lastword.core.wording import moment
 from lastword.store import tracking
 from lastword.store.feed import Feed, FeedPost
@@ -85,14 +86,17 @@ class Following:
         """The posts, and how fresh they are. A failed sync is a warning beside old posts, and never "no posts"."""
         freshness = await self.syncer.refresh(sources) if self.syncer else None
         posts = await self._from(query())
-        if self.syncer:
-            posts = await self.syncer.with_text(posts)
         freshness = freshness or Freshness(max((post.synced_at for post in posts if post.synced_at), default=None))
+        try:
+            posts = await self.syncer.with_text(posts) if self.syncer else posts
+        except (Trouble, Failure) as error:
+            posts = [post for post in posts if post.text is not None]
+            freshness = replace(freshness, failure=as_failure(error))
         if freshness.failure and not posts:
-            raise freshness.failure
+            raise Failure(freshness.failure.code, str(freshness.failure))
         about: Json = {"syncedAt": moment(freshness.synced_at)}
         if freshness.failure:
-            about["warning"] = f"These may be out of date. {freshness.failure}"
+            about["warning"] = f"These may be incomplete or out of date. {freshness.failure}"
         if not posts:
             about["message"] = (
                 "Nothing is tracked yet. Run `lastword track @handle`."

@@ -7,17 +7,23 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from lastword.assistant.failures import Failure, as_failure
+from lastword.core.costs import X_PRICES
 from lastword.core.errors import NotFound, UserError
-from lastword.core.trouble import Trouble
+from lastword.core.trouble import Refused, Trouble
 from lastword.store import tracking
 from lastword.store.database import Database
 from lastword.store.feed import FeedList, FeedPost
+from lastword.store.tab import CompanionTab
 from lastword.store.tracking import Source
 from lastword.x.feeds import Feeds
 
 FIRST_SYNC = 50
-LATER_SYNCS = 200
-"""The most posts that one sync reads from one source."""
+MAX_PAGES = 5
+"""From one source for one question. The next question goes on from there."""
+PATIENCE = 6
+_AT_ONCE = 4
+_DEAREST_POST = X_PRICES["post_read"] + X_PRICES["user_read"]
+_UNFINISHED = Failure("transient", "The feed is still catching up. Ask again.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +39,15 @@ def _slug(name: str) -> str:
 
 
 class Syncer:
-    def __init__(self, db: Database, x: Feeds | None, fresh_for: timedelta) -> None:
+    def __init__(self, db: Database, x: Feeds | None, tab: CompanionTab, fresh_for: timedelta) -> None:
         self._db = db
         self._x = x
+        self._tab = tab
+        self._running: set[asyncio.Task[Failure | None]] = set()
         self._fresh_for = fresh_for
         # Questions that come together share one sync, and it takes few of the connections that replies need.
         self._one_at_a_time = asyncio.Lock()
-        self._slots = asyncio.Semaphore(4)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
 
     @property
     def x(self) -> Feeds:
@@ -74,13 +82,21 @@ class Syncer:
         def is_stale(source: Source) -> bool:
             return not source.synced_at or datetime.now(UTC) - source.synced_at > self._fresh_for
 
-        failures: list[Failure | None] = []
-        if any(map(is_stale, sources := await chosen())):
+        async def sync_the_stale() -> Failure | None:
             async with self._one_at_a_time:
-                failures += await asyncio.gather(*map(self._sync, filter(is_stale, await chosen())))
+                failures = await asyncio.gather(*map(self._sync, filter(is_stale, await chosen())))
+            return next(filter(None, failures), None)
+
+        failure = None
+        if any(map(is_stale, sources := await chosen())):
+            # A slow sync goes on by itself: the question is answered from what there is.
+            self._running.add(task := asyncio.create_task(sync_the_stale()))
+            task.add_done_callback(self._running.discard)
+            await asyncio.wait([task], timeout=PATIENCE)
+            failure = task.result() if task.done() else _UNFINISHED
             sources = await chosen()
         stalest = min((source.synced_at for source in sources if source.synced_at), default=None)
-        return Freshness(stalest, next(filter(None, failures), None), len(sources))
+        return Freshness(stalest, failure, len(sources))
 
     async def with_text(self, posts: Sequence[FeedPost]) -> list[FeedPost]:
         """Read again what has expired. A post that X no longer has is dropped."""
@@ -96,23 +112,51 @@ class Syncer:
             if post.text is not None or post.id in again
         ]
 
+    async def aclose(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
     async def _sync(self, source: Source) -> Failure | None:
-        limit = LATER_SYNCS if source.newest_id else FIRST_SYNC
-        async with self._slots:
-            try:
-                read = self.x.by_person if source.kind == "person" else self.x.in_list
-                seen = await read(source.id, source.newest_id, limit)
-            except (Trouble, Failure) as error:
-                return as_failure(error)
-            async with self._db.transaction() as tx:
-                own = [each for each in seen if not each.is_repost]
-                if source.kind == "person":
-                    await tracking.save_posts(tx, [(source.name, each) for each in own])
-                else:
-                    named = [(handle.lower(), each) for each in own if (handle := each.post.author.handle)]
-                    await tracking.add_members(tx, source.id, [each.post.author for each in own])
-                    await tracking.save_posts(tx, named)
-                await tracking.mark_synced(
-                    tx, source, max((s.post.id for s in seen), key=int, default=source.newest_id)
+        try:
+            async with self._slots:
+                for _ in range(MAX_PAGES):
+                    source = await self._sync_page(source)
+                    if not source.page_token:
+                        return None
+        except Refused as refusal:
+            await tracking.save_progress(self._db, replace(source, page_token=None))
+            return Failure("config", f"X will not show {source.name}: {refusal} If that lasts, untrack it.")
+        except (Trouble, Failure) as error:
+            return as_failure(error)
+        return _UNFINISHED
+
+    async def _sync_page(self, source: Source) -> Source:
+        """Each page is stored with the place to go on from, so that none is paid for twice."""
+        # Lists take no `since_id`, so small pages are read until one reaches what we have.
+        size = FIRST_SYNC if source.kind == "person" or not source.newest_id else 20 if source.page_token else 10
+        size = max(min(size, int(await self._tab.left() / _AT_ONCE / _DEAREST_POST)), 5)
+        if source.kind == "person":
+            page, token = await self.x.by_person(source.id, size, source.newest_id, source.page_token)
+        else:
+            page, token = await self.x.in_list(source.id, size, source.page_token)
+        new = [each for each in page if int(each.post.id) > int(source.newest_id or 0)]
+        top_id = max(
+            filter(None, [source.top_id, source.newest_id, *(each.post.id for each in new)]), key=int, default=None
+        )
+        if token and source.newest_id and len(new) == len(page):
+            source = replace(source, page_token=token, top_id=top_id)
+        else:
+            source = replace(source, newest_id=top_id, synced_at=datetime.now(UTC), page_token=None, top_id=None)
+
+        own = [each for each in new if not each.is_repost]
+        async with self._db.transaction() as tx:
+            if source.kind == "person":
+                await tracking.save_posts(tx, [(source.name, each) for each in own])
+            else:
+                await tracking.add_members(tx, source.id, [each.post.author for each in own])
+                await tracking.save_posts(
+                    tx, [(name.lower(), each) for each in own if (name := each.post.author.handle)]
                 )
-        return None
+            await tracking.save_progress(tx, source)
+        return source

@@ -1,8 +1,9 @@
 """The assistant's commands. None needs a webhook or the right to post."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,6 +28,7 @@ async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
     from lastword.companions import open_assistant
     from lastword.llm.client import open_model
     from lastword.store import erasure
+    from lastword.store.database import UNAVAILABLE
 
     async with (
         database() as (settings, db),
@@ -35,8 +37,18 @@ async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
         open_assistant(settings, db, access, model) as assistant,
     ):
         # Someone who uses only these commands has no `serve` to do it.
+        async def keep_expiring() -> None:
+            while True:
+                await asyncio.sleep(60)
+                with suppress(*UNAVAILABLE):
+                    await erasure.expire_all(db, settings.retention)
+
         await erasure.expire_all(db, settings.retention)
-        yield assistant
+        expiring = asyncio.create_task(keep_expiring())
+        try:
+            yield assistant
+        finally:
+            expiring.cancel()
 
 
 def _syncer(assistant: "Assistant") -> "Syncer":

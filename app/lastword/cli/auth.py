@@ -47,6 +47,8 @@ async def login(
 
     trip = Authorization()
     async with _open() as (settings, grants), awaiting_code(trip, out.print) as code:
+        if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
+            raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
         url = grants.endpoint.consent_url(trip, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
         out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
         out.print("If the page that follows does not load, paste its address here within 30 seconds.")

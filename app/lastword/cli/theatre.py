@@ -22,8 +22,10 @@ from lastword.scout.orders import Search
 from lastword.serving import running
 from lastword.settings import Need
 from lastword.setup.webhook import registrar_for
+from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.inbox import Item
+from lastword.store.state import Key
 from lastword.web.context import Demo, Site
 
 
@@ -64,6 +66,7 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                 async for event in await site.scout.run(Search.model_validate({"agenda": scenery.AGENDA})):
                     for card in event["threads"] if event["stage"] == "done" else ():
                         say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")
+                await state.clear(site.db, Key.SCOUT_ENDED)
                 if not once and not stop.is_set():
                     sandbox.playground.console_url = url
                     sandbox.playground.watch = lambda tweet: _verdict(site.db, tweet.id, stop)

@@ -1,5 +1,6 @@
 """The engagement service: from a stored mention to a reply, or to the reason for none."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 import structlog
@@ -18,7 +19,7 @@ from lastword.replies.timing import Timing
 from lastword.replies.writer import Action, Draft, Writer
 from lastword.store import authors, engagements, ledger, posts
 from lastword.store.database import UNAVAILABLE, Database
-from lastword.store.engagements import Stale
+from lastword.store.engagements import Changes, Stale
 from lastword.store.situation import situation
 from lastword.store.tab import StoredTab
 
@@ -42,92 +43,84 @@ class EngagementService:
             return False
         with structlog.contextvars.bound_contextvars(post_id=line[0].post_id):
             try:
-                after = await self._attempt(line[0])
+                after = await self._or_set_back(line[0], self._engage(line[0]))
             except Stale:
                 log.info("mention changed while it was being worked on")
                 return True
         return after.reason not in GATE_REASONS if after.status in UNDER_WAY else len(line) > 1
 
-    async def _attempt(self, engagement: Engagement) -> Engagement:
+    async def _engage(self, engagement: Engagement) -> Engagement:
+        if engagement.status is Status.POSTING:
+            return await self.publisher.reconcile(engagement, await self.identity.bot())
+
+        # Who gets an answer, and is now the time?
+        scopes = self.scopes(drafting=engagement.draft is None)
+        gate, author = await situation(self.db, engagement.author_id, scopes)
+        if reason := refusal(engagement, author, gate.now, self.policy):
+            return await conclude(self.db, engagement, Status.SKIPPED, reason)
+        if reason := delay(gate, self.policy):
+            return await conclude(self.db, engagement, Status.QUEUED, reason)
+        if restarted := await self._follow_late_edit(engagement):
+            return restarted
+
+        # The thread, from our own copy first.
         tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=[MODEL])
+        thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
+        if reply_id := thread.reply_id:
+            return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])
+
+        # The depth cap. A 4th reply ends here, before the model is called.
+        if thread.cap.skip and not engagement.approval:
+            return await self._mark(engagement, thread, Status.SKIPPED, Reason.THREAD_CAP)
+        if thread.conversation.muted and not engagement.approval:
+            return await self._mark(engagement, thread, Status.SKIPPED, Reason.MUTED)
+
+        # What only a fresh read of the mention can show.
+        if engagement.draft is None:
+            thread = await self.threads.with_text(tab, thread)
+        if thread.gone:
+            return await self._mark(engagement, thread, Status.SKIPPED, thread.gone)
+        if thread.mention.author.automated and not engagement.approval:
+            return await self._mark(engagement, thread, Status.SKIPPED, Reason.AUTOMATED_AUTHOR)
+
+        # The writer, unless a draft is already paid for; then the publisher.
+        bystanders = await self.threads.bystanders(tab, thread)
+        if engagement.draft is not None:
+            return await self.publisher.publish(engagement, thread, bystanders)
+        drafting = await self._mark(engagement, thread, Status.DRAFTING)
+        return await self._or_set_back(drafting, self._write(drafting, engagement, tab, thread, bystanders))
+
+    async def _write(
+        self, engagement: Engagement, before: Engagement, tab: StoredTab, thread: Thread, bystanders: set[str]
+    ) -> Engagement:
         try:
-            if engagement.status is Status.POSTING:
-                return await self.publisher.reconcile(engagement, await self.identity.bot())
-
-            # Who gets an answer, and is now the time?
-            gate, author = await situation(
-                self.db, engagement.author_id, self.scopes(drafting=engagement.draft is None)
-            )
-            if reason := refusal(engagement, author, gate.now, self.policy):
-                return await conclude(self.db, engagement, Status.SKIPPED, reason)
-            if reason := delay(gate, self.policy):
-                return await conclude(self.db, engagement, Status.QUEUED, reason)
-
-            if engagement.look_from and (
-                edit := await posts.newer_version(self.db, engagement.post_id, engagement.target_id)
-            ):
-                # It was edited while a send that came to nothing was in doubt.
-                return await engagements.move(
-                    self.db, engagement, Status.QUEUED, target_id=edit, draft=None, approval=None
-                )
-            thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
-            if reply_id := thread.reply_id:
-                return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])
-
-            # The depth cap. A 4th reply ends here, before the model is called.
-            if thread.cap.skip and not engagement.approval:
-                return await self._skip(engagement, thread, Reason.THREAD_CAP)
-            if thread.conversation.muted and not engagement.approval:
-                return await self._skip(engagement, thread, Reason.MUTED)
-
-            if engagement.draft is None:
-                thread = await self.threads.with_text(tab, thread)
-            if thread.gone:
-                return await self._skip(engagement, thread, thread.gone)
-            if thread.mention.author.automated and not engagement.approval:
-                return await self._skip(engagement, thread, Reason.AUTOMATED_AUTHOR)
-            bystanders = await self.threads.bystanders(tab, thread)
-            if engagement.draft is not None:
-                return await self.publisher.publish(engagement, thread, bystanders)
-
-            previous, engagement = (
-                engagement,
-                await engagements.move(
-                    self.db,
-                    engagement,
-                    Status.DRAFTING,
-                    cap=thread.cap,
-                    conversation_id=thread.conversation_id,
-                ),
-            )
-            try:
-                draft = await self.writer.write(tab, await self.threads.brief(thread))
-            except (BadAnswer, Refused, Outage) as error:
-                if isinstance(error, Outage) and not await self._fails_alone(previous):
-                    raise
-                return await use_a_try(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
-            if draft.action is not Action.REPLY or draft.text is None:
-                return await self._withhold(engagement, draft)
-            drafted = replace(engagement, draft=draft.text, stance=draft.stance, tries=0)
-            return await self.publisher.publish(drafted, thread, bystanders, draft.attempts)
-        except (Stale, *UNAVAILABLE):
-            raise
-        except Exception as error:
-            return await self._set_back(engagement, error)
+            draft = await self.writer.write(tab, await self.threads.brief(thread))
+        except (BadAnswer, Refused, Outage) as error:
+            if isinstance(error, Outage) and not await self._fails_alone(before):
+                raise
+            return await use_a_try(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
+        if draft.action is not Action.REPLY or draft.text is None:
+            return await self._withhold(engagement, draft)
+        drafted = replace(engagement, draft=draft.text, stance=draft.stance, tries=0)
+        return await self.publisher.publish(drafted, thread, bystanders, draft.attempts)
 
     def scopes(self, *, drafting: bool) -> tuple[str, ...]:
         """No draft is paid for while it could not be posted."""
         return (*self.publisher.poster.scopes, *([MODEL] if drafting else []))
 
-    async def _skip(self, engagement: Engagement, thread: Thread, reason: Reason) -> Engagement:
-        return await conclude(
-            self.db,
-            engagement,
-            Status.SKIPPED,
-            reason,
-            cap=thread.cap,
-            conversation_id=thread.conversation_id,
-        )
+    async def _follow_late_edit(self, engagement: Engagement) -> Engagement | None:
+        """Intake leaves a mention alone while a send is in doubt. If that came to nothing, an edit counts after all."""
+        if not engagement.look_from:
+            return None
+        if not (edit := await posts.newer_version(self.db, engagement.post_id, engagement.target_id)):
+            return None
+        return await engagements.move(self.db, engagement, Status.QUEUED, target_id=edit, draft=None, approval=None)
+
+    async def _mark(
+        self, engagement: Engagement, thread: Thread, status: Status, reason: Reason | None = None
+    ) -> Engagement:
+        place = Changes(cap=thread.cap, conversation_id=thread.conversation_id)
+        return await conclude(self.db, engagement, status, reason, **place)
 
     async def _withhold(self, engagement: Engagement, draft: Draft) -> Engagement:
         status, reason = {
@@ -157,6 +150,14 @@ class EngagementService:
     async def _fails_alone(self, before: Engagement) -> bool:
         """An outage that spares everyone else is something about this mention."""
         return before.reason is Reason.RETRYING and await ledger.model_answered_since(self.db, before.changed_at)
+
+    async def _or_set_back(self, engagement: Engagement, step: Awaitable[Engagement]) -> Engagement:
+        try:
+            return await step
+        except (Stale, *UNAVAILABLE):
+            raise
+        except Exception as error:
+            return await self._set_back(engagement, error)
 
     async def _set_back(self, engagement: Engagement, error: Exception) -> Engagement:
         # A reply that may be on X stays `posting` until a look settles it.

@@ -14,12 +14,15 @@ from lastword.scout.service import Scout
 from lastword.store import scout_desk, scouting
 from lastword.store.scout_desk import Interaction
 
-_STATUS_URL = re.compile(rf"https?://(?:\w+\.)?(?:x|twitter)\.com/({HANDLE})/status/([0-9]{{1,20}})(?:[/?#]\S*)?")
+_STATUS_URL = re.compile(
+    rf"https?://(?:\w+\.)?(?:x|twitter)\.com/({HANDLE})(?:/web)?/status/([0-9]{{1,20}})(?:[/?#]\S*)?"
+)
 
 
 async def mark(scout: Scout, order: Interacted) -> Json:
     reply, reply_url = await _reply(scout, order)
-    post, scored = await scouting.post(scout.db, order.thread_id), (await cards.saved(scout.db))[1].get(order.thread_id)
+    post, agenda = await scouting.post(scout.db, order.thread_id), (await cards.saved(scout.db))[0].get("agenda", "")
+    scored = (await scouting.scores(scout.db, agenda, [order.thread_id])).get(order.thread_id)
     verdict, now = scored.verdict if scored else None, datetime.now(UTC)
     done = Interaction(order.thread_id, order.author, reply, reply_url, verdict, now, post.text if post else None)
     await scout_desk.record(scout.db, done)
@@ -68,5 +71,5 @@ async def _find_reply(scout: Scout, thread_id: str) -> Post | None:
     if not seen:
         if not user_id and (user := await x.reader.user(x.tab, handle or "")):
             user_id = user.id
-        seen = await x.by_person(user_id, None, 5) if user_id else []
+        seen = (await x.by_person(user_id, 5))[0] if user_id else []
     return next((each.post for each in seen if each.post.parent_id == thread_id), None)

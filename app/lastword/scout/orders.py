@@ -2,13 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from lastword.core.posts import parse_handle, storable
 
 ThreadId = Annotated[str, Field(pattern=r"^[0-9]{1,20}$")]
-_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(storable)]
+_Words = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1),
+    BeforeValidator(lambda v: storable(v) if isinstance(v, str) else v),
+]
 
 
 class Order(BaseModel):

@@ -70,6 +70,7 @@ class Run:
             elif not self.supply.affords_a_page():
                 return StopReason.EXHAUSTED, f"The run's budget of {self.supply.budget} posts is spent."
             elif replanned:
+                self.supply.check_something_was_searched()
                 return StopReason.EXHAUSTED, "The searches have nothing more."
             else:
                 replanned = True
@@ -81,6 +82,7 @@ class Run:
         await self._begin()
         for query in self.queries:
             await self._read_page(of=query)
+        self.supply.check_something_was_searched()
 
     async def triage(self, size: int) -> None:
         bucket = self.waiting[:size]

@@ -151,7 +151,7 @@ class Scout:
                     reason, message = working.result()
                 await state.put(self.db, Key.SCOUT_ENDED)
                 # A run that was cut short with nothing to show leaves the last list alone.
-                if run.cool or reason is StopReason.EXHAUSTED:
+                if run.cool or (reason is StopReason.EXHAUSTED and run.supply.pages):
                     await cards.save(self.db, run.order.agenda, run.queries, run.cool)
                 await scout_desk.log(self.db, "done", message)
         except Exception:

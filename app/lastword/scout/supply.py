@@ -6,15 +6,17 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from lastword.core.errors import UserError
 from lastword.core.posts import Sighting
 from lastword.core.scouting import Candidate
-from lastword.core.trouble import Refused
+from lastword.core.trouble import Outage, Refused
 from lastword.store import scouting
 from lastword.store.database import Database
 from lastword.x.feeds import Feeds
 
 PAGE, SMALLEST_PAGE = 20, 10
 _PACE_SECONDS = 0.25
+_MAX_EMPTY_PAGES = 3
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Gap:
 
 @dataclass
 class Cursor:
+    reach: float
+    """How far back it goes."""
     newest_id: str | None = None
     read_at: float = 0
     gaps: list[Gap] = field(default_factory=list)
@@ -36,20 +40,21 @@ class Cursor:
     @classmethod
     def resume(cls, stored: dict[str, Any], window_start: float) -> Self:
         """Whatever was read before the window opened is older than it, and no longer bounds anything."""
-        if stored.get("read_at", 0) < window_start:
-            return cls(gaps=[Gap(None, 0)])
+        if not stored or not stored["reach"] <= window_start <= stored["read_at"]:
+            return cls(window_start, gaps=[Gap(None, 0)])
         gaps = [Gap(stored["newest_id"], stored["read_at"]), *(Gap(**gap) for gap in stored["gaps"])]
         for index, gap in enumerate(gaps):
             if gap.after_read_at < window_start:
                 gaps[index:] = [Gap(None, 0, gap.before_id)]
                 break
-        return cls(stored["newest_id"], stored["read_at"], gaps)
+        return cls(window_start, stored["newest_id"], stored["read_at"], gaps)
 
 
 @dataclass
 class _Query:
     text: str
     cursor: Cursor
+    empty_pages: int = 0
     token: str | None = None
     token_bound: str | None = None
     """X's page token holds only for the request that began it."""
@@ -63,6 +68,8 @@ class Supply:
     budget: int
     note: Callable[[str], Awaitable[None]]
     posts_read: int = 0
+    pages: int = 0
+    rejected: int = 0
     _queries: list[_Query] = field(default_factory=list)
 
     async def add(self, query: str) -> tuple[list[Candidate], bool]:
@@ -78,6 +85,10 @@ class Supply:
     @property
     def next_query(self) -> str:
         return self._queries[0].text
+
+    def check_something_was_searched(self) -> None:
+        if self.rejected and not self.pages:
+            raise UserError("X rejected every search. Try other words.")
 
     def affords_a_page(self, reserved: int = 0) -> bool:
         return self.budget - self.posts_read - reserved >= SMALLEST_PAGE
@@ -97,14 +108,17 @@ class Supply:
         except Refused as refusal:
             if refusal.status != 400:
                 raise
+            self.rejected += 1
             await self.note(f"X rejected the query {query.text!r}, so it is dropped.")
             return []
         self.posts_read += len(seen)
+        self.pages += 1
+        query.empty_pages = 0 if seen else query.empty_pages + 1
         ids, cursor = sorted((each.post.id for each in seen), key=int), query.cursor
         if gap.before_id is None:
             cursor.newest_id, cursor.read_at = ids[-1] if ids else cursor.newest_id, datetime.now(UTC).timestamp()
-        if query.token and ids:
-            gap.before_id = ids[0]
+        if query.token and query.empty_pages <= _MAX_EMPTY_PAGES:
+            gap.before_id = ids[0] if ids else gap.before_id
         else:
             cursor.gaps.pop(0)
             query.token = None
@@ -120,7 +134,11 @@ class Supply:
         ids = list(dict.fromkeys(post.parent_id for post in posts if post.parent_id))[
             : max(self.budget - self.posts_read, 0)
         ]
-        found = await self.x.by_id(ids) if ids else []
+        try:
+            found = await self.x.by_id(ids) if ids else []
+        except Outage:
+            await self.note("The replies' parents could not be read, so they are scored alone.")
+            return {}
         self.posts_read += len(found)
         return {each.post.id: each.post.text or "" for each in found}
 

@@ -101,7 +101,7 @@ class Feed:
         rows = await self._read(
             select(cast(c.id, Text), c.file_id, c.name, c.description, c.member_count).order_by(c.name)
         )
-        return [FeedList(*row) for row in rows]
+        return [FeedList(id_, slug or "", name or "", *rest) for id_, slug, name, *rest in rows]
 
     async def members(self, of: FeedList) -> list[tuple[str, str | None]]:
         c = self.layout.members.c

@@ -10,8 +10,9 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.scouting import Candidate, Verdict
+from lastword.store.bulk import any_of
 from lastword.store.database import Executor
-from lastword.store.tables import scout_cursors, scout_plans, scout_posts, scout_scores
+from lastword.store.tables import scout_cursors, scout_interactions, scout_plans, scout_posts, scout_scores
 
 _FIELDS = [scout_posts.c[name] for name in Candidate.__dataclass_fields__]
 _KEPT = timedelta(days=30)
@@ -82,15 +83,22 @@ async def save_scores(db: Executor, agenda: str, verdicts: Mapping[str, Verdict]
 
 async def expire(db: Executor, retention: timedelta) -> None:
     c = scout_posts.c
-    await db.execute(
-        update(scout_posts).where(c.text.is_not(None), c.read_at < func.now() - retention).values(text=None)
-    )
+    old = update(scout_posts).where(c.text.is_not(None), c.read_at < func.now() - retention)
+    await _drop_summaries(db, list((await db.execute(old.values(text=None).returning(c.id))).scalars()))
     await erase(db, c.read_at < func.now() - _KEPT)
 
 
 async def erase(db: Executor, which: ColumnElement[bool]) -> int:
-    """The posts that `which` picks, and the summaries of them."""
+    """The posts that `which` picks, and what was written about them."""
     gone = list((await db.execute(delete(scout_posts).where(which).returning(scout_posts.c.id))).scalars())
+    await _drop_summaries(db, gone)
     if gone:
-        await db.execute(delete(scout_scores).where(scout_scores.c.post_id.in_(gone)))
+        await db.execute(delete(scout_scores).where(scout_scores.c.post_id == any_of("ids")), {"ids": gone})
     return len(gone)
+
+
+async def _drop_summaries(db: Executor, ids: list[str]) -> None:
+    """The model's words about a post may quote it. Its score stays."""
+    for kept in (scout_scores, scout_interactions) if ids else ():
+        blank = kept.c.verdict.concat({"summary": "", "intent": "", "reason": ""})
+        await db.execute(update(kept).where(kept.c.post_id == any_of("ids")).values(verdict=blank), {"ids": ids})

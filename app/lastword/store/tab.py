@@ -52,8 +52,11 @@ class CompanionTab:
     budget: Decimal
     spent: Decimal = Decimal()
 
+    async def left(self) -> Decimal:
+        return self.budget - (await ledger.today(self.db))[Purse.COMPANIONS]
+
     async def permit(self, scopes: Sequence[str]) -> None:
-        if (await ledger.today(self.db))[Purse.COMPANIONS] >= self.budget:
+        if await self.left() <= 0:
             fix = "It renews at midnight UTC, or raise COMPANION_BUDGET_USD."
             raise OverBudget(f"Today's ${self.budget} for the assistant and Scout is spent. {fix}")
         if waits := await barriers.standing(self.db, Side.COMPANIONS, scopes):

@@ -189,6 +189,8 @@ feed_people = Table(
     Column("display_name", Text),
     Column("id", Text, nullable=False),
     Column("newest_id", Text),
+    Column("page_token", Text),
+    Column("top_id", Text),
     _time("synced_at"),
 )
 
@@ -201,6 +203,8 @@ feed_lists = Table(
     Column("description", Text),
     Column("member_count", Integer),
     Column("newest_id", Text),
+    Column("page_token", Text),
+    Column("top_id", Text),
     _time("synced_at"),
 )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import delete, func, literal, select, union, union_all, update
+from sqlalchemy import delete, literal, select, union, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.posts import Sighting, User
@@ -21,14 +21,26 @@ class Source:
     name: str
     """A person's lower-case handle, or a list's name."""
     newest_id: str | None
+    """Everything up to here has been read."""
     synced_at: datetime | None
+    page_token: str | None
+    """Where a sync that was cut short goes on, and the newest post that it read."""
+    top_id: str | None
 
 
 async def sources(db: Executor) -> list[Source]:
     people, lists = feed_people.c, feed_lists.c
     both = union_all(
-        select(literal("person"), people.id, people.username, people.newest_id, people.synced_at),
-        select(literal("list"), lists.id, lists.name, lists.newest_id, lists.synced_at),
+        select(
+            literal("person"),
+            people.id,
+            people.username,
+            people.newest_id,
+            people.synced_at,
+            people.page_token,
+            people.top_id,
+        ),
+        select(literal("list"), lists.id, lists.name, lists.newest_id, lists.synced_at, lists.page_token, lists.top_id),
     )
     return [Source(*row) for row in await db.execute(both)]
 
@@ -106,6 +118,7 @@ async def drop_posts(db: Executor, ids: Collection[str]) -> None:
         await db.execute(delete(feed_posts).where(feed_posts.c.tweet_id.in_(ids)))
 
 
-async def mark_synced(db: Executor, source: Source, newest_id: str | None) -> None:
+async def save_progress(db: Executor, source: Source) -> None:
     kept = feed_people if source.kind == "person" else feed_lists
-    await db.execute(update(kept).where(kept.c.id == source.id).values(newest_id=newest_id, synced_at=func.now()))
+    progress = {name: getattr(source, name) for name in ("newest_id", "synced_at", "page_token", "top_id")}
+    await db.execute(update(kept).where(kept.c.id == source.id).values(**progress))

@@ -50,6 +50,10 @@ class Answer(Wire):
     meta: _Meta = Field(default_factory=_Meta)
 
     @property
+    def only_gone(self) -> bool:
+        return bool(self.errors) and all(problem.means_gone for problem in self.errors)
+
+    @property
     def items(self) -> list[Any]:
         return self.data if isinstance(self.data, list) else [self.data]
 
@@ -136,7 +140,7 @@ class Reader:
             raise
         if answer.data or (may_be_empty and not answer.errors):
             return answer
-        if answer.errors and all(problem.means_gone for problem in answer.errors):
+        if answer.only_gone:
             return None
         raise Outage(f"X answered {route} with neither data nor a reason.")
 
