@@ -8,6 +8,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import CursorResult, Executable, exc, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.util import greenlet_spawn
 
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 """What a statement raises when Postgres is out of reach."""
@@ -55,8 +56,12 @@ class Database:
         )
 
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
-        async with self.engine.connect() as connection:
-            return await connection.execute(statement, parameters)
+        def run() -> CursorResult[*tuple[Any, ...]]:
+            with self.engine.sync_engine.connect() as connection:
+                return connection.execute(statement, parameters)
+
+        # As `async with engine.connect()` would do it, less two greenlets and a task for each statement.
+        return await greenlet_spawn(run)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:

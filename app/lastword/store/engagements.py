@@ -1,7 +1,7 @@
 """Engagement rows. Every change of state is a compare-and-set, recorded with its time and actor."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypedDict, Unpack
@@ -99,7 +99,7 @@ def _move(names: frozenset[str]) -> Update:
         transition(bindparam("to"), bindparam("why"), bindparam("actor"))
         .where(_e.post_id == bindparam("id"), _e.version == bindparam("seen"))
         .values(not_before=func.now() + bindparam("wait", type_=Interval), **values)
-        .returning(*_FIELDS)
+        .returning(_e.changed_at)
     )
 
 
@@ -131,7 +131,9 @@ async def move(
     row = (await db.execute(_move(frozenset(values)), parameters)).first()
     if row is None:
         raise Stale
-    return _engagement(row)
+    kept: dict[str, Any] = {name: value for name, value in changes.items() if name in Engagement.__dataclass_fields__}
+    version = engagement.version + 1
+    return replace(engagement, status=status, reason=reason, version=version, changed_at=row[0], due=wait <= 0, **kept)
 
 
 async def create(db: Executor, arrivals: Sequence[Arrival]) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, Select, func, select, true
+from sqlalchemy import ARRAY, ColumnElement, Row, Select, Text, any_, func, literal, select, true
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import OPERATOR, Attempt
@@ -17,6 +17,7 @@ from lastword.store.database import Database, Executor
 from lastword.store.tables import authors, engagements, posts
 
 _e = engagements.c
+_RARE = 1000
 
 
 class View(StrEnum):
@@ -146,17 +147,21 @@ def _matching(wanted: Filter) -> Select[Any]:
         chosen = chosen.where(_e.reason == wanted.reason)
     if wanted.author:
         chosen = chosen.where(_e.author_id.in_(named(wanted.author)))
-    if wanted.words:
-        words = (
-            posts.c.folded.contains(func.lower(re.sub("[%_/]", r"/\g<0>", word)), escape="/")
-            for word in wanted.words.split()
-        )
-        chosen = chosen.where(_e.target_id.in_(select(posts.c.id).where(*words)))
     if wanted.since:
         chosen = chosen.where(_e.received_at >= datetime.combine(wanted.since, time(), UTC))
     if wanted.until:
         chosen = chosen.where(_e.received_at < datetime.combine(wanted.until + timedelta(days=1), time(), UTC))
     return chosen
+
+
+async def _saying(db: Executor, words: str) -> ColumnElement[bool]:
+    """The planner cannot tell a rare word from a common one, and each needs the opposite plan. So look first."""
+    patterns = (func.lower(re.sub("[%_/]", r"/\g<0>", word)) for word in words.split())
+    matches = select(posts.c.id).where(*(posts.c.folded.contains(pattern, escape="/") for pattern in patterns))
+    few = list((await db.execute(matches.limit(_RARE))).scalars())
+    if len(few) < _RARE:
+        return _e.target_id == any_(literal(few, ARRAY(Text)))
+    return matches.where(posts.c.id == _e.target_id).scalar_subquery().is_not(None)
 
 
 async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
@@ -167,6 +172,8 @@ async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: i
     async with db.transaction() as tx:
         # The best plan depends on how rare the filter's values are.
         await tx.execute(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
+        if wanted.words:
+            chosen = chosen.where(await _saying(tx, wanted.words))
         items = await _items(tx, chosen.order_by(_e.seq.desc()).limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
 
@@ -179,7 +186,7 @@ async def item(db: Executor, post_id: str) -> Item | None:
 
 async def counts(db: Executor, at_most: int | None = None) -> dict[View, int]:
     """Counting reads every row that it counts, so a page that must be quick sets `at_most`."""
-    views = (select(_e.seq).where(where).limit(at_most).subquery() for where in _VIEWS.values())
+    views = (select(_e.status).where(where).limit(at_most).subquery() for where in _VIEWS.values())
     each = (select(func.count()).select_from(view).scalar_subquery() for view in views)
     return dict(zip(_VIEWS, (await db.execute(select(*each))).one(), strict=True))
 

@@ -31,14 +31,17 @@ async def show_inbox(request: Request) -> Response:
     narrowed = any(request.query_params.get(name) for name in ("status", "reason"))
     query = ListQuery.of({"view": View.ALL if narrowed else View.NEEDS_YOU, **request.query_params})
     filters = query.model_dump(mode="json", exclude_defaults=True, exclude={"cursor"})
+    found, counts = await asyncio.gather(
+        inbox.page(db, query.filter, query.cursor, query.limit), inbox.counts(db, _COUNT_UP_TO)
+    )
     return await page(
         request,
         "inbox.html",
         query=query,
         filtered=bool(filters.keys() - {"view", "limit"}),
         link=lambda **changes: "?" + urlencode(filters | changes),
-        page=await inbox.page(db, query.filter, query.cursor, query.limit),
-        counts=await inbox.counts(db, _COUNT_UP_TO),
+        page=found,
+        counts=counts,
         count_limit=_COUNT_UP_TO,
         reasons=sorted(Reason),
     )
