@@ -1,12 +1,11 @@
 """What the operator reads: lists of engagements, and one in full."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ARRAY, ColumnElement, Row, Select, Text, any_, func, literal, select, true
+from sqlalchemy import ARRAY, Row, Select, Text, any_, func, literal, select, true
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import OPERATOR, Attempt
@@ -154,27 +153,29 @@ def _matching(wanted: Filter) -> Select[Any]:
     return chosen
 
 
-async def _saying(db: Executor, words: str) -> ColumnElement[bool]:
+async def _saying(db: Executor, chosen: Select[Any], words: str) -> Select[Any]:
     """The planner cannot tell a rare word from a common one, and each needs the opposite plan. So look first."""
-    patterns = (func.lower(re.sub("[%_/]", r"/\g<0>", word)) for word in words.split())
-    matches = select(posts.c.id).where(*(posts.c.folded.contains(pattern, escape="/") for pattern in patterns))
+    matches = select(posts.c.id).where(*(func.strpos(posts.c.folded, func.lower(word)) > 0 for word in words.split()))
     few = list((await db.execute(matches.limit(_RARE))).scalars())
     if len(few) < _RARE:
-        return _e.target_id == any_(literal(few, ARRAY(Text)))
-    return matches.where(posts.c.id == _e.target_id).scalar_subquery().is_not(None)
+        return chosen.where(_e.target_id == any_(literal(few, ARRAY(Text))))
+    # The offset keeps the order first, so that posts are looked up only until the page is full.
+    rows = chosen.offset(0).subquery()
+    found = matches.where(posts.c.id == rows.c.target_id).scalar_subquery().is_not(None)
+    return select(rows).where(found).order_by(rows.c.seq.desc())
 
 
 async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
     """Newest first. A cursor is a place in the order of arrival, so new mentions never shift a page."""
-    chosen = _matching(wanted)
+    chosen = _matching(wanted).order_by(_e.seq.desc())
     if cursor is not None:
         chosen = chosen.where(_e.seq < cursor)
     async with db.transaction() as tx:
         # The best plan depends on how rare the filter's values are.
         await tx.execute(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
         if wanted.words:
-            chosen = chosen.where(await _saying(tx, wanted.words))
-        items = await _items(tx, chosen.order_by(_e.seq.desc()).limit(limit + 1))
+            chosen = await _saying(tx, chosen, wanted.words)
+        items = await _items(tx, chosen.limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
 
 
