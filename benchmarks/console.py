@@ -21,7 +21,6 @@ SELECT n, n, 5000000 + n % 5000, source, at, at, at + interval '2 s',
 FROM (SELECT * FROM engagements ORDER BY seq DESC LIMIT 1) model, generate_series(1, 100000) n,
      LATERAL (SELECT now() - (100000 - n) * interval '11 s' AS at) t
 ORDER BY n;
-ANALYZE;
 """
 INBOX = [
     *(f"/?view={view}" for view in ("needs_you", "skipped", "replied", "all")),
@@ -34,7 +33,9 @@ INBOX = [
 
 async def console(stage):
     async with stage.serving() as fleet:
-        fleet.sql(FILL)
+        # As a table that grew over two weeks would be, and so that no vacuum starts mid-measurement.
+        for statement in (FILL, "VACUUM ANALYZE", "CHECKPOINT"):
+            fleet.sql(statement)
 
         async def ms(path):
             times = []
