@@ -16,12 +16,12 @@ from tests.support.rig import eventually
 async def test_a_killed_process_loses_nothing_and_repeats_nothing(fleet):
     fleet.sandbox.posting.refuses_duplicates = False
     server = await fleet.serve()
-    fleet.x.fail_next(POST, Fault(after=True, delay=3), Fault(503, delay=3))
+    fleet.x.fail_next(POST, Fault(after=True, delay=60), Fault(503, delay=60))
     accepted = await fleet.say("ana", "@lastword X took this reply")
     await eventually(lambda: fleet.x.requests[POST] == 1)
     lost = await fleet.say("bo", "@lastword X did not take this one")
     await eventually(lambda: fleet.x.requests[POST] == 2)
-    fleet.sandbox.llm.fail_next(CHAT, Fault(delay=3))
+    fleet.sandbox.llm.fail_next(CHAT, Fault(delay=60))
     drafting = await fleet.say("cy", "@lastword mid-draft")
     behind = await fleet.say("cy", "@lastword still queued")
     await eventually(lambda: fleet.sandbox.llm.requests[CHAT] == 3)
@@ -49,10 +49,10 @@ async def test_three_processes_start_together_share_a_429_and_post_one_reply_eac
 
 async def test_a_frozen_process_that_wakes_after_being_replaced_sends_nothing(fleet):
     frozen = await fleet.serve()
-    fleet.sandbox.llm.fail_next(CHAT, Fault(delay=1))
-    mention = await fleet.say("ana", "@lastword hello")
-    await eventually(lambda: fleet.sandbox.llm.requests[CHAT])
-    frozen.process.send_signal(signal.SIGSTOP)
+    with fleet.sandbox.llm.stalled():
+        mention = await fleet.say("ana", "@lastword hello")
+        await eventually(lambda: fleet.sandbox.llm.requests[CHAT])
+        frozen.process.send_signal(signal.SIGSTOP)
     try:
         await fleet.serve()
         await fleet.reply_to(mention, seconds=60)
@@ -84,10 +84,10 @@ async def test_the_service_rides_out_a_postgres_crash(sandbox, tmp_path):
     with cluster_in(tmp_path) as own:
         async with aclosing(Fleet(sandbox, own.create_empty(), tmp_path)) as fleet:
             await fleet.serve()
-            sandbox.llm.fail_next(CHAT, Fault(delay=1))
-            before = await fleet.say("ana", "@lastword hello")
-            await fleet.until(before, "drafting")
-            await asyncio.to_thread(own.server.stop, "immediate")
+            with sandbox.llm.stalled():
+                before = await fleet.say("ana", "@lastword hello")
+                await fleet.until(before, "drafting")
+                await asyncio.to_thread(own.server.stop, "immediate")
 
             during = fleet.world.post("bo", "@lastword hello")
             answers = [await sandbox.send(sandbox.events_for(during)[0])]

@@ -90,10 +90,10 @@ async def test_the_writer_can_opt_someone_out(bot):
 
 
 async def test_an_opt_out_during_drafting_stops_the_send(bot):
-    bot.sandbox.llm.latency = 0.5
-    mention = await bot.say("ana", "@lastword hello")
-    await bot.until(mention, "drafting")
-    await bot.say("ana", "@lastword stop")
+    with bot.sandbox.llm.stalled():
+        mention = await bot.say("ana", "@lastword hello")
+        await bot.until(mention, "drafting")
+        await bot.say("ana", "@lastword stop")
     await bot.reply_to(await bot.say("bo", "@lastword hello"))
     assert await bot.outcome(mention) == "opted_out"
     assert len(bot.world.bot_posts) == 1

@@ -28,10 +28,10 @@ async def test_the_mode_is_checked_again_before_a_resend(bot):
 
 
 async def test_a_pause_during_drafting_keeps_the_draft_and_outlives_a_restart(bot):
-    bot.sandbox.llm.latency = 0.5
-    mention = await bot.say("ana", "@lastword hello")
-    await bot.until(mention, "drafting")
-    await bot.post("/api/pause")
+    with bot.sandbox.llm.stalled():
+        mention = await bot.say("ana", "@lastword hello")
+        await bot.until(mention, "drafting")
+        await bot.post("/api/pause")
     draft = (await bot.until(mention, "queued", "paused"))["draft"]
     await bot.start()
     await bot.until(await bot.say("bo", "@lastword hello"), "queued", "paused")

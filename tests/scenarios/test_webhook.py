@@ -97,10 +97,10 @@ async def test_a_reply_that_the_owner_sent_from_the_x_app_settles_the_mention(bo
 
 
 async def test_an_edit_before_sending_gets_one_reply_to_the_newest_text(bot, either_format):
-    bot.sandbox.llm.latency = 0.3
-    first = await bot.say("ana", "@lastword what is teh time")
-    await bot.until(first, "drafting")
-    edited = await bot.sandbox.deliver(bot.world.edit(first, "@lastword what is the time"))
+    with bot.sandbox.llm.stalled():
+        first = await bot.say("ana", "@lastword what is teh time")
+        await bot.until(first, "drafting")
+        edited = await bot.sandbox.deliver(bot.world.edit(first, "@lastword what is the time"))
     await bot.sandbox.deliver(first)
     assert (await bot.reply_to(first)).parent is edited
     assert bot.model.calls[-1].mention == "@lastword what is the time"

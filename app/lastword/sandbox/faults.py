@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,6 +75,8 @@ class Traffic:
         """Asked about every request that has no fault planned."""
         self._planned: dict[str, list[Fault]] = defaultdict(list)
         self._lasting: dict[str, Fault] = {}
+        self._flowing = asyncio.Event()
+        self._flowing.set()
 
     def fail_next(self, endpoint: str, *faults: Fault) -> None:
         self._planned[endpoint] += faults
@@ -85,6 +88,15 @@ class Traffic:
     def mend(self) -> None:
         self._planned.clear()
         self._lasting.clear()
+
+    @contextmanager
+    def stalled(self) -> Iterator[None]:
+        """Requests are counted, but none is answered until the block ends."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
 
     def route(self, endpoint: str, handler: Handler) -> Route:
         async def handle(request: Request) -> Response:
@@ -103,6 +115,7 @@ class Traffic:
             lasting = self._lasting.get(endpoint) or self._lasting.get("*")
             fault = (planned.pop(0) if planned else lasting or self.weather(endpoint)) or Fault()
             response = await handle(request) if fault.after else None
+            await self._flowing.wait()
             if wait := self.latency + fault.delay:
                 await asyncio.sleep(wait)
             if fault.drop:
