@@ -106,10 +106,10 @@ def inspect(text: str, context: Context) -> list[Fault]:
 
 
 def _content_faults(text: str, context: Context) -> Iterator[Fault]:
-    plain = _unmask(text)
-    if may_link(text) or may_link(plain):
+    readings = {text, _unmask(text)}
+    if any(map(may_link, readings)):
         yield Fault("link", "It contains something that X would turn into a link.")
-    yield from (fault for fault, check in _CHECKS.items() if check.search(text) or check.search(plain))
+    yield from (fault for fault, check in _CHECKS.items() if any(map(check.search, readings)))
     words = _words(text)
     if _echoes(words, _words(context.mention)):
         yield Fault("echo", "It repeats the mention nearly word for word.")
@@ -134,13 +134,14 @@ def drop_questions(text: str) -> str:
 
 def _unmask(text: str) -> str:
     """See through full-width forms, curly apostrophes and invisible separators."""
+    if text.isascii():
+        return text
     visible = (char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
     return "".join(visible).replace("’", "'")
 
 
 def _words(text: str) -> list[str]:
-    plain = text if text.isascii() else _unmask(text)
-    return re.findall(rf"[{_CJK}]|[^\W{_CJK}]+", re.sub(rf"@{HANDLE}", "", plain).casefold())
+    return re.findall(rf"[{_CJK}]|[^\W{_CJK}]+", re.sub(rf"@{HANDLE}", "", _unmask(text)).casefold())
 
 
 def _contains(words: list[str], phrase: list[str]) -> bool:

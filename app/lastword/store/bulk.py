@@ -1,7 +1,7 @@
 """Ways to keep a statement the same from call to call, so that it is built, compiled and planned once."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, LiteralString
 
 from sqlalchemy import (
     BindParameter,
@@ -32,6 +32,6 @@ def any_of(name: str) -> Any:
     return any_(values)
 
 
-def fixed(value: StrEnum | int) -> ColumnElement[Any]:
+def fixed(value: StrEnum | LiteralString | int) -> ColumnElement[Any]:
     """One of our own constants, written into the SQL, so that Postgres can plan the statement once."""
     return literal_column(f"'{value}'" if isinstance(value, str) else str(value))

@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import psycopg
-from sqlalchemy import CursorResult, Executable, exc, func, select
+from sqlalchemy import CursorResult, Executable, Function, bindparam, exc, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
@@ -52,6 +52,7 @@ class Database:
             pool_size=pool_size,
             max_overflow=pool_size,
             pool_timeout=10,
+            pool_use_lifo=True,
             hide_parameters=True,
         )
 
@@ -89,14 +90,18 @@ def idle_limit(seconds: int) -> Any:
     return func.set_config("idle_in_transaction_session_timeout", f"{seconds}s", True)
 
 
+@cache
+def _locking(function: str, idle_seconds: int) -> Executable:
+    return select(Function(function, func.hashtext(bindparam("name"))), idle_limit(idle_seconds))
+
+
 async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
     """Wait for a named lock, held until the transaction ends or its process dies."""
-    await tx.execute(select(idle_limit(idle_seconds), func.pg_advisory_xact_lock(func.hashtext(name))))
+    await tx.execute(_locking("pg_advisory_xact_lock", idle_seconds), {"name": name})
 
 
 async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> bool:
-    taken = await tx.execute(select(func.pg_try_advisory_xact_lock(func.hashtext(name)), idle_limit(idle_seconds)))
-    return bool(taken.scalar())
+    return bool((await tx.execute(_locking("pg_try_advisory_xact_lock", idle_seconds), {"name": name})).scalar())
 
 
 async def raw_connection(tx: AsyncConnection) -> psycopg.AsyncConnection[Any]:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Interval, Row, Text, Update, bindparam, cast, func, select, update
+from sqlalchemy import ColumnElement, Interval, Row, Text, Update, bindparam, cast, func, null, select, update
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH, insert
 
 from lastword.core.cap import Cap
@@ -66,19 +66,21 @@ def _engagement(row: Row[*tuple[Any, ...]]) -> Engagement:
 
 def _history_entry(status: Any, reason: Any, actor: Any) -> ColumnElement[Any]:
     status, reason, actor = (cast(value, Text) for value in (status, reason, actor))
-    entry = func.jsonb_build_object("at", func.now(), "status", status, "reason", reason, "actor", actor)
+    entry = func.jsonb_build_object(
+        fixed("at"), func.now(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor
+    )
     return func.jsonb_build_array(entry, type_=JSONB)
 
 
 def transition(status: Any, reason: Any, actor: Any) -> Update:
     # Retries during a long outage would otherwise grow the history without end.
-    kept = func.jsonb_path_query_array(_e.history, cast("$[0 to 98]", JSONPATH), type_=JSONB)
+    kept = func.jsonb_path_query_array(_e.history, cast(fixed("$[0 to 98]"), JSONPATH), type_=JSONB)
     return update(engagements).values(
         status=status,
         reason=reason,
-        version=_e.version + 1,
+        version=_e.version + fixed(1),
         changed_at=func.now(),
-        reviewed_at=None,
+        reviewed_at=null(),
         history=kept.concat(_history_entry(status, reason, actor)),
     )
 

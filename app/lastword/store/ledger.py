@@ -14,7 +14,7 @@ from lastword.store.bulk import fixed, rows_for
 from lastword.store.database import Executor
 from lastword.store.tables import ledger, spending
 
-TODAY = cast(func.timezone("UTC", func.now()), Date)
+TODAY = cast(func.timezone(fixed("UTC"), func.now()), Date)
 
 _COLUMNS = ("purse", "item", "post_id", "units", "usd")
 
@@ -56,7 +56,7 @@ async def record(db: Executor, purse: Purse, charges: Iterable[Charge]) -> None:
 
 def spent_today(purse: Purse) -> ColumnElement[Decimal]:
     total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.purse == fixed(purse))
-    return func.coalesce(total.scalar_subquery(), Decimal())
+    return func.coalesce(total.scalar_subquery(), fixed(0))
 
 
 async def today(db: Executor) -> dict[Purse, Decimal]:

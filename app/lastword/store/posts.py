@@ -37,13 +37,13 @@ _COLUMNS = ("id", "author_id", *_PLACE, "tagged_ids", "unresolved", "text", "abs
 
 _insert = insert(posts).from_select(_COLUMNS, rows_for(posts, *_COLUMNS))
 _new = _insert.excluded
-_erased = (posts.c.absence == Absence.DELETED) | (posts.c.absence == Absence.FORGOTTEN)
+_erased = posts.c.absence.in_([fixed(Absence.DELETED), fixed(Absence.FORGOTTEN)])
 _SAVE = _insert.on_conflict_do_update(
     index_elements=["id"],
     set_={
         **{name: func.coalesce(posts.c[name], _new[name]) for name in _PLACE},
         "author_id": case((posts.c.created_at.is_(None), _new.author_id), else_=posts.c.author_id),
-        "tagged_ids": case((func.cardinality(_new.tagged_ids) > 0, _new.tagged_ids), else_=posts.c.tagged_ids),
+        "tagged_ids": case((func.cardinality(_new.tagged_ids) > fixed(0), _new.tagged_ids), else_=posts.c.tagged_ids),
         "unresolved": _new.unresolved,
         # A redelivery must not bring back what was erased, nor a cut copy replace a whole one.
         "text": case((_erased, null()), (_new.text.is_not(None), func.coalesce(posts.c.text, _new.text))),

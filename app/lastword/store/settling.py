@@ -1,7 +1,7 @@
 """Records that a mention has its reply, however we learnt it: X's answer, its timeline or an event."""
 
 import structlog
-from sqlalchemy import Numeric, Text, bindparam, case, func, select
+from sqlalchemy import Numeric, Text, bindparam, case, func, null, select
 
 from lastword.core.costs import Purse, x_cost
 from lastword.core.links import may_link
@@ -18,13 +18,13 @@ log = structlog.get_logger()
 _e = engagements.c
 _first_id = select(posts.c.edit_of).where(posts.c.id == bindparam("parent")).scalar_subquery()
 _replied = (
-    transition(fixed(Status.REPLIED), None, bindparam("actor"))
+    transition(fixed(Status.REPLIED), null(), bindparam("actor"))
     .where(_e.post_id == func.coalesce(_first_id, bindparam("parent", type_=Text)), _e.status != fixed(Status.REPLIED))
     .values(
         reply_id=bindparam("reply"),
         draft=case((_e.status == fixed(Status.POSTING), _e.draft), else_=bindparam("said", type_=Text)),
         sent_at=func.coalesce(_e.sent_at, func.now()),
-        detail=None,
+        detail=null(),
     )
     .returning(_e.post_id, _e.look_from)
     .cte("replied")
