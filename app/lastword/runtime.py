@@ -13,6 +13,7 @@ from lastword.replies.desk import Desk
 from lastword.replies.doorway import Doorway
 from lastword.replies.identity import Identity
 from lastword.replies.intake import Intake
+from lastword.replies.look_back import LookBack
 from lastword.replies.publisher import Publisher
 from lastword.replies.service import EngagementService
 from lastword.replies.threads import Threads
@@ -68,9 +69,10 @@ def bot_for(settings: Settings, db: Database, access: Access, model: Model | Non
     desk, writer = desk_for(settings, db, access, timing), _writer(settings, model)
     identity, reader, jobs = desk.identity, desk.threads.reader, Jobs(db.url, timing)
     intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
+    look_back = LookBack(db, identity, reader, intake)
     return Bot(
         Doorway(intake, identity),
-        EngagementService(db, identity, desk.threads, writer, desk.publisher, settings.policy, timing),
+        EngagementService(db, identity, look_back, desk.threads, writer, desk.publisher, settings.policy, timing),
         CatchUp(db, identity, reader, intake, settings.catch_up_seconds),
         desk,
         jobs,

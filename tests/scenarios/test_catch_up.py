@@ -1,7 +1,8 @@
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from lastword.sandbox.faults import OUTAGE, Fault
-from lastword.sandbox.server import MENTIONS
+from lastword.sandbox.server import MENTIONS, TIMELINE
 from tests.support.rig import eventually
 
 POLLING = {"CATCH_UP_SECONDS": "0.2"}
@@ -81,3 +82,45 @@ async def test_a_mention_that_the_owner_answered_during_downtime_is_not_answered
     by_hand = bot.world.post("lastword", "typed by a person", reply_to=mention)
     await bot.start(**POLLING)
     assert await bot.reply_to(mention) is by_hand
+
+
+async def restored_after_answering(rig, cluster, answer):
+    """Takes a backup, lets `answer` happen, and goes back to the backup."""
+    await rig.stop()
+    backup = cluster.create(template=urlsplit(rig.database_url).path.lstrip("/"))
+    await rig.start()
+    await answer()
+    await rig.stop()
+    rig.database_url = backup
+    rig.sandbox.posting.refuses_duplicates = False
+
+
+async def test_a_mention_that_was_waiting_in_a_backup_is_not_answered_again_even_if_the_look_fails(rig, cluster):
+    await rig.start(DAILY_BUDGET_USD="0")
+    answered = await rig.say("ana", "@lastword hello")
+    await restored_after_answering(rig, cluster, lambda: rig.reply_to(answered))
+    rig.x.fail_all(TIMELINE, OUTAGE)
+    await rig.start()
+    await rig.until(answered, reason="retrying")
+    await rig.reply_to(await rig.say("bo", "@lastword a new mention need not wait"))
+    rig.x.mend()
+    await rig.reply_to(answered)
+    assert len(rig.model.calls) == 2
+
+
+async def test_a_draft_that_was_held_in_a_backup_and_approved_since_is_settled(rig, cluster):
+    await rig.start(REPLY_MODE="review")
+    await rig.until(held := await rig.say("ana", "@lastword hello"), "held")
+    await restored_after_answering(rig, cluster, lambda: rig.post(f"/api/engagements/{held.id}/reply"))
+    await rig.start(REPLY_MODE="review")
+    await rig.reply_to(held)
+
+
+async def test_a_restart_reads_the_timeline_once_for_all_that_is_waiting_and_otherwise_not_at_all(rig):
+    await rig.start(DAILY_BUDGET_USD="0")
+    waiting = [await rig.say(f"user{number}", "@lastword hello") for number in range(5)]
+    for _ in range(2):
+        await rig.start()
+        for mention in [*waiting, await rig.say("ana", "@lastword hello")]:
+            await rig.reply_to(mention)
+        assert rig.x_reads == 1

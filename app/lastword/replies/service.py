@@ -12,6 +12,7 @@ from lastword.core.states import UNDER_WAY, Reason, Status
 from lastword.core.trouble import MODEL, Outage, Refused, Trouble
 from lastword.llm.structured import BadAnswer
 from lastword.replies.identity import Identity
+from lastword.replies.look_back import LookBack
 from lastword.replies.outcomes import conclude, use_a_try, wait_out
 from lastword.replies.publisher import Publisher
 from lastword.replies.threads import Thread, Threads
@@ -30,6 +31,7 @@ log = structlog.get_logger()
 class EngagementService:
     db: Database
     identity: Identity
+    look_back: LookBack
     threads: Threads
     writer: Writer
     publisher: Publisher
@@ -64,6 +66,7 @@ class EngagementService:
             return restarted
 
         # The thread, from our own copy first.
+        await self.look_back.before_answering(engagement.post_id)
         tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=[MODEL])
         thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
         if reply_id := thread.reply_id:
