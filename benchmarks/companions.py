@@ -6,6 +6,7 @@ import time
 from datetime import timedelta
 from statistics import median
 
+from benchmarks.replies import answer_all, strangers, with_peak_memory
 from benchmarks.stage import Row
 from lastword.sandbox import scenery
 
@@ -40,7 +41,7 @@ async def assistant(stage):
     async with stage.fleet() as fleet:
         sandbox = fleet.sandbox
         scenery.furnish(sandbox.browsing)
-        await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.granting.seed())
+        await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.granting.seed(), DAILY_BUDGET_USD="10000")
         await fleet.converse("ana", 3)
         await fleet.run("track", scenery.TRACKED)
         await tool_ms(fleet, "briefing", {})
@@ -56,6 +57,11 @@ async def assistant(stage):
         worst = max([await tool_ms(fleet, name, arguments) for name, arguments in FEED_CALLS])
         yield Row(f"Slowest of {len(FEED_CALLS)} feed calls, 1,000,000 posts", f"{worst:.0f} ms", "200 ms", worst < 200)
         yield Row("X reads while the feed is fresh", str(fleet.x_reads - reads), "0", fleet.x_reads == reads)
+
+        fleet.x.latency = 0
+        await fleet.get("/.well-known/agent-card.json")
+        _, peak = await with_peak_memory(fleet, answer_all(fleet, strangers(fleet, 1000)))
+        yield Row("Peak memory in a burst of 1,000, with MCP and A2A loaded", f"{peak:.0f} MB", "250 MB", peak <= 250)
 
 
 def seeded_timeline(world):

@@ -10,6 +10,8 @@ import psutil
 
 from benchmarks.load import fire, signed_request
 from benchmarks.stage import Row
+from lastword.sandbox.faults import Fault
+from lastword.sandbox.server import CHAT, POST
 from tests.support.rig import eventually
 
 
@@ -33,6 +35,16 @@ async def answer_all(fleet, requests):
     burst = await fire(fleet.url, requests, 32)
     await eventually(lambda: len(fleet.world.bot_posts) >= wanted, 900)
     return burst, fleet.world.bot_posts[-1].created_at.timestamp() - burst.started
+
+
+async def with_peak_memory(fleet, work):
+    """The result of `work`, and the most MB that `serve` held meanwhile."""
+    process, peak = psutil.Process(fleet.members[0].process.pid), 0
+    task = asyncio.create_task(work)
+    while not task.done():
+        peak = max(peak, process.memory_info().rss / 1e6)
+        await asyncio.sleep(0.1)
+    return task.result(), peak
 
 
 async def baselines(stage):
@@ -68,13 +80,9 @@ async def latency(stage):
 
 async def _burst(stage, size):
     async with stage.serving() as fleet:
-        process, peak = psutil.Process(fleet.members[0].process.pid), 0
-        answering = asyncio.create_task(answer_all(fleet, strangers(fleet, size)))
-        while not answering.done():
-            peak = max(peak, process.memory_info().rss / 1e6)
-            await asyncio.sleep(0.1)
+        answered, peak = await with_peak_memory(fleet, answer_all(fleet, strangers(fleet, size)))
         lost = sum(not fleet.world.answers_to(mention) for mention in fleet.world.mentions)
-        return *answering.result(), lost, peak
+        return *answered, lost, peak
 
 
 async def bursts(stage):
@@ -109,4 +117,21 @@ async def flood(stage):
         yield Row("200 others' wait while one author floods 2,000", f"{ratio:.2f}x", "2x", ratio <= 2)
 
 
-MEASURES = [baselines, latency, bursts, flood]
+async def recovery(stage):
+    async with stage.serving() as fleet:
+        (server,) = fleet.members
+        mentions = {}
+        for doing, traffic, endpoint in (("drafting", fleet.sandbox.llm, CHAT), ("posting", fleet.x, POST)):
+            traffic.fail_next(endpoint, Fault(503, delay=5))
+            mentions[doing] = await fleet.say(doing, "@lastword hello")
+            await fleet.until(mentions[doing], doing)
+            await asyncio.sleep(0.2)
+        await server.kill()
+        killed = time.time()
+        await server.start()
+        for doing, mention in mentions.items():
+            took = (await fleet.reply_to(mention, seconds=90)).created_at.timestamp() - killed
+            yield Row(f"From kill -9 while {doing} to the reply, restarted at once", f"{took:.0f} s", "30 s", took < 30)
+
+
+MEASURES = [baselines, latency, bursts, flood, recovery]

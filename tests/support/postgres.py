@@ -1,13 +1,24 @@
 """A real Postgres, with a fresh migrated database for each test."""
 
 import itertools
+import os
 from contextlib import aclosing, contextmanager
+from pathlib import Path
 
 import psycopg
 
 from lastword.store.database import Database
 from lastword.store.embedded import EmbeddedPostgres
 from lastword.store.migrate import migrate
+
+
+class InstalledPostgres(EmbeddedPostgres):
+    """A server of our own, run from the programs in POSTGRES_BIN."""
+
+    LOCALE = "--locale=C.UTF-8"
+
+    def binaries(self):
+        return Path(os.environ["POSTGRES_BIN"])
 
 
 class Cluster:
@@ -47,6 +58,6 @@ def everything_in(url):
 
 @contextmanager
 def cluster_in(folder):
-    server = EmbeddedPostgres(folder)
+    server = (InstalledPostgres if os.environ.get("POSTGRES_BIN") else EmbeddedPostgres)(folder)
     with server.attach() as url:
         yield Cluster(server, url)
