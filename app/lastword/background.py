@@ -57,14 +57,13 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None) -> As
         if bot:
             await state.put_once(db, Key.FIRST_START)
             await bot.service.identity.remember()
-            await bot.service.look_back.note_the_waiting()
             await barriers.probe_soon(db)
             service, chores = bot.service, upkeep.Upkeep(bot.service, bot.jobs.wake)
             workers.append(asyncio.create_task(bot.jobs.work(bot.take_next, settings.worker_concurrency, stop)))
             each_tick = partial(_every, service.timing.tick)
             loops += [
                 partial(_every, 45, "identity", service.identity.bot),
-                partial(_every, 45, "look back", service.look_back.look),
+                partial(_every, 45, "look back", service.look_back.for_the_inherited),
                 partial(each_tick, "wake", chores.wake_the_waiting),
                 partial(each_tick, "probe", chores.probe_halts),
             ]

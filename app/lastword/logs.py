@@ -20,6 +20,11 @@ def _stack_without_message(_logger: object, _method: str, event: EventDict) -> E
     return event
 
 
+def _first_line(_logger: object, _method: str, event: EventDict) -> EventDict:
+    """Below its first line, a library's message may quote an exception, as asyncio's do."""
+    return {**event, "event": str(event["event"]).partition("\n")[0]}
+
+
 def configure_logging(level: str = "info") -> None:
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
@@ -38,5 +43,7 @@ def configure_logging(level: str = "info") -> None:
     # Libraries stay at warnings whatever the level: below that they log URLs and bodies.
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, render]))
+    handler.setFormatter(
+        formatter(foreign_pre_chain=[*shared, _first_line], processors=[formatter.remove_processors_meta, render])
+    )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -22,6 +22,9 @@ from lastword.core.consent import Consent, read_consent
         "never talk to me again lol",
         "do not @ me",
         "stop https://t.co/abc",
+        "stop, I don't want your replies",
+        "stop replying to this thread",
+        "don't tag me you clown",
     ],
 )
 def test_ways_to_say_stop(text):
@@ -42,6 +45,10 @@ def test_ways_to_say_start(text):
         "my cat won't leave me alone",
         "recruiters never reply to me",
         "don't stop",
+        "don't write me a poem, just explain monads",
+        "don't answer me with a joke: is Rust faster?",
+        "never talk to me about Java again lol",
+        "stop talking to me like a pirate",
         "which is better: opt in, opt out, or double opt in?",
         "Cookie banners: accept, or not? Opt out? Never.",
         "where do I start?",

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from lastword.sandbox.faults import OUTAGE, Fault
+from lastword.sandbox.faults import OUTAGE, Fault, problem
 from lastword.sandbox.server import MENTIONS, TIMELINE
 from tests.support.rig import eventually
 
@@ -124,3 +124,21 @@ async def test_a_restart_reads_the_timeline_once_for_all_that_is_waiting_and_oth
         for mention in [*waiting, await rig.say("ana", "@lastword hello")]:
             await rig.reply_to(mention)
         assert rig.x_reads == 1
+
+
+async def test_with_no_webhook_a_mention_that_the_owner_answered_during_a_pause_is_not_answered_again(bot):
+    await bot.post("/api/pause")
+    await bot.until(mention := await bot.say("ana", "@lastword hello"), reason="paused")
+    by_hand = bot.world.post("lastword", "typed by a person", reply_to=mention)
+    await bot.post("/api/resume")
+    assert await bot.reply_to(mention) is by_hand
+
+
+async def test_the_poll_keeps_mentions_and_opt_outs_while_the_bots_timeline_cannot_be_read(rig):
+    rig.x.fail_all(TIMELINE, problem(403, "Forbidden"))
+    await rig.start(**POLLING)
+    mention, stop = rig.world.post("ana", "@lastword hello"), rig.world.post("bo", "@lastword stop")
+    await rig.until(stop, reason="opted_out")
+    await rig.until(mention, reason="retrying")
+    rig.x.mend()
+    await rig.reply_to(mention)

@@ -68,3 +68,13 @@ async def test_a_deletion_reaches_drafts_about_replies_to_that_post(bot):
     await bot.until(await bot.say("bo", "@lastword your take?", reply_to=claim), "held")
     await bot.sandbox.delete(claim)
     assert "marmalade" not in everything_in(bot.database_url)
+
+
+async def test_an_edit_that_arrives_after_the_deletion_is_erased_too(bot):
+    await bot.post("/api/pause")
+    first = await bot.say("ana", "@lastword a typo")
+    late = bot.world.edit(first, "@lastword marmalade")
+    await bot.sandbox.delete(first)
+    await bot.sandbox.deliver(late)
+    assert await bot.outcome(first) == "deleted"
+    assert "marmalade" not in everything_in(bot.database_url)

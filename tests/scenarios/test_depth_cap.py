@@ -105,3 +105,17 @@ async def test_two_bots_in_one_thread_end_at_the_author_limit(rig):
         outcomes.append(await rig.outcome(mention))
         latest = rig.world.bot_posts[-1]
     assert outcomes == ["replied"] * 8 + ["author_limit"] * 4
+
+
+async def test_a_proxys_404_is_not_a_deleted_ancestor(bot):
+    bot.sandbox.format = "legacy"
+    last = history(bot.world, *["ana", "lastword"] * 3)[-1]
+    bot.x.fail_next(LOOKUP, Fault(404, "<html>Not Found</html>"))
+    assert await bot.outcome(await bot.say("ana", "again", reply_to=last)) == "thread_cap"
+
+
+async def test_a_mention_that_x_cannot_find_the_moment_it_arrives_is_not_taken_for_deleted(bot):
+    own = await bot.sandbox.deliver(bot.world.post("lastword", "an opinion"))
+    bot.x.fail_next(LOOKUP, problem(404, "Not Found Error", kind="resource-not-found"))
+    await bot.reply_to(await bot.say("ana", "you are wrong", reply_to=own))
+    assert bot.x.requests[LOOKUP] == 2

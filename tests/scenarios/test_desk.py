@@ -186,3 +186,20 @@ async def test_the_csv_holds_every_match_and_no_formula_or_escape(bot):
     rows = list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
     assert len({row["post_id"] for row in rows}) == 1200
     assert rows[0]["text"] == '\'=HYPERLINK("x"),\\x1b[2J\n@lastword'
+
+
+async def test_an_edit_does_not_take_a_mention_out_of_the_operators_hands(bot):
+    bot.model.says(verdict("hold"))
+    await bot.until(mention := await bot.say("ana", "@lastword my dad dide"), "held")
+    fixed = await bot.sandbox.deliver(bot.world.edit(mention, "@lastword my dad died"))
+    assert await bot.outcome(mention) == "writer_held"
+
+    await bot.post("/api/pause")
+    await bot.post(f"/api/engagements/{mention.id}/reply", text="I am so sorry.")
+    latest = await bot.sandbox.deliver(bot.world.edit(fixed, "@lastword my dad died."))
+    await bot.post("/api/resume")
+    item = await bot.until(mention)
+    assert (item["reason"], item["draft"], len(bot.model.calls)) == ("edited", "I am so sorry.", 1)
+
+    await bot.post(f"/api/engagements/{mention.id}/reply")
+    assert [(reply.parent, reply.body) for reply in bot.world.bot_posts] == [(latest, "I am so sorry.")]

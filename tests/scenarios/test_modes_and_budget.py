@@ -72,3 +72,23 @@ async def test_the_models_tokens_are_charged_at_the_operators_prices(rig):
     item = await rig.until(await rig.say("ana", "@lastword hello"), "replied")
     units = {cost["item"]: cost["units"] for cost in item["costs"]}
     assert item["cost_usd"] == pytest.approx(0.015 + units["model_input"] / 10_000 + units["model_output"] / 1000)
+
+
+async def test_model_calls_that_time_out_count_against_the_budget(rig):
+    await rig.start(LLM_TIMEOUT_SECONDS="0.5", DAILY_BUDGET_USD="0.001")
+    with rig.sandbox.llm.stalled():
+        item = await rig.until(await rig.say("ana", "@lastword hello"), reason="over_budget")
+    assert [cost["item"] for cost in item["costs"] if cost["item"].startswith("model")] == ["model_timeout"]
+
+
+@pytest.mark.parametrize("mode", ["review", "dry-run"])
+async def test_drafts_that_are_not_sent_cannot_let_one_person_spend_the_budget(rig, mode):
+    await rig.start(REPLY_MODE=mode, AUTHOR_DAILY_LIMIT="1", LLM_INPUT_USD_PER_MTOK="1000")
+    assert await rig.outcome(await rig.say("eve", "@lastword hello")) == mode.replace("-", "_")
+    assert await rig.outcome(await rig.say("eve", "@lastword again")) == "author_limit"
+
+
+async def test_one_person_cannot_fill_the_inbox_with_held_drafts(rig):
+    await rig.start(REPLY_MODE="review")
+    outcomes = [await rig.outcome(await rig.say("eve", f"@lastword {number}")) for number in range(21)]
+    assert outcomes == ["review"] * 20 + ["author_limit"]

@@ -75,8 +75,9 @@ async def test_an_unknown_403_is_final_and_its_body_is_kept(bot):
     assert "Mercury is in retrograde." in item["detail"]
 
 
-async def test_only_five_unknown_403s_in_a_row_halt_the_bot(bot):
-    unknown, known = problem(403, "Forbidden", "Odd."), problem(403, "Forbidden", "…restricted who can reply…")
+@pytest.mark.parametrize("status", [400, 403])
+async def test_only_five_unknown_refusals_in_a_row_halt_the_bot(bot, status):
+    unknown, known = problem(status, "Forbidden", "Odd."), problem(403, "Forbidden", "…restricted who can reply…")
     bot.x.fail_next(POST, *[unknown] * 4, Fault(), *[unknown] * 4, known, unknown)
     for number in range(11):
         assert not (await bot.get("/api/status"))["halted"]

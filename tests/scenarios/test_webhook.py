@@ -145,8 +145,9 @@ async def test_the_bots_id_is_looked_up_once(rig):
     assert rig.x.requests["GET /2/users/me"] == 1
 
 
-async def test_keys_of_another_account_halt_the_bot(rig):
-    await rig.start(X_USER_ID="", X_HANDLE="someone_else")
+@pytest.mark.parametrize("id_is_set", [False, True])
+async def test_keys_of_another_account_halt_the_bot(rig, id_is_set):
+    await rig.start(X_USER_ID=rig.world.account("someone_else").id if id_is_set else "", X_HANDLE="someone_else")
     mention = rig.world.post("ana", "@someone_else hello")
     event = shapes.activity_event(rig.world.account("someone_else"), "post.mention.create", shapes.post(mention))
     await rig.sandbox.send(event)

@@ -4,7 +4,7 @@ import pytest
 
 from lastword.sandbox.faults import OUTAGE, Fault
 from lastword.sandbox.model import Raw, verdict
-from lastword.sandbox.server import CHAT
+from lastword.sandbox.server import CHAT, POST
 from tests.support.rig import eventually
 
 
@@ -73,13 +73,15 @@ async def test_the_reply_tags_nobody_but_the_author(bot, either_format):
     assert reply.prefix == "@ana "
 
 
-async def test_a_tag_that_x_gave_no_id_for_is_looked_up_and_left_out(bot):
+async def test_a_tag_that_x_gave_no_id_for_is_looked_up_once_and_left_out(bot):
     mention = bot.world.post("ana", "@lastword @paybot decode this")
     (event,) = bot.sandbox.events_for(mention)
     for tag in event["data"]["payload"]["entities"]["mentions"]:
         del tag["id"]
+    bot.x.fail_next(POST, OUTAGE, OUTAGE)
     await bot.sandbox.send(event)
     assert (await bot.reply_to(mention)).prefix == "@ana "
+    assert {"item": "user_read", "units": 1, "usd": 0.01} in (await bot.until(mention))["costs"]
 
 
 async def test_the_bot_does_not_repeat_itself(bot):

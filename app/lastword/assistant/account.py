@@ -1,19 +1,16 @@
 """The tools that read the account itself. Bookmarks and the home timeline are private, and are never stored."""
 
 import asyncio
-from typing import Any
 
 from lastword.assistant.arguments import Limited, Skips
 from lastword.assistant.failures import Failure
 from lastword.core.posts import Sighting, post_url
 from lastword.core.states import Status
-from lastword.core.wording import moment
+from lastword.core.wording import Json, moment
 from lastword.store import engagements, inbox, state
 from lastword.store.database import Database
 from lastword.store.inbox import Filter, Item, View
 from lastword.x.feeds import Feeds
-
-Json = dict[str, Any]
 
 
 def _post(seen: Sighting) -> Json:

@@ -5,10 +5,11 @@ import hashlib
 import json
 from collections.abc import Awaitable
 
-from lastword.assistant.account import Account, Json
+from lastword.assistant.account import Account
 from lastword.assistant.arguments import Limited, Recent
 from lastword.assistant.failures import EXPECTED, as_failure
 from lastword.assistant.following import Following
+from lastword.core.wording import Json
 from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.state import Key

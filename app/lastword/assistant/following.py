@@ -6,13 +6,12 @@ from typing import TypeVar
 
 from sqlalchemy import exc
 
-from lastword.assistant.account import Json
 from lastword.assistant.arguments import OneList, Person, Recent
 from lastword.assistant.failures import Failure, as_failure
 from lastword.assistant.syncing import Freshness, Syncer
 from lastword.core.posts import post_url
 from lastword.core.trouble import Trouble
-from lastword.core.wording import moment
+from lastword.core.wording import Json, moment
 from lastword.store import tracking
 from lastword.store.feed import Feed, FeedPost
 from lastword.store.tracking import Source

@@ -7,9 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from lastword.assistant import arguments, briefing
-from lastword.assistant.account import Account, Json
+from lastword.assistant.account import Account
 from lastword.assistant.failures import EXPECTED, Failure, as_failure
 from lastword.assistant.following import Following
+from lastword.core.wording import Json
 from lastword.store.database import Database
 from lastword.validation import describe
 

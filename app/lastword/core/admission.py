@@ -11,7 +11,7 @@ from lastword.core.posts import Sighting, User
 from lastword.core.states import Mode, Reason, Status
 
 MAX_BACKLOG = 20
-"""Mentions that one author may have waiting."""
+"""Mentions that one author may have waiting, those held in the last 24 hours included."""
 WASTE_ALLOWANCE = Decimal("0.10")
 """For each reply of the author limit. Without it, one person could spend the day's budget and get no reply."""
 
@@ -37,7 +37,7 @@ class Standing:
     replies_today: int = 0
     waiting: int = 0
     wasted: Decimal = Decimal()
-    """Spent in 24 hours on reading their threads, and on drafts for them that came to nothing."""
+    """Spent in 24 hours on reading their threads, and on drafts for them that were not sent."""
 
 
 @dataclass(frozen=True, slots=True)

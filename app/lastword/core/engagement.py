@@ -26,6 +26,7 @@ class Engagement:
     """Its newest version, which is the one to answer."""
     author_id: str
     conversation_id: str | None
+    source: str
     posted_at: datetime
     status: Status
     reason: Reason | None

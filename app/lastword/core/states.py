@@ -54,7 +54,10 @@ class Reason(StrEnum):
     WRITER_DECLINED = "writer_declined", "The writer chose not to answer."
     UNSAFE_DRAFT = "unsafe_draft", "The draft failed a safety check, and so did its rewrite."
     NOT_ADDRESSED = "not_addressed", "The author did not type the bot's handle."
-    AUTHOR_LIMIT = "author_limit", "This author has had the day's share of replies, or has too many waiting."
+    AUTHOR_LIMIT = (
+        "author_limit",
+        "This author has had the day's share of replies or costs, or too many are waiting.",
+    )
     AUTOMATED_AUTHOR = "automated_author", "X labels this author as an automated account."
     OPTED_OUT = "opted_out", "This author asked the bot to stop replying."
     OPTED_IN = "opted_in", "This author asked for replies again; their next mention gets one."
@@ -70,6 +73,7 @@ class Reason(StrEnum):
     REVIEW = "review", "The draft is waiting for approval."
     WRITER_HELD = "writer_held", "The writer thinks that a person should look at this one."
     CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
+    EDITED = "edited", "The author edited the post before your reply went out."
     # Failed
     WRITER_FAILED = "writer_failed", "The model gave no usable answer in three tries."
     INTERNAL_ERROR = "internal_error", "An unexpected error stopped this mention three times."

@@ -1,7 +1,10 @@
-"""Times and money as the operator reads them."""
+"""Times and money as the operator and API clients read them."""
 
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
+
+Json = dict[str, Any]
 
 
 def moment(at: datetime | None) -> str | None:

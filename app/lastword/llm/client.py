@@ -64,7 +64,10 @@ class Model:
     def __init__(self, config: ModelConfig) -> None:
         self.config = config
         self._client = openai.AsyncOpenAI(
-            base_url=config.base_url, api_key=config.api_key or "none", max_retries=0, timeout=config.timeout
+            base_url=config.base_url,
+            api_key=config.api_key or "none",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=min(5, config.timeout / 2)),
         )
 
     async def aclose(self) -> None:
@@ -94,7 +97,7 @@ class Model:
         )
         await tab.permit([MODEL])
         try:
-            completion: _Completion = await retrying(self._complete, messages, request)
+            completion: _Completion = await retrying(self._complete, tab, messages, request)
         except (RateLimited, Halted) as trouble:
             await tab.report(trouble)
             raise
@@ -105,11 +108,11 @@ class Model:
             raise BadAnswer("The model's answer was cut off at the token limit. Raise LLM_MAX_TOKENS.")
         return completion.choices[0].message
 
-    async def _complete(self, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
+    async def _complete(self, tab: Tab, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
         config = self.config
         body = {"model": config.model, "messages": list(messages), config.limit_parameter: config.max_tokens}
         try:
-            # The SDK's own timeout is per read, which a server that trickles keep-alives never trips.
+            # Not the SDK's read timeout, which a server that trickles keep-alives never trips.
             async with asyncio.timeout(config.timeout):
                 raw = await self._client.post(
                     "/chat/completions", body=body | request | config.extra_body, cast_to=bytes
@@ -119,6 +122,9 @@ class Model:
             retry_after = error.response.headers.get("retry-after", "")
             raise classify(error.status_code, error.body, retry_after, config.api_key) from None
         except (openai.APIConnectionError, TimeoutError) as error:
+            if isinstance(error, TimeoutError):  # the provider may finish the answer, and bill it
+                prompt, _ = self._costs(messages, _Completion())
+                await tab.charge([Cost("model_timeout", 1, prompt.usd)])
             raise Outage(f"The model did not answer: {type(error).__name__}.") from None
         except (ValidationError, ValueError):
             raise Outage("The model's server did not answer with a chat completion.") from None

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 import structlog
 
-from lastword.core.admission import speaks_to
 from lastword.core.costs import Purse
 from lastword.core.posts import Sighting, User
 from lastword.core.states import Reason
@@ -65,23 +64,15 @@ class CatchUp:
             raise
         finally:
             # Pages that were paid for are kept even if a later one fails.
-            arrivals = await self._take_in(tab, bot, seen, first_start)
+            arrivals = await self._take_in(bot, seen, first_start)
         if seen:
             await state.put(self.db, Key.POLL_CURSOR, max((each.post.id for each in seen), key=int))
         return [arrival.post.first_id for arrival in arrivals if arrival.reason is not Reason.NOT_ADDRESSED]
 
-    async def _take_in(self, tab: StoredTab, bot: User, seen: list[Sighting], first_start: datetime) -> list[Arrival]:
+    async def _take_in(self, bot: User, seen: list[Sighting], first_start: datetime) -> list[Arrival]:
         since = first_start.replace(microsecond=0)  # X's times are whole seconds
         fresh = [each for each in seen if each.post.created_at and each.post.created_at >= since]
-        if not fresh:
-            return []
-        known = await engagements.get(self.db, [each.post.first_id for each in fresh])
-        unheard = [each.post for each in fresh if each.post.first_id not in known and speaks_to(each, bot)]
-        # While we were not listening, the owner may have answered some from X's app.
-        if oldest := min((post.created_at for post in unheard if post.created_at), default=None):
-            async for page in self.reader.own_posts(tab, bot.id, oldest):
-                fresh += page
-        return await self.intake.record(bot, fresh, "poll")
+        return await self.intake.record(bot, fresh, "poll") if fresh else []
 
     async def _tell_of_missed(self, found: list[str]) -> None:
         if missed := await engagements.count_unheard(self.db, found):

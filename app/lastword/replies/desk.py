@@ -122,7 +122,7 @@ class Desk:
         return request.id
 
     async def reread(self, post_id: str) -> None:
-        """Read the thread's expired and missing text from X again."""
+        """Read the thread's expired text from X again."""
         item = await reading.find(self.db, post_id)
         tab = StoredTab(self.db, Purse.OVERHEAD, item.post_id)
         await self.threads.with_text(tab, await self.threads.load(tab, await self.identity.bot(), item.target_id))

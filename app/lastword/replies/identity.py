@@ -20,12 +20,15 @@ class Identity:
         self._reader = reader
         self._handle = handle
         self._id = user_id
+        self._hint = reader.transport.credential.owner_hint
         self._asking = asyncio.Lock()
 
     async def bot(self) -> User:
-        """May ask X."""
+        """Asks X if the id is unknown, or the keys look like another account's."""
         async with self._asking:
-            return await self.known() or await self.verify(StoredTab(self._db, Purse.OVERHEAD))
+            if (bot := await self.known()) and self._hint in (None, bot.id):
+                return bot
+            return await self.verify(StoredTab(self._db, Purse.OVERHEAD))
 
     async def without_asking(self, delivery: Delivery) -> User | None:
         """For the webhook, which cannot wait for X. A signed event that names the bot also gives its id."""
@@ -42,7 +45,7 @@ class Identity:
             halt = Halted(credential_scope(self._reader.transport.credential), HaltCause.BAD_CREDENTIAL, fix)
             await tab.report(halt)
             raise halt
-        self._id = owner.id
+        self._id = self._hint = owner.id
         await self.remember()
         return User(owner.id, self._handle)
 

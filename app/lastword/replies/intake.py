@@ -10,11 +10,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from lastword.core.admission import MAX_BACKLOG, Policy, Standing, speaks_to, unwelcome
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import Purse, x_cost
-from lastword.core.engagement import Engagement
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.posts import Sighting, User
-from lastword.core.states import UNSENT, Reason, Status
+from lastword.core.states import UNSENT, Reason
 from lastword.core.trouble import Halted
+from lastword.replies.outcomes import start_over
 from lastword.store import authors, engagements, erasure, ledger, posts, state
 from lastword.store.database import Database, lock
 from lastword.store.engagements import Arrival
@@ -55,6 +55,7 @@ class Intake:
             for deletion in deletions:
                 await erasure.delete_post(tx, deletion.post_id, deletion.author_id)
             deleted = await posts.save(tx, every_post, with_people=False)
+            deleted |= await erasure.delete_late_edits(tx, every_post)
 
             batch = _Batch(tx, bot, self.policy, source, deleted)
             await batch.take([sighting for sighting in seen if sighting.post.author.id != bot.id])
@@ -158,20 +159,6 @@ class _Batch:
         edited = post.id != engagement.target_id
         overlooked = engagement.reason is Reason.NOT_ADDRESSED and speaks_to(sighting, self.bot, self.policy)
         if overlooked or (edited and engagement.status in UNSENT):
-            await self._restart(engagement, post.id, self._admit(sighting, said))
+            await start_over(self.tx, engagement, post.id, self._admit(sighting, said), self.source)
         elif edited:
             await engagements.retarget(self.tx, engagement, post.id)
-
-    async def _restart(self, engagement: Engagement, target_id: str, reason: Reason | None) -> None:
-        status = Status.SKIPPED if reason else Status.QUEUED
-        await engagements.move(
-            self.tx,
-            engagement,
-            status,
-            reason,
-            actor=self.source,
-            target_id=target_id,
-            draft=None,
-            approval=None,
-            tries=0,
-        )

@@ -1,11 +1,14 @@
-"""A mention that this process finds waiting may have its reply already: the database may come from a backup,
-or the owner may have answered from X's app. So the bot's timeline is read once before any such mention is answered."""
+"""Reads the bot's own timeline before it answers a mention late.
+
+Such a mention may have a reply that we never heard of: the owner may have sent one from X's app while no
+webhook was listening, or the database may come from a backup.
+"""
 
 import asyncio
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from lastword.core.costs import Purse
+from lastword.core.engagement import Engagement
 from lastword.replies.identity import Identity
 from lastword.replies.intake import Intake
 from lastword.store import engagements
@@ -13,31 +16,43 @@ from lastword.store.database import Database
 from lastword.store.tab import StoredTab
 from lastword.x.reader import Reader
 
+_RECENT = timedelta(seconds=30)
+"""One look serves a whole backlog for this long. Looks overlap by as much, as X's timeline lags."""
+_NEVER = datetime.fromtimestamp(0, UTC)
 
-@dataclass(frozen=True)
+
 class LookBack:
-    db: Database
-    identity: Identity
-    reader: Reader
-    intake: Intake
-    _inherited: dict[str, datetime] = field(default_factory=dict)
-    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+    def __init__(self, db: Database, identity: Identity, reader: Reader, intake: Intake) -> None:
+        self._db = db
+        self._identity = identity
+        self._reader = reader
+        self._intake = intake
+        self._started = datetime.now(UTC)
+        self._read_from = self._read_until = _NEVER
+        self._one_at_a_time = asyncio.Lock()
 
-    async def note_the_waiting(self) -> None:
-        self._inherited.update(await engagements.unsent(self.db))
+    async def before_answering(self, engagement: Engagement) -> None:
+        """A look that fails raises: it is not absence."""
+        if engagement.reason:  # it had to wait
+            await self._cover(engagement.posted_at, max(datetime.now(UTC) - _RECENT, self._started))
+        elif engagement.source == "poll" or engagement.changed_at < self._started:
+            await self._cover(engagement.posted_at, max(engagement.changed_at, self._started))
 
-    async def before_answering(self, post_id: str) -> None:
-        if post_id in self._inherited:
-            await self.look()
+    async def for_the_inherited(self) -> None:
+        """No worker comes to a held draft, so those from before this process are looked for unasked."""
+        if self._read_until == _NEVER and (oldest := await engagements.oldest_unsent(self._db, self._started)):
+            await self._cover(oldest, self._started)
 
-    async def look(self) -> None:
-        """Does nothing once it has succeeded. A look that fails raises: it is not absence."""
+    async def _cover(self, start: datetime, end: datetime) -> None:
         async with self._one_at_a_time:
-            if not self._inherited:
-                return
+            now = datetime.now(UTC)
             # A draft can be held for weeks, and every post read is paid for.
-            since = max(min(self._inherited.values()), datetime.now(UTC) - self.intake.policy.max_age)
-            bot = await self.identity.bot()
-            async for page in self.reader.own_posts(StoredTab(self.db, Purse.OVERHEAD), bot.id, since):
-                await self.intake.record(bot, page, "poll")
-            self._inherited.clear()
+            horizon = now - self._intake.policy.max_age
+            if self._read_from <= max(start, horizon) and end <= self._read_until:
+                return
+            start = max(min(start, await engagements.oldest_unsent(self._db, now) or start), horizon)
+            unread = max(start, self._read_until - _RECENT) if self._read_from <= start else start
+            bot = await self._identity.bot()
+            async for page in self._reader.own_posts(StoredTab(self._db, Purse.OVERHEAD), bot.id, unread):
+                await self._intake.record(bot, page, "poll")
+            self._read_from, self._read_until = start, now

@@ -33,10 +33,22 @@ async def conclude(
         changes["approval"] = None
     moved = await engagements.move(db, engagement, status, reason, actor=actor, detail=detail, wait=wait, **changes)
     log.info(f"mention {status}", post_id=moved.post_id, reason=reason, actor=actor)
-    if status is Status.HELD and reason and actor == "bot":
+    if status is Status.HELD and reason and actor != "operator":
         message = f"Lastword is holding mention {moved.post_id} for you. {reason.sentence}"
         await alerts.add(db, f"held {moved.post_id}", message)
     return moved
+
+
+async def start_over(
+    db: Executor, engagement: Engagement, target_id: str, skip: Reason | None = None, actor: str = "bot"
+) -> Engagement:
+    """Begin again with this version of the post. What was in a person's hands stays there, with its draft."""
+    if not skip and (engagement.approval or engagement.reason in (Reason.WRITER_HELD, Reason.EDITED)):
+        reason = Reason.EDITED if engagement.approval else engagement.reason
+        return await conclude(db, engagement, Status.HELD, reason, actor=actor, target_id=target_id)
+    status = Status.SKIPPED if skip else Status.QUEUED
+    fresh = Changes(target_id=target_id, draft=None, approval=None, tries=0)
+    return await engagements.move(db, engagement, status, skip, actor=actor, **fresh)
 
 
 async def wait_out(

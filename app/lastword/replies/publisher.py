@@ -132,7 +132,7 @@ class Publisher:
                 if seen.post.parent_id in (engagement.target_id, engagement.post_id):
                     return await self.adopt(engagement, replace(seen.post, parent_author_id=engagement.author_id))
         log.info("reply not found on X; it will be sent again")
-        return await engagements.move(self.db, engagement, Status.QUEUED, Reason.RETRYING)
+        return await engagements.move(self.db, engagement, Status.QUEUED)
 
     async def adopt(self, engagement: Engagement, reply: Post) -> Engagement:
         await posts.save(self.db, [reply], with_people=False)
@@ -150,9 +150,8 @@ class Publisher:
 
     async def _refused(self, tab: StoredTab, engagement: Engagement, refusal: Refused) -> Engagement:
         # A suspended or restricted account would otherwise burn through its whole queue.
-        unknown = refusal.status == 403 and not refusal.understood
         replies_so_far = str(await engagements.count_replies(self.db))
-        if unknown and await state.count_up(self.db, Key.REFUSALS, replies_so_far) >= _MAX_REFUSALS:
+        if not refusal.understood and await state.count_up(self.db, Key.REFUSALS, replies_so_far) >= _MAX_REFUSALS:
             fix = (
                 f"X refused {_MAX_REFUSALS} replies in a row in wording that Lastword does not know. Read them "
                 "under the reason x_refused, check the account on X, then resume."

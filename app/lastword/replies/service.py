@@ -13,7 +13,7 @@ from lastword.core.trouble import MODEL, Outage, Refused, Trouble
 from lastword.llm.structured import BadAnswer
 from lastword.replies.identity import Identity
 from lastword.replies.look_back import LookBack
-from lastword.replies.outcomes import conclude, use_a_try, wait_out
+from lastword.replies.outcomes import conclude, start_over, use_a_try, wait_out
 from lastword.replies.publisher import Publisher
 from lastword.replies.threads import Thread, Threads
 from lastword.replies.timing import Timing
@@ -66,7 +66,7 @@ class EngagementService:
             return restarted
 
         # The thread, from our own copy first.
-        await self.look_back.before_answering(engagement.post_id)
+        await self.look_back.before_answering(engagement)
         tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=[MODEL])
         thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
         if reply_id := thread.reply_id:
@@ -117,7 +117,7 @@ class EngagementService:
             return None
         if not (edit := await posts.newer_version(self.db, engagement.post_id, engagement.target_id)):
             return None
-        return await engagements.move(self.db, engagement, Status.QUEUED, target_id=edit, draft=None, approval=None)
+        return await start_over(self.db, engagement, edit)
 
     async def _mark(
         self, engagement: Engagement, thread: Thread, status: Status, reason: Reason | None = None

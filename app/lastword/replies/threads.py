@@ -1,11 +1,13 @@
 """Rebuilds the thread around a mention: from our own store first, and from X only for what is missing."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 from lastword.core.cap import Cap, cap_for
 from lastword.core.costs import Tab
 from lastword.core.posts import Absence, Post, User
 from lastword.core.states import Reason
+from lastword.core.trouble import Outage
 from lastword.replies.writer import Brief
 from lastword.store import authors, posts
 from lastword.store.database import Database
@@ -18,6 +20,7 @@ ENOUGH = 60
 """With this many posts in hand, older ones are not worth paying for."""
 SHOWN = 20
 """The turns that the writer is shown."""
+_LOOKUP_LAG = timedelta(seconds=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +111,7 @@ class Threads:
         for handle in set(mention.unresolved) - {thread.bot.handle, (mention.author.handle or "").lower()}:
             if user := await self.reader.user(tab, handle):
                 await authors.save(self.db, [user])
+                await posts.resolve(self.db, mention.id, handle, user.id)
                 ids.add(user.id)
         return ids - {mention.author.id, thread.bot.id}
 
@@ -115,5 +119,7 @@ class Threads:
         seen = await self.reader.post(tab, placeholder.id, with_parent=parent)
         found = [*seen.related, seen.post] if seen else []
         if not any(post.id == placeholder.id for post in found):
+            if placeholder.text and placeholder.created_at and datetime.now(UTC) - placeholder.created_at < _LOOKUP_LAG:
+                raise Outage("X cannot find a post that it has only just delivered.")
             found.append(replace(placeholder, text=None, absence=Absence.UNAVAILABLE))
         await posts.save(self.db, found)

@@ -1,15 +1,12 @@
 """The JSON that the API and the commands' --json share. Ids are strings."""
 
 from dataclasses import asdict
-from typing import Any
 
 from lastword.core.posts import Post
-from lastword.core.wording import moment
+from lastword.core.wording import Json, moment
 from lastword.replies.reading import Condition, Dossier
 from lastword.store.activity import Activity
 from lastword.store.inbox import Item, Page
-
-Json = dict[str, Any]
 
 
 def item_json(item: Item) -> Json:

@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from lastword.core.posts import post_url
-from lastword.core.wording import moment
+from lastword.core.wording import Json, moment
 from lastword.store import scout_desk, scouting, state
 from lastword.store.database import Database
 from lastword.store.scouting import Scored
 from lastword.store.state import Key
-
-Json = dict[str, Any]
 
 
 def card(scored: Scored) -> Json:

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from lastword.core.errors import BadInput, Declined
 from lastword.core.posts import HANDLE, Post, post_url
 from lastword.core.trouble import Trouble
+from lastword.core.wording import Json
 from lastword.scout import cards, notes
-from lastword.scout.cards import Json
 from lastword.scout.orders import Interacted
 from lastword.scout.service import Scout
 from lastword.store import scout_desk, scouting

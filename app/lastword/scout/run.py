@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from lastword.core.scouting import Candidate, Drop, Sieve, why_dropped
+from lastword.core.wording import Json
 from lastword.llm.structured import BadAnswer
 from lastword.scout import cards
-from lastword.scout.cards import Json
 from lastword.scout.judge import Judge
 from lastword.scout.orders import Search
 from lastword.scout.supply import Supply
@@ -94,12 +94,13 @@ class Run:
         await self._keep([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])
 
     async def tell(self, stage: str, message: str, **more: object) -> None:
-        at = datetime.now(UTC).isoformat()
+        event = self.event(stage, message)
+        at = event["at"]
         status = "failed" if stage == "error" else "completed"
         self._turns.append(
             {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": at}
         )
-        self.emit(self.event(stage, message) | {"at": at, **more})
+        self.emit(event | more)
         await scout_desk.log(self.db, stage, message)
 
     def event(self, stage: str, message: str) -> Json:

@@ -12,9 +12,9 @@ import structlog
 from lastword.core.errors import CodedError, Declined, UserError
 from lastword.core.scouting import Drop, Sieve
 from lastword.core.trouble import OverBudget, RateLimited
+from lastword.core.wording import Json
 from lastword.llm.client import Model
 from lastword.scout import cards
-from lastword.scout.cards import Json
 from lastword.scout.judge import Judge
 from lastword.scout.orders import Search
 from lastword.scout.run import Run, StopReason

@@ -34,7 +34,7 @@ _theirs = select(func.count()).where(engagements.c.author_id == authors.c.id)
 _under_way = engagements.c.status.in_([fixed(status) for status in UNDER_WAY])
 _wasted_on_one = select(func.sum(ledger.c.usd)).where(
     ledger.c.post_id == engagements.c.post_id,
-    text("purse = 'replies' AND (item IN ('post_read', 'user_read') OR draft IS NULL)"),
+    text("purse = 'replies' AND (item IN ('post_read', 'user_read') OR status <> 'replied')"),
 )
 STANDING = (
     authors.c.opted_out,
@@ -42,7 +42,8 @@ STANDING = (
     authors.c.muted_on_x,
     authors.c.automated,
     _theirs.where(text("status IN ('posting', 'replied') AND sent_at > now() - interval '24 hours'")).scalar_subquery(),
-    _theirs.where(IS_UNDER_WAY).scalar_subquery(),
+    _theirs.where(IS_UNDER_WAY).scalar_subquery()
+    + _theirs.where(text("status = 'held' AND received_at > now() - interval '24 hours'")).scalar_subquery(),
     select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()), fixed(0)))
     .where(engagements.c.author_id == authors.c.id, ~_under_way, text("cap IS NOT NULL"))
     .where(text("received_at > now() - interval '24 hours'"))

@@ -172,10 +172,10 @@ async def next_for(db: Executor, author_id: str) -> list[Engagement]:
     return [_engagement(row) for row in await db.execute(_NEXT, {"author": author_id})]
 
 
-async def unsent(db: Executor) -> dict[str, datetime]:
-    """When each mention that is waiting or held was written."""
-    rows = await db.execute(select(_e.post_id, _e.posted_at).where(_e.status.in_(UNSENT)))
-    return {row.post_id: row.posted_at for row in rows}
+async def oldest_unsent(db: Executor, received_before: datetime) -> datetime | None:
+    """When the oldest mention that is waiting or held was written."""
+    oldest = select(func.min(_e.posted_at)).where(_e.status.in_(UNSENT), _e.received_at < received_before)
+    return (await db.execute(oldest)).scalar()
 
 
 async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor: str) -> None:

@@ -35,6 +35,16 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
     await tx.execute(answered.values(draft=None, attempts=[]))
 
 
+async def delete_late_edits(tx: AsyncConnection, seen: Collection[Post]) -> set[str]:
+    """An edit that is delivered after its post's deletion has an id that no marker names. Returns such ids."""
+    edits = [post for post in seen if post.first_id != post.id]
+    firsts = await post_store.get(tx, [post.first_id for post in edits]) if edits else {}
+    late = [post for post in edits if (first := firsts.get(post.first_id)) and first.absence is Absence.DELETED]
+    for post in late:
+        await delete_post(tx, post.id, post.author.id)
+    return {post.id for post in late}
+
+
 async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
     """Returns how many posts lost their text. An opt-out or a block stays."""
     await tx.execute(update(authors).where(authors.c.id.in_(author_ids)).values(name=None))

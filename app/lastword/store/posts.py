@@ -150,6 +150,12 @@ async def set_conversation(db: Executor, ids: Collection[str], conversation_id: 
     await db.execute(update(posts).where(posts.c.id.in_(ids)).values(conversation_id=conversation_id))
 
 
+async def resolve(db: Executor, post_id: str, handle: str, user_id: str) -> None:
+    """Keep whose handle this is, as asking X is paid for."""
+    tagged, left = func.array_append(posts.c.tagged_ids, user_id), func.array_remove(posts.c.unresolved, handle)
+    await db.execute(update(posts).where(posts.c.id == post_id).values(tagged_ids=tagged, unresolved=left))
+
+
 async def follow_edit(db: Executor, edit: Post) -> None:
     """Earlier versions now read as this one does."""
     versions = (posts.c.id == edit.edit_of) | (posts.c.edit_of == edit.edit_of)

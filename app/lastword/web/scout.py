@@ -11,9 +11,8 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from lastword.core.errors import UserError
-from lastword.core.wording import moment
+from lastword.core.wording import Json, moment
 from lastword.scout import cards, interacting, notes, orders
-from lastword.scout.cards import Json
 from lastword.store import scout_desk
 from lastword.web.bodies import MAX_BODY, post
 from lastword.web.console import page

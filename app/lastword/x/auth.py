@@ -1,5 +1,6 @@
 """The credentials that a request to X can carry."""
 
+import re
 from collections.abc import Generator
 
 import httpx
@@ -14,6 +15,8 @@ class Credential(httpx.Auth):
     cause = HaltCause.BAD_CREDENTIAL
     fix: str
     """What to tell the operator when X rejects it."""
+    owner_hint: str | None = None
+    """The id of the account that it seems to belong to."""
 
 
 class OAuth1(Credential):
@@ -25,6 +28,8 @@ class OAuth1(Credential):
 
     def __init__(self, api_key: str, api_secret: str, token: str, token_secret: str) -> None:
         self._signer = ClientAuth(api_key, api_secret, token, token_secret)
+        # X begins an access token with its owner's id.
+        self.owner_hint = token.partition("-")[0] if re.match(r"\d+-", token) else None
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         # RFC 5849 signs the query and leaves a JSON body out.

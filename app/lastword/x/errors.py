@@ -61,7 +61,8 @@ def rejected(credential: Credential) -> Halted:
 def classify(response: httpx.Response, credential: Credential, endpoint: str) -> Trouble:
     status, body = response.status_code, storable(response.text[:1000])
     lowered = body.lower()
-    if status >= 500 or status == 408 or status < 400:
+    # A 404 that is not JSON comes from something in front of X, and must not pass for a deleted post.
+    if status >= 500 or status == 408 or status < 400 or (status == 404 and not body.lstrip().startswith("{")):
         return Outage(f"X answered {endpoint} with HTTP {status}.")
     for cause, (marks, fix) in _ACCOUNT_HALTS.items():
         named = status in (402, 403, 429) and any(mark in lowered for mark in marks)

@@ -13,7 +13,7 @@ from lastword.core.posts import Sighting, User
 from lastword.core.trouble import Outage, Refused
 from lastword.x.transport import Transport, body_of
 from lastword.x.v2 import Includes, V2Post, V2User, W, readable_ones, sightings
-from lastword.x.wire import Wire
+from lastword.x.wire import Id, Wire
 
 log = structlog.get_logger()
 
@@ -37,6 +37,10 @@ class _Problem(Wire):
     @property
     def means_gone(self) -> bool:
         return self.type.endswith(_GONE) or self.title in _GONE_TITLES
+
+
+class _Named(Wire):
+    id: Id
 
 
 class _Meta(Wire):
@@ -105,8 +109,9 @@ class Reader:
         params = WITH_AUTHORS | after_bound(since) | {"max_results": "100"}
         async for answer in self.pages(tab, "/2/users/{}/mentions", user_id, params, "owned_read"):
             posts = readable_ones(V2Post, answer.items)
-            if unread := len(answer.items) - len(posts):
-                log.warning("malformed mentions dropped", count=unread)
+            if len(posts) < len(answer.items):
+                unread = {each.id for each in readable_ones(_Named, answer.items)} - {post.id for post in posts}
+                log.warning("malformed mentions dropped", count=len(answer.items) - len(posts), post_ids=sorted(unread))
             yield sightings(posts, answer.includes)
 
     async def own_posts(self, tab: Tab, user_id: str, since: datetime) -> AsyncIterator[Sequence[Sighting]]:
