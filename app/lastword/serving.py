@@ -28,6 +28,7 @@ async def running(
 ) -> AsyncIterator[Site]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database_url, settings.data_dir))
+        await state.put(db, state.Key.MODE, settings.reply_mode)
         access = await stack.enter_async_context(open_access(settings, db))
         model = await stack.enter_async_context(open_model(settings.model))
         bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, access, model, timing or Timing())

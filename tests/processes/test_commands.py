@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 from lastword.sandbox.model import verdict
 
@@ -32,3 +33,17 @@ async def test_the_terminal_runs_the_bot_while_serve_holds_the_embedded_database
     ):
         ran = await lastword(*arguments)
         assert (ran.code, message in ran.err, "Traceback" in ran.err) == (1, True, False)
+
+
+async def test_the_services_dry_run_binds_a_terminal_whose_settings_differ(rig, fleet):
+    await rig.start(REPLY_MODE="dry-run")
+    await rig.until(mention := await rig.say("ana", "@lastword hello"))
+    assert json.loads((await fleet.run("status", "--json")).out)["mode"] == "dry-run"
+    assert "Dry run is on" in (await fleet.run("reply", mention.id, "By hand.")).err
+    composed = await fleet.run("compose", "kettles", typed="1\ny\n", REPLY_MODE="auto")
+    assert "last started in dry-run" in composed.err
+    assert rig.world.bot_posts == []
+
+
+async def test_the_version_is_printed(fleet):
+    assert (await fleet.run("--version")).out.strip() == version("lastword")

@@ -13,9 +13,9 @@ async def test_try_runs_the_real_cap_with_only_a_model(sandbox, tmp_path):
     settings = sandbox.model_settings() | {"PROMPTS_DIR": str(tmp_path)}
     ran = await run("try", folder=tmp_path, settings=settings, typed="a\nb\nc\nd\n/as bo\ne\n")
     for line in (
-        "probe, reply 1 of 3",
+        "reply 1 of 3, stance probe",
         "It asks a question",
-        "close, reply 3 of 3, closing",
+        "reply 3 of 3, closing, stance close",
         "thread_cap",
         "Welcome.",
         "$0.00",

@@ -100,3 +100,11 @@ async def test_registering_repairs_repeats_safely_and_takes_over_only_when_told(
     assert (registry.webhook, registry.subscriptions) == (None, {})
     with pytest.raises(UserError, match="Start `lastword serve`"):
         await live.register("http://127.0.0.1:9/webhooks/x")
+
+
+async def test_the_companions_alone_need_no_handle_webhook_or_right_to_post(live):
+    read_only = live.sandbox.granting.seed("tweet.read users.read offline.access")
+    assistant_only = live.oauth2_only(X_REFRESH_TOKEN=read_only, X_HANDLE="", X_USER_ID="", REPLY_MODE="off")
+    for settings in (assistant_only, live.scout_only()):
+        assert await live.doctor(**settings, PUBLIC_URL="") == {}
+    assert list(await live.doctor(**live.scout_only(X_BEARER_TOKEN="wrong"))) == ["bearer token"]

@@ -70,6 +70,20 @@ async def database(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database"
         yield settings, db
 
 
+async def as_served(settings: "Settings", db: "Database") -> "Settings":
+    """The service's REPLY_MODE may be set where this shell cannot see it. Its dry run binds here too."""
+    from lastword.core.states import Mode
+    from lastword.store import state
+
+    served = Mode(await state.get(db, state.Key.MODE) or settings.reply_mode)
+    set_here = "reply_mode" in settings.model_fields_set
+    if set_here and served is not settings.reply_mode:
+        err.print(
+            f"REPLY_MODE is {settings.reply_mode} here, but the service last started in {served}.", style="yellow"
+        )
+    return settings if set_here and served is not Mode.DRY_RUN else settings.model_copy(update={"reply_mode": served})
+
+
 def ask(prompt: str, *, secret: bool = False) -> str | None:
     """None at the end of input."""
     # asyncio's own handler would make Ctrl-C wait for the line to end.

@@ -30,10 +30,12 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
     """Run the pretend X and model alone, to rehearse going live."""
     from lastword.cli.common import out
     from lastword.listening import bind, stop_signal
+    from lastword.sandbox import scenery
     from lastword.sandbox.server import open_sandbox
 
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
+        scenery.furnish(box.browsing)
         settings = box.x_settings() | box.app_settings() | box.model_settings()
         out.print("In an empty folder, point Lastword here, with a database of its own:\n")
         options = (f"--set {name}={value}" for name, value in settings.items())
@@ -42,5 +44,7 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
             *options,
             sep=" \\\n  ",
         )
-        out.print(f"\nMention the bot at {box.url}\nCtrl-C stops the sandbox, and it forgets everything.")
+        out.print(f"\nMention the bot at {box.url}")
+        out.print(f'The companions can track @{scenery.TRACKED}, and scout for "{scenery.AGENDA}".')
+        out.print("Ctrl-C stops the sandbox, and it forgets everything.")
         await stop.wait()

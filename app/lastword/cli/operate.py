@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, command, database, out, print_json
+from lastword.cli.common import AsJson, as_served, command, database, out, print_json
 
 if TYPE_CHECKING:
     from lastword.settings import Settings
@@ -86,7 +86,7 @@ async def reply(
     from lastword.runtime import open_desk
     from lastword.settings import Need
 
-    async with database(Need.REPLYING) as (settings, db), open_desk(settings, db) as desk:
+    async with database(Need.REPLYING) as (settings, db), open_desk(await as_served(settings, db), db) as desk:
         await desk.reply(post_id_of(post_id), text, override_cap=override_cap)
         await _show(db, post_id_of(post_id), as_json)
 
@@ -96,7 +96,7 @@ async def _status(settings: "Settings", db: "Database", as_json: bool) -> None:
     from lastword.replies import reading, views
     from lastword.store import inbox
 
-    condition, counts = await reading.condition(db, settings.policy), await inbox.counts(db)
+    condition, counts = await reading.condition(db, (await as_served(settings, db)).policy), await inbox.counts(db)
     if as_json:
         print_json(views.condition_json(condition) | {"counts": counts})
     else:

@@ -65,7 +65,7 @@ def _print_take(take: Take, handle: str) -> str | None:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", " ".join(attempt.faults))
     if draft.action is Action.REPLY and draft.text:
-        say(f"@{handle}", draft.text, "green", note=f"{draft.stance}, {take.cap.summary}, {bill}")
+        say(f"@{handle}", draft.text, "green", note=f"{take.cap.summary}, stance {draft.stance}, {bill}")
         return draft.text
     outcome = Reason.UNSAFE_DRAFT if draft.action is Action.REPLY else draft.action
     say(outcome, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", bill)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, ask, command, database, out, say
+from lastword.cli.common import AsJson, as_served, ask, command, database, out, say
 from lastword.cli.operate import PostId, post_id_of
 
 commands = typer.Typer()
@@ -94,7 +94,7 @@ async def compose(
                 say(str(len(drafts)), draft.text, "green")
             else:
                 say("no draft", " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note, "dim", "dim")
-        may_post(settings.policy)
+        may_post((await as_served(settings, db)).policy)
         choice = None
         while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")) and choice not in drafts:
             out.print(f"Choose from {', '.join(drafts)}.")

@@ -1,4 +1,4 @@
-"""Invented posts for the demo's companions to find."""
+"""Invented posts for the companions to find."""
 
 from datetime import timedelta
 

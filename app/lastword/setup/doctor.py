@@ -11,6 +11,7 @@ from lastword.access import Access, open_access
 from lastword.configuration import BadSettings, load_settings, misspelt_names
 from lastword.core.costs import LooseTab
 from lastword.core.errors import UserError
+from lastword.core.states import Mode
 from lastword.core.trouble import ALL_OF_X, Halted, Trouble
 from lastword.core.wording import ago, dollars
 from lastword.rehearsal.stage import Turn, rehearse
@@ -75,7 +76,8 @@ async def examine() -> AsyncIterator[Check]:
         except UserError as error:
             yield Check("database", "fail", str(error))
         doctor = _Doctor(settings, await stack.enter_async_context(open_access(settings, db)), db)
-        for examination in (doctor.keys, doctor.webhook, doctor.history, doctor.model):
+        links = (doctor.webhook, doctor.history) if doctor.replying else (doctor.bearer,)
+        for examination in (doctor.keys, *links, doctor.model):
             async for check in examination():
                 yield check
 
@@ -86,6 +88,11 @@ class _Doctor:
     access: Access
     db: Database | None
     bot_id: str | None = None
+
+    @property
+    def replying(self) -> bool:
+        """The companions alone need no handle, no right to post and no webhook."""
+        return self.settings.reply_mode is not Mode.OFF
 
     async def keys(self) -> AsyncIterator[Check]:
         if self.access.oauth1 and self.access.oauth2:
@@ -105,7 +112,7 @@ class _Doctor:
             yield Check("credits" if unpaid else "X keys", "fail", f"{trouble}{advice}")
             return
         self.bot_id = owner.id
-        if (owner.handle or "").lower() != self.settings.x_handle:
+        if self.settings.x_handle not in (None, (owner.handle or "").lower()):
             yield Check(
                 "X keys", "fail", f"They belong to @{owner.handle}. Set X_HANDLE to that, or use the bot's keys."
             )
@@ -113,7 +120,8 @@ class _Doctor:
             yield Check("X keys", "fail", f"@{owner.handle}'s id is {owner.id}. Correct or remove X_USER_ID.")
         else:
             yield Check("X keys", "ok", f"They work, and belong to @{owner.handle}.")
-        yield await self._may_write(user, level)
+        if self.replying:
+            yield await self._may_write(user, level)
         yield Check("credits", "ok", "X served a paid read.")
 
     async def _may_write(self, user: Transport, level: str) -> Check:
@@ -155,6 +163,16 @@ class _Doctor:
         else:
             yield Check("webhook", "ok", f"Valid, at {found.url}")
             yield Check("subscriptions", *(("fail", found.summary) if found.missing else ("ok", "All there.")))
+
+    async def bearer(self) -> AsyncIterator[Check]:
+        if not (app := self.access.app):
+            yield Check("bearer token", "skip", "None is set. Scout needs one.")
+            return
+        try:
+            await WebhookApi(app, LooseTab()).webhooks()
+            yield Check("bearer token", "ok", "It works.")
+        except Trouble as trouble:
+            yield Check("bearer token", "fail", await self._bearer_advice(app, trouble))
 
     async def _bearer_advice(self, app: Transport, trouble: Trouble) -> str:
         token = self.settings.x_bearer_token or ""

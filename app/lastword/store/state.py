@@ -13,6 +13,8 @@ from lastword.store.tables import state
 
 class Key(StrEnum):
     PAUSED = "paused"
+    MODE = "mode"
+    """The REPLY_MODE that the service last started in."""
     OPERATOR_TOKEN = "operator_token"
     BOT = "bot"
     """`handle:id`, so that changing X_HANDLE looks the id up afresh."""
