@@ -53,7 +53,7 @@ _PATTERNS = {
     Fault("debris", "It contains JSON, a markup tag or a placeholder."): (
         r"""\{\s*["'{]|\{\w+\}|"\w+"\s*:\s*["\[{]|```|<[/|]?[a-z][\w |/-]{0,40}>|\[/?inst\]"""
         r"|\[(?!sic\]|citation needed\])[a-z][\w '/-]{2,40}\]|^(?:assistant|reply|response|draft|text):"
-        r"|^(?:null|undefined|\[?object object\]?)$"
+        r"|^(?:null|undefined|\[?object object\]?|[. ]+)$"
     ),
     Fault("claims_human", "It claims to be human."): (
         r"\b(?:i am|i'?m) (?:(?:just|actually|really|definitely|totally|indeed|100%|very much|in fact) )*"
