@@ -25,6 +25,9 @@ from lastword.core.consent import Consent, read_consent
         "stop, I don't want your replies",
         "stop replying to this thread",
         "don't tag me you clown",
+        "don't reply to me idiot",
+        "never contact me from this account",
+        "stop replying to me with your dumb jokes",
     ],
 )
 def test_ways_to_say_stop(text):

@@ -29,8 +29,8 @@ _WHOLE_STOP = re.compile(
 # These may open any clause of a longer message. But "don't write me a poem" asks for something else.
 _CLAUSE_STOP = re.compile(
     rf"(?:(?:\w+ ){{1,2}}and )?(?:(?:{_FILLER}|and|so|but|(?:can|could|would|will) you|i want (?:you )?to) )*"
-    rf"(?:(?:stop|quit) {_CONTACTING} {_ME}(?! (?:an?|about|like|with)\b)|stop (?:replying|responding) (?:to this|here)"
-    rf"|(?:dont|do not|never)(?: ever)? {_CONTACT} {_ME}(?=$| (?:{_EVER}|{_FILLER}|you|or|and|back|in this|lol)\b)"
+    rf"(?:(?:(?:stop|quit) {_CONTACTING}|(?:dont|do not|never)(?: ever)? {_CONTACT}) {_ME}"
+    rf"(?! (?:(?:with )?an?|about|like)\b)|stop (?:replying|responding) (?:to this|here)"
     rf"|i (?:dont|do not) want (?:your|any more) replies|leave me alone|unsubscribe me|opt me out)\b"
 )
 _START = re.compile(
