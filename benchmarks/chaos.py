@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 
 from lastword.sandbox.faults import OUTAGE, Fault, rate_limit
-from lastword.sandbox.model import Raw, verdict
+from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import POST, TIMELINE, open_sandbox
 from tests.support.postgres import cluster_in
 from tests.support.processes import Fleet

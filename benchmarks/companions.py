@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.replies import answer_all, strangers, with_peak_memory
 from benchmarks.stage import Row
-from lastword.sandbox import scenery
+from lastword.sandbox.demo import sample_posts
 
 # 2,000 people over 30 days, with likes skewed as real ones are. The list holds 200 of them.
 FILL = """
@@ -40,10 +40,10 @@ async def tool_ms(fleet, name, arguments):
 async def assistant(stage):
     async with stage.fleet() as fleet:
         sandbox = fleet.sandbox
-        scenery.furnish(sandbox.browsing)
-        await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.granting.seed(), DAILY_BUDGET_USD="10000")
+        sample_posts.add_to(sandbox.feeds)
+        await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.oauth2.seed(), DAILY_BUDGET_USD="10000")
         await fleet.converse("ana", 3)
-        await fleet.run("track", scenery.TRACKED)
+        await fleet.run("track", sample_posts.TRACKED)
         await tool_ms(fleet, "briefing", {})
 
         fleet.x.latency = 0.1

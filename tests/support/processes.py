@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from lastword.listening import bind
+from lastword.runtime.http_server import bind
 from tests.support.rig import Operator, eventually
 
 LASTWORD = str(Path(sys.executable).with_name("lastword"))

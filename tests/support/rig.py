@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack
 
 import httpx
 
-from lastword.configuration import build_settings
-from lastword.listening import bind, url_of
+from lastword.config.load import build_settings
+from lastword.config.settings import Need
 from lastword.replies.timing import Timing
-from lastword.serving import running
-from lastword.settings import Need
+from lastword.runtime.http_server import bind, url_of
+from lastword.runtime.process import running
 from tests.support.postgres import sql
 
 TOKEN = "test-operator-token"

@@ -3,17 +3,17 @@
 import asyncio
 
 from lastword.assistant.arguments import Limited, Skips
-from lastword.assistant.failures import Failure
-from lastword.core.posts import Sighting, post_url
+from lastword.assistant.failures import ToolFailure
+from lastword.core.formatting import Json, moment
+from lastword.core.posts import PostEvent, post_url
 from lastword.core.states import Status
-from lastword.core.wording import Json, moment
 from lastword.store import engagements, inbox, state
 from lastword.store.database import Database
 from lastword.store.inbox import Filter, Item, View
 from lastword.x.feeds import Feeds
 
 
-def _post(seen: Sighting) -> Json:
+def _post(seen: PostEvent) -> Json:
     post, metrics = seen.post, seen.metrics
     return {
         "id": post.id,
@@ -49,7 +49,7 @@ class Account:
     async def bookmarks(self, args: Limited) -> Json:
         if not (x := self._by_oauth2):
             fix = "Set X_CLIENT_ID and X_CLIENT_SECRET, then run `lastword auth login`."
-            raise Failure("needs_reauth", f"X gives bookmarks only to an OAuth 2.0 sign-in. {fix}")
+            raise ToolFailure("needs_reauth", f"X gives bookmarks only to an OAuth 2.0 sign-in. {fix}")
         found = await x.bookmarks(await self._user_id(x), args.limit)
         return {"count": len(found), "bookmarks": list(map(_post, found))}
 
@@ -57,7 +57,7 @@ class Account:
         found = await self._x.mentions(await self._user_id(self._x), args.limit)
         known = await engagements.get(self._db, [seen.post.first_id for seen in found])
 
-        def outcome(seen: Sighting) -> Json | None:
+        def outcome(seen: PostEvent) -> Json | None:
             done = known.get(seen.post.first_id)
             return {"status": done.status, "reason": done.reason, "replyId": done.reply_id} if done else None
 
@@ -78,12 +78,12 @@ class Account:
     @property
     def _x(self) -> Feeds:
         if self._as_user is None:
-            raise Failure(
+            raise ToolFailure(
                 "config", "This needs the account's own keys. Run `lastword init`, then `lastword auth login`."
             )
         return self._as_user
 
     async def _user_id(self, x: Feeds) -> str:
         async with self._asking:
-            self._id = self._id or await state.bot_id(self._db) or (await x.reader.me(x.tab)).id
+            self._id = self._id or await state.bot_id(self._db) or (await x.reader.me(x.meter)).id
             return self._id

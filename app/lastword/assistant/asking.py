@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from lastword.assistant import briefing
-from lastword.assistant.failures import Failure, as_failure
+from lastword.assistant.failures import ToolFailure, as_failure
 from lastword.assistant.tools import Tools
-from lastword.core.costs import Tab
+from lastword.core.costs import Meter
 from lastword.core.errors import UserError
 from lastword.core.posts import storable
 from lastword.llm.client import Message, Model
@@ -44,10 +44,10 @@ class _Conversation:
 
 
 class Assistant:
-    def __init__(self, tools: Tools, model: Model | None, tab: Tab, persona: str) -> None:
+    def __init__(self, tools: Tools, model: Model | None, meter: Meter, persona: str) -> None:
         self.tools = tools
         self._model = model
-        self._tab = tab
+        self._meter = meter
         self._persona = persona
         self._conversations: dict[str, _Conversation] = {}
 
@@ -55,7 +55,7 @@ class Assistant:
         """A step for each tool used, then the answer. Raises `Failure`."""
         question = storable(question).strip()
         if not 0 < len(question) <= MAX_QUESTION:
-            raise Failure("bad_argument", f"question: must be 1 to {MAX_QUESTION:,} characters.")
+            raise ToolFailure("bad_argument", f"question: must be 1 to {MAX_QUESTION:,} characters.")
         conversation = self._recall(context_id)
         asked = {"role": "user", "content": question}
         try:
@@ -76,7 +76,7 @@ class Assistant:
 
     async def _loop(self, conversation: _Conversation, asked: Message) -> AsyncIterator[Step]:
         if self._model is None:
-            raise Failure(
+            raise ToolFailure(
                 "config", 'Questions need a model: set LLM_MODEL and a key. "What\'s new?" works without one.'
             )
         offered = [
@@ -86,7 +86,7 @@ class Assistant:
         messages = [{"role": "system", "content": self._persona}, *conversation.messages, asked]
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             choice = {} if rounds_left else {"tool_choice": "none"}
-            said = await self._model.chat(self._tab, messages, tools=offered, **choice)
+            said = await self._model.chat(self._meter, messages, tools=offered, **choice)
             if not (said.tool_calls and rounds_left):
                 break
             messages.append({"role": "assistant", **said.model_dump(exclude_none=True)})
@@ -100,7 +100,7 @@ class Assistant:
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": cut})
         answer = storable(without_reasoning(said.content or "")).strip()
         if not answer:
-            raise Failure(
+            raise ToolFailure(
                 "transient", f"The model gave no answer within {MAX_ROUNDS} rounds of tools. Try a narrower question."
             )
         yield Step(_only_known_links(answer, conversation.links), final=True)

@@ -9,7 +9,7 @@ from lastword.assistant.account import Account
 from lastword.assistant.arguments import Limited, Recent
 from lastword.assistant.failures import EXPECTED, as_failure
 from lastword.assistant.following import Following
-from lastword.core.wording import Json
+from lastword.core.formatting import Json
 from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.state import Key

@@ -7,14 +7,14 @@ from typing import TypeVar
 from sqlalchemy import exc
 
 from lastword.assistant.arguments import OneList, Person, Recent
-from lastword.assistant.failures import Failure, as_failure
+from lastword.assistant.failures import ToolFailure, as_failure
+from lastword.assistant.store import tracking
+from lastword.assistant.store.feed import Feed, FeedPost
+from lastword.assistant.store.tracking import Source
 from lastword.assistant.syncing import Freshness, Syncer
+from lastword.core.failures import Failure
+from lastword.core.formatting import Json, moment
 from lastword.core.posts import post_url
-from lastword.core.trouble import Trouble
-from lastword.core.wording import Json, moment
-from lastword.store import tracking
-from lastword.store.feed import Feed, FeedPost
-from lastword.store.tracking import Source
 
 T = TypeVar("T")
 
@@ -88,11 +88,11 @@ class Following:
         freshness = freshness or Freshness(max((post.synced_at for post in posts if post.synced_at), default=None))
         try:
             posts = await self.syncer.with_text(posts) if self.syncer else posts
-        except (Trouble, Failure) as error:
+        except (Failure, ToolFailure) as error:
             posts = [post for post in posts if post.text is not None]
             freshness = replace(freshness, failure=as_failure(error))
         if freshness.failure and not posts:
-            raise Failure(freshness.failure.code, str(freshness.failure))
+            raise ToolFailure(freshness.failure.code, str(freshness.failure))
         about: Json = {"syncedAt": moment(freshness.synced_at)}
         if freshness.failure:
             about["warning"] = f"These may be incomplete or out of date. {freshness.failure}"
@@ -111,6 +111,8 @@ class Following:
             if self.syncer:
                 raise
             if isinstance(error, exc.OperationalError) and "does not exist" not in str(error.orig):
-                raise Failure("transient", "The feed database cannot be reached. Check FEED_DATABASE_URL.") from None
+                raise ToolFailure(
+                    "transient", "The feed database cannot be reached. Check FEED_DATABASE_URL."
+                ) from None
             fault = "is not a twitter-feed database that this role may read"
-            raise Failure("config", f"FEED_DATABASE_URL {fault} ({type(error.orig).__name__}).") from None
+            raise ToolFailure("config", f"FEED_DATABASE_URL {fault} ({type(error.orig).__name__}).") from None

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from lastword.assistant.failures import Failure, as_failure
+from lastword.assistant.failures import ToolFailure, as_failure
+from lastword.assistant.store import tracking
+from lastword.assistant.store.feed import FeedList, FeedPost
+from lastword.assistant.store.tracking import Source
 from lastword.core.costs import X_PRICES
 from lastword.core.errors import NotFound, UserError
-from lastword.core.trouble import Refused, Trouble
-from lastword.store import tracking
+from lastword.core.failures import Failure, Refused
 from lastword.store.database import Database
-from lastword.store.feed import FeedList, FeedPost
-from lastword.store.tab import CompanionTab
-from lastword.store.tracking import Source
+from lastword.store.meter import CompanionMeter
 from lastword.x.feeds import Feeds
 
 FIRST_SYNC = 50
@@ -23,14 +23,14 @@ MAX_PAGES = 5
 PATIENCE = 6
 _AT_ONCE = 4
 _DEAREST_POST = X_PRICES["post_read"] + X_PRICES["user_read"]
-_UNFINISHED = Failure("transient", "The feed is still catching up. Ask again.")
+_UNFINISHED = ToolFailure("transient", "The feed is still catching up. Ask again.")
 
 
 @dataclass(frozen=True, slots=True)
 class Freshness:
     synced_at: datetime | None
     """The stalest of the sources."""
-    failure: Failure | None = None
+    failure: ToolFailure | None = None
     sources: int = 0
 
 
@@ -39,11 +39,11 @@ def _slug(name: str) -> str:
 
 
 class Syncer:
-    def __init__(self, db: Database, x: Feeds | None, tab: CompanionTab, fresh_for: timedelta) -> None:
+    def __init__(self, db: Database, x: Feeds | None, meter: CompanionMeter, fresh_for: timedelta) -> None:
         self._db = db
         self._x = x
-        self._tab = tab
-        self._running: set[asyncio.Task[Failure | None]] = set()
+        self._meter = meter
+        self._running: set[asyncio.Task[ToolFailure | None]] = set()
         self._fresh_for = fresh_for
         # Questions that come together share one sync, and it takes few of the connections that replies need.
         self._one_at_a_time = asyncio.Lock()
@@ -52,11 +52,11 @@ class Syncer:
     @property
     def x(self) -> Feeds:
         if self._x is None:
-            raise Failure("config", "Reading X needs X_BEARER_TOKEN, or the account's own keys.")
+            raise ToolFailure("config", "Reading X needs X_BEARER_TOKEN, or the account's own keys.")
         return self._x
 
     async def track_person(self, handle: str) -> None:
-        if not (user := await self.x.reader.user(self.x.tab, handle)):
+        if not (user := await self.x.reader.user(self.x.meter, handle)):
             raise UserError(f"X has no account called @{handle}.")
         await tracking.track_person(self._db, handle, user)
 
@@ -82,7 +82,7 @@ class Syncer:
         def is_stale(source: Source) -> bool:
             return not source.synced_at or datetime.now(UTC) - source.synced_at > self._fresh_for
 
-        async def sync_the_stale() -> Failure | None:
+        async def sync_the_stale() -> ToolFailure | None:
             async with self._one_at_a_time:
                 failures = await asyncio.gather(*map(self._sync, filter(is_stale, await chosen())))
             return next(filter(None, failures), None)
@@ -117,7 +117,7 @@ class Syncer:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _sync(self, source: Source) -> Failure | None:
+    async def _sync(self, source: Source) -> ToolFailure | None:
         try:
             async with self._slots:
                 for _ in range(MAX_PAGES):
@@ -126,8 +126,8 @@ class Syncer:
                         return None
         except Refused as refusal:
             await tracking.save_progress(self._db, replace(source, page_token=None))
-            return Failure("config", f"X will not show {source.name}: {refusal} If that lasts, untrack it.")
-        except (Trouble, Failure) as error:
+            return ToolFailure("config", f"X will not show {source.name}: {refusal} If that lasts, untrack it.")
+        except (Failure, ToolFailure) as error:
             return as_failure(error)
         return _UNFINISHED
 
@@ -135,7 +135,7 @@ class Syncer:
         """Each page is stored with the place to go on from, so that none is paid for twice."""
         # Lists take no `since_id`, so small pages are read until one reaches what we have.
         size = FIRST_SYNC if source.kind == "person" or not source.newest_id else 20 if source.page_token else 10
-        size = max(min(size, int(await self._tab.left() / _AT_ONCE / _DEAREST_POST)), 5)
+        size = max(min(size, int(await self._meter.left() / _AT_ONCE / _DEAREST_POST)), 5)
         if source.kind == "person":
             page, token = await self.x.by_person(source.id, size, source.newest_id, source.page_token)
         else:

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from lastword.assistant import arguments, briefing
 from lastword.assistant.account import Account
-from lastword.assistant.failures import EXPECTED, Failure, as_failure
+from lastword.assistant.failures import EXPECTED, ToolFailure, as_failure
 from lastword.assistant.following import Following
-from lastword.core.wording import Json
+from lastword.core.formatting import Json
+from lastword.core.validation import describe
 from lastword.store.database import Database
-from lastword.validation import describe
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,14 @@ class Tools:
         """`given` may be JSON text, as a model sends it. A failure is `{error, kind}`, never an empty result."""
         try:
             if not (tool := self.table.get(name)):
-                raise Failure("bad_argument", f"There is no tool {name[:40]!r}. There are: {', '.join(self.table)}.")
+                raise ToolFailure(
+                    "bad_argument", f"There is no tool {name[:40]!r}. There are: {', '.join(self.table)}."
+                )
             try:
                 shape = tool.arguments
                 args = shape.model_validate_json(given) if isinstance(given, str) else shape.model_validate(given)
             except ValidationError as error:
-                raise Failure("bad_argument", describe(error)) from None
+                raise ToolFailure("bad_argument", describe(error)) from None
             return await tool.run(args)
         except EXPECTED as error:
             failure = as_failure(error)

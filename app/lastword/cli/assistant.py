@@ -10,8 +10,8 @@ import typer
 
 from lastword.cli.common import AsJson, ask, command, database, err, out, print_json
 from lastword.core.errors import UserError
+from lastword.core.escaping import inert
 from lastword.core.posts import parse_handle
-from lastword.core.text import inert
 
 if TYPE_CHECKING:
     from lastword.assistant.asking import Assistant
@@ -24,17 +24,17 @@ Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 
 @asynccontextmanager
 async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
-    from lastword.access import open_access
-    from lastword.companions import open_assistant
+    from lastword.account.credentials import open_credentials
+    from lastword.erasure import places as erasure
     from lastword.llm.client import open_model
-    from lastword.store import erasure
+    from lastword.runtime.wiring import open_assistant
     from lastword.store.database import UNAVAILABLE
 
     async with (
         database() as (settings, db),
-        open_access(settings, db) as access,
+        open_credentials(settings, db) as credentials,
         open_model(settings.model if with_model else None) as model,
-        open_assistant(settings, db, access, model) as assistant,
+        open_assistant(settings, db, credentials, model) as assistant,
     ):
         # Someone who uses only these commands has no `serve` to do it.
         async def keep_expiring() -> None:
@@ -110,7 +110,7 @@ async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out fo
 @command
 async def mcp() -> None:
     """Serve the assistant's tools to an MCP client, over stdio."""
-    from lastword.assistant.mcp_face import serve_stdio
+    from lastword.assistant.mcp_server import serve_stdio
 
     async with _open() as assistant:
         await serve_stdio(assistant.tools)
@@ -122,7 +122,7 @@ async def track(
     handle: Handle = None, list_: Annotated[str | None, typer.Option("--list", help="A list's id or URL.")] = None
 ) -> None:
     """Add a person or a list to the feed, and show what is tracked."""
-    from lastword.store import tracking
+    from lastword.assistant.store import tracking
 
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")

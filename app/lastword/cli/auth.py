@@ -15,20 +15,20 @@ from lastword.cli.common import AsJson, command, database, out, print_json
 from lastword.core.errors import UserError
 
 if TYPE_CHECKING:
-    from lastword.grants import Grants
-    from lastword.settings import Settings
+    from lastword.account.token_store import TokenStore
+    from lastword.config.settings import Settings
 
 commands = typer.Typer(help="Sign in to X with OAuth 2.0.", no_args_is_help=True)
 
 
 @asynccontextmanager
-async def _open() -> AsyncIterator[tuple["Settings", "Grants"]]:
-    from lastword.access import open_access
-    from lastword.settings import Need
+async def _open() -> AsyncIterator[tuple["Settings", "TokenStore"]]:
+    from lastword.account.credentials import open_credentials
+    from lastword.config.settings import Need
 
-    async with database(Need.OAUTH2) as (settings, db), open_access(settings, db) as access:
-        assert access.grants, "checked by Settings.missing"
-        yield settings, access.grants
+    async with database(Need.OAUTH2) as (settings, db), open_credentials(settings, db) as credentials:
+        assert credentials.token_store, "checked by Settings.missing"
+        yield settings, credentials.token_store
 
 
 @commands.command()
@@ -38,7 +38,7 @@ async def login(
     read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
 ) -> None:
     """Sign in as the bot's account. With no browser here, paste the address that X redirects to."""
-    from lastword.core.costs import LooseTab
+    from lastword.core.costs import MemoryMeter
     from lastword.setup.login import awaiting_code
     from lastword.x.auth import AppBearer
     from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization
@@ -46,23 +46,23 @@ async def login(
     from lastword.x.transport import Transport
 
     trip = Authorization()
-    async with _open() as (settings, grants), awaiting_code(trip, out.print) as code:
+    async with _open() as (settings, token_store), awaiting_code(trip, out.print) as code:
         if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
             raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
-        url = grants.endpoint.consent_url(trip, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
+        url = token_store.endpoint.consent_url(trip, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
         out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
         out.print("If the page that follows does not load, paste its address here within 30 seconds.")
         # With no screen, webbrowser would start a text browser over this prompt.
         if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
             webbrowser.open(url)
         try:
-            grant = await grants.endpoint.exchange(trip, await asyncio.wait_for(code, 600))
+            grant = await token_store.endpoint.exchange(trip, await asyncio.wait_for(code, 600))
         except TimeoutError:
             raise UserError("Nobody signed in within ten minutes.") from None
-        owner = await Reader(Transport(grants.endpoint.http, AppBearer(grant.access_token))).me(LooseTab())
+        owner = await Reader(Transport(token_store.endpoint.http, AppBearer(grant.access_token))).me(MemoryMeter())
         if settings.x_handle not in (None, (owner.handle or "").lower()):
             raise UserError(f"That was @{owner.handle}, but X_HANDLE is @{settings.x_handle}. Nothing was stored.")
-        await grants.replace(grant)
+        await token_store.replace(grant)
     out.print(f"Signed in as @{owner.handle}.")
 
 
@@ -72,8 +72,8 @@ async def status(as_json: AsJson = False) -> None:
     """Show the stored sign-in, without asking X. Exits 1 if there is none."""
     from lastword.x.oauth2 import OAuth2
 
-    async with _open() as (_, grants):
-        grant = await grants.stored()
+    async with _open() as (_, token_store):
+        grant = await token_store.stored()
     expires = datetime.fromtimestamp(grant.expires_at, UTC) if grant and grant.expires_at else None
     if as_json:
         scopes = grant.scope.split() if grant else []
@@ -90,12 +90,12 @@ async def status(as_json: AsJson = False) -> None:
 @command
 async def logout() -> None:
     """Revoke the sign-in at X, and forget it."""
-    async with _open() as (_, grants):
+    async with _open() as (_, token_store):
         try:
-            grant = await grants.stored()
+            grant = await token_store.stored()
             for token in filter(None, (grant.refresh_token, grant.access_token) if grant else ()):
-                await grants.endpoint.revoke(token)
+                await token_store.endpoint.revoke(token)
         except UserError:
             out.print("X did not confirm the revocation. Remove the app under X's Settings > Connected apps.")
-        await grants.replace(None)
+        await token_store.replace(None)
     out.print("Signed out.")

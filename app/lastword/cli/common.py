@@ -15,10 +15,10 @@ from rich.console import Console
 from rich.text import Text
 
 from lastword.core.errors import UserError
-from lastword.core.text import inert
+from lastword.core.escaping import inert
 
 if TYPE_CHECKING:
-    from lastword.settings import Need, Settings
+    from lastword.config.settings import Need, Settings
     from lastword.store.database import Database
 
 P = ParamSpec("P")
@@ -46,8 +46,8 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         from pydantic import ValidationError
 
-        from lastword.logs import configure_logging
-        from lastword.validation import describe
+        from lastword.core.validation import describe
+        from lastword.runtime.logs import configure_logging
 
         configure_logging("error")
         try:
@@ -61,8 +61,8 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 
 @asynccontextmanager
 async def database(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database"]]:
-    from lastword.configuration import load_settings
-    from lastword.settings import Need
+    from lastword.config.load import load_settings
+    from lastword.config.settings import Need
     from lastword.store.opening import open_database
 
     settings = load_settings(Need.DATABASE, *needs)

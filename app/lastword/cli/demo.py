@@ -16,7 +16,7 @@ async def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Port to serve on; 0 picks a free one.")] = 0,
 ) -> None:
     """Run the real service against a pretend X, with no keys, and play a short story."""
-    from lastword.listening import stop_signal
+    from lastword.runtime.http_server import stop_signal
 
     stop = stop_signal()
     from lastword.cli.theatre import perform
@@ -29,13 +29,13 @@ async def demo(
 async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001) -> None:
     """Run the pretend X and model alone, to rehearse going live."""
     from lastword.cli.common import out
-    from lastword.listening import bind, stop_signal
-    from lastword.sandbox import scenery
+    from lastword.runtime.http_server import bind, stop_signal
+    from lastword.sandbox.demo import sample_posts
     from lastword.sandbox.server import open_sandbox
 
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
-        scenery.furnish(box.browsing)
+        sample_posts.add_to(box.feeds)
         settings = box.x_settings() | box.app_settings() | box.model_settings()
         out.print("In an empty folder, point Lastword here, with a database of its own:\n")
         options = (f"--set {name}={value}" for name, value in settings.items())
@@ -45,6 +45,6 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
             sep=" \\\n  ",
         )
         out.print(f"\nMention the bot at {box.url}")
-        out.print(f'The companions can track @{scenery.TRACKED}, and scout for "{scenery.AGENDA}".')
+        out.print(f'The companions can track @{sample_posts.TRACKED}, and scout for "{sample_posts.AGENDA}".')
         out.print("Ctrl-C stops the sandbox, and it forgets everything.")
         await stop.wait()

@@ -12,14 +12,14 @@ import typer
 
 from lastword.cli.common import AsJson, ask, command, out, print_json
 from lastword.core.errors import UserError
-from lastword.core.text import inert
+from lastword.core.escaping import inert
 
 commands = typer.Typer()
 PANEL = "Go live"
 
 
 def _interview(answers: dict[str, str]) -> None:
-    from lastword.configuration import BadSettings, build_settings
+    from lastword.config.load import BadSettings, build_settings
     from lastword.setup.questions import questions
 
     for question in questions(answers):
@@ -41,10 +41,10 @@ async def init(
     prompts: Annotated[Path | None, typer.Option(help="Copy the prompts to this folder, for editing.")] = None,
 ) -> None:
     """Ask for what is needed and write .env. What the file already holds is kept."""
-    from lastword.configuration import ENV_FILE, BadSettings, build_settings, read_env_file
-    from lastword.settings import SETTING_NAMES, Need
+    from lastword.config.files import shipped
+    from lastword.config.load import ENV_FILE, BadSettings, build_settings, read_env_file
+    from lastword.config.settings import SETTING_NAMES, Need
     from lastword.setup import env_file
-    from lastword.shipped import shipped
 
     existing, problems = read_env_file(ENV_FILE)
     if problems:

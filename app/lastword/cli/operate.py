@@ -8,7 +8,7 @@ import typer
 from lastword.cli.common import AsJson, as_served, command, database, out, print_json
 
 if TYPE_CHECKING:
-    from lastword.settings import Settings
+    from lastword.config.settings import Settings
     from lastword.store.database import Database
 
 commands = typer.Typer()
@@ -36,8 +36,8 @@ async def skipped(
 ) -> None:
     """List the mentions that got no reply, and why."""
     from lastword.cli import tables
-    from lastword.replies import export, views
-    from lastword.replies.queries import ListQuery
+    from lastword.operator import export, json_views
+    from lastword.operator.filters import ListQuery
     from lastword.store import inbox
 
     status = status or (None if reason else "skipped")
@@ -50,20 +50,21 @@ async def skipped(
             return
         page = await inbox.page(db, query.filter, query.cursor, query.limit)
     if as_json:
-        print_json(views.page_json(page))
+        print_json(json_views.page_json(page))
     else:
         tables.print_page(page)
 
 
 async def _show(db: "Database", post_id: str, as_json: bool) -> None:
     from lastword.cli import tables
-    from lastword.replies import reading, views
+    from lastword.operator import json_views
+    from lastword.operator.status import read_detail
 
-    dossier = await reading.dossier(db, post_id)
+    detail = await read_detail(db, post_id)
     if as_json:
-        print_json(views.dossier_json(dossier))
+        print_json(json_views.detail_json(detail))
     else:
-        tables.print_dossier(dossier)
+        tables.print_detail(detail)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -83,24 +84,25 @@ async def reply(
     as_json: AsJson = False,
 ) -> None:
     """Send your own reply to a mention, or approve its draft."""
-    from lastword.runtime import open_desk
-    from lastword.settings import Need
+    from lastword.config.settings import Need
+    from lastword.runtime.wiring import open_actions
 
-    async with database(Need.REPLYING) as (settings, db), open_desk(await as_served(settings, db), db) as desk:
-        await desk.reply(post_id_of(post_id), text, override_cap=override_cap)
+    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+        await actions.reply(post_id_of(post_id), text, override_cap=override_cap)
         await _show(db, post_id_of(post_id), as_json)
 
 
 async def _status(settings: "Settings", db: "Database", as_json: bool) -> None:
     from lastword.cli import tables
-    from lastword.replies import reading, views
+    from lastword.operator import json_views
+    from lastword.operator.status import read_status
     from lastword.store import inbox
 
-    condition, counts = await reading.condition(db, (await as_served(settings, db)).policy), await inbox.counts(db)
+    bot_status, counts = await read_status(db, (await as_served(settings, db)).policy), await inbox.counts(db)
     if as_json:
-        print_json(views.condition_json(condition) | {"counts": counts})
+        print_json(json_views.status_json(bot_status) | {"counts": counts})
     else:
-        tables.print_condition(condition, counts)
+        tables.print_status(bot_status, counts)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -115,10 +117,10 @@ async def status(as_json: AsJson = False) -> None:
 @command
 async def pause(as_json: AsJson = False) -> None:
     """Stop drafting and posting, in every process. Mentions wait."""
-    from lastword.replies import switches
+    from lastword.operator import controls
 
     async with database() as (settings, db):
-        await switches.pause(db)
+        await controls.pause(db)
         await _status(settings, db, as_json)
 
 
@@ -126,10 +128,10 @@ async def pause(as_json: AsJson = False) -> None:
 @command
 async def resume(as_json: AsJson = False) -> None:
     """Undo a pause, and test any halt again."""
-    from lastword.replies import switches
+    from lastword.operator import controls
 
     async with database() as (settings, db):
-        await switches.resume(db)
+        await controls.resume(db)
         await _status(settings, db, as_json)
 
 
@@ -137,7 +139,7 @@ async def resume(as_json: AsJson = False) -> None:
 @command
 async def forget(handle: Annotated[str, typer.Argument(help="@handle, profile URL or user id.")]) -> None:
     """Erase one person's text. Their opt-out stays."""
-    from lastword.replies import switches
+    from lastword.operator import controls
 
     async with database() as (_, db):
-        out.print(f"Erased the text of {await switches.forget(db, handle)} post(s).")
+        out.print(f"Erased the text of {await controls.forget(db, handle)} post(s).")

@@ -15,10 +15,10 @@ PANEL = "Run"
 async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     import structlog
 
-    from lastword.configuration import load_settings, misspelt_names
-    from lastword.listening import bind, stop_signal, url_of
-    from lastword.logs import configure_logging
-    from lastword.settings import Need
+    from lastword.config.load import load_settings, misspelt_names
+    from lastword.config.settings import Need
+    from lastword.runtime.http_server import bind, stop_signal, url_of
+    from lastword.runtime.logs import configure_logging
 
     stop = stop_signal()
     settings = load_settings(Need.SERVING)
@@ -31,7 +31,7 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     for name, meant in misspelt_names().items():
         log.warning("unknown name in .env", name=name, did_you_mean=meant)
 
-    from lastword.serving import running
+    from lastword.runtime.process import running
 
     async with running(settings, sock):
         # What was loaded at start lives for good; spare the collector from walking it again and again.

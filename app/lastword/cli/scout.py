@@ -8,8 +8,8 @@ import typer
 
 from lastword.cli.assistant import PANEL
 from lastword.cli.common import command, database, err, out
-from lastword.core.text import inert
-from lastword.core.wording import dollars
+from lastword.core.escaping import inert
+from lastword.core.formatting import dollars
 
 commands = typer.Typer()
 
@@ -24,20 +24,20 @@ async def scout(
     as_json: Annotated[bool, typer.Option("--json", help="Print the events as NDJSON.")] = False,
 ) -> None:
     """Find threads worth a reply from you. Drafts nothing and posts nothing. Ctrl-C stops the run."""
-    from lastword.access import open_access
-    from lastword.companions import open_scout
-    from lastword.listening import stop_signal
+    from lastword.account.credentials import open_credentials
+    from lastword.config.settings import Need
+    from lastword.erasure import places as erasure
     from lastword.llm.client import open_model
-    from lastword.scout.orders import Search
-    from lastword.settings import Need
-    from lastword.store import erasure
+    from lastword.runtime.http_server import stop_signal
+    from lastword.runtime.wiring import open_scout
+    from lastword.scout.requests import Search
 
     order = Search.model_validate({"agenda": agenda, "queries": query, "targetCool": target, "bucketSize": bucket})
     async with (
         database(Need.BEARER, Need.MODEL) as (settings, db),
-        open_access(settings, db) as access,
+        open_credentials(settings, db) as credentials,
         open_model(settings.model) as model,
-        open_scout(settings, db, access, model) as service,
+        open_scout(settings, db, credentials, model) as service,
     ):
 
         async def stop_when_asked() -> None:

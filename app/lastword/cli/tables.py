@@ -7,11 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from lastword.cli.common import out, say
-from lastword.core.costs import Purse
+from lastword.core.costs import Budget
+from lastword.core.escaping import inert
+from lastword.core.formatting import ago, dollars
 from lastword.core.posts import Post, User, post_url
-from lastword.core.text import inert
-from lastword.core.wording import ago, dollars
-from lastword.replies.reading import Condition, Dossier
+from lastword.operator.status import BotStatus, MentionDetail
 from lastword.store.inbox import Item, Page, View
 
 
@@ -51,10 +51,10 @@ def print_page(page: Page) -> None:
         out.print(f"For more, add --cursor {page.next}", style="dim")
 
 
-def print_dossier(dossier: Dossier) -> None:
-    item = dossier.item
-    for post in dossier.thread:
-        say(_who(post.author), _words(post), "green" if post.author.id == dossier.bot_id else "cyan")
+def print_detail(detail: MentionDetail) -> None:
+    item = detail.item
+    for post in detail.thread:
+        say(_who(post.author), _words(post), "green" if post.author.id == detail.bot_id else "cyan")
     for attempt in item.attempts:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", note=" ".join(attempt.faults))
@@ -67,23 +67,23 @@ def print_dossier(dossier: Dossier) -> None:
             "Status": item.status + (f" ({item.reason}). {item.explanation}" if item.reason else ""),
             "Detail": item.detail or "",
             "Cap": item.cap.summary if item.cap else "",
-            "Cost": dollars(dossier.usd),
+            "Cost": dollars(detail.usd),
             "History": "\n".join(" ".join(step.split()) for step in steps),
             "On X": post_url(item.reply_id) if item.reply_id else item.url or "",
         }
     )
 
 
-def print_condition(condition: Condition, counts: dict[View, int]) -> None:
-    now, spent = datetime.now(UTC), condition.spent[Purse.REPLIES]
+def print_status(bot_status: BotStatus, counts: dict[View, int]) -> None:
+    now, spent = datetime.now(UTC), bot_status.spent[Budget.REPLIES]
     print_facts(
         {
-            "Mode": condition.mode + (", paused" if condition.paused else ""),
-            "Halted": "\n".join(barrier.detail for barrier in condition.barriers if barrier.halt),
-            "Waiting": "\n".join(barrier.detail for barrier in condition.barriers if not barrier.halt),
-            "Spent today": f"{dollars(spent)} of {dollars(condition.budget)}" + (", used up" * condition.over_budget),
-            "Last event": ago(condition.last_event, now),
-            "Last poll": ago(condition.last_poll, now),
+            "Mode": bot_status.mode + (", paused" if bot_status.paused else ""),
+            "Halted": "\n".join(suspension.detail for suspension in bot_status.barriers if suspension.halt),
+            "Waiting": "\n".join(suspension.detail for suspension in bot_status.barriers if not suspension.halt),
+            "Spent today": f"{dollars(spent)} of {dollars(bot_status.budget)}" + (", used up" * bot_status.over_budget),
+            "Last event": ago(bot_status.last_event, now),
+            "Last poll": ago(bot_status.last_poll, now),
             **{view.replace("_", " ").capitalize(): f"{count:,}" for view, count in counts.items()},
         }
     )

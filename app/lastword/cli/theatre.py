@@ -7,20 +7,20 @@ import tempfile
 
 from lastword.assistant import briefing
 from lastword.cli.common import out, say
-from lastword.configuration import ENV_FILE, build_settings, read_env_file
+from lastword.config.load import ENV_FILE, build_settings, read_env_file
+from lastword.config.settings import Need
 from lastword.core.admission import GATE_REASONS
 from lastword.core.errors import UserError
+from lastword.core.escaping import inert
 from lastword.core.states import UNDER_WAY, Status
-from lastword.core.text import inert
-from lastword.listening import bind, url_of
 from lastword.llm.providers import PROVIDERS
-from lastword.replies import reading
-from lastword.sandbox import scenery
+from lastword.operator.status import find_mention
+from lastword.runtime.http_server import bind, url_of
+from lastword.runtime.process import running
+from lastword.sandbox.demo import sample_posts
+from lastword.sandbox.demo.script import STORY, Scene
 from lastword.sandbox.server import Sandbox, open_sandbox
-from lastword.sandbox.story import STORY, Scene
-from lastword.scout.orders import Search
-from lastword.serving import running
-from lastword.settings import Need
+from lastword.scout.requests import Search
 from lastword.setup.webhook import registrar_for
 from lastword.store import state
 from lastword.store.database import Database
@@ -42,7 +42,7 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
     url = url_of(sock)
     with tempfile.TemporaryDirectory(prefix="lastword-demo-") as data_dir:
         async with open_sandbox() as sandbox:
-            own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token, "X_REFRESH_TOKEN": sandbox.granting.seed()}
+            own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token, "X_REFRESH_TOKEN": sandbox.oauth2.seed()}
             own |= sandbox.app_settings()
             settings = build_settings(
                 sandbox.x_settings() | (real_model or sandbox.model_settings()) | own, Need.SERVING
@@ -62,8 +62,8 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                     await _play(scene, sandbox, site.db, stop)
                 out.print("\nThe assistant's briefing", style="bold")
                 out.print(inert(briefing.as_text(await site.assistant.tools.call("briefing", {}))))
-                out.print(f'\nScout looks for "{scenery.AGENDA}"', style="bold")
-                async for event in await site.scout.run(Search.model_validate({"agenda": scenery.AGENDA})):
+                out.print(f'\nScout looks for "{sample_posts.AGENDA}"', style="bold")
+                async for event in await site.scout.run(Search.model_validate({"agenda": sample_posts.AGENDA})):
                     for card in event["threads"] if event["stage"] == "done" else ():
                         say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")
                 await state.clear(site.db, Key.SCOUT_ENDED)
@@ -78,11 +78,11 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
 
 async def _set_up(site: Site, sandbox: Sandbox) -> None:
     """What an operator would do with `webhook register` and `track`."""
-    registrar, syncer = registrar_for(site.settings, site.access, site.db), site.assistant.tools.following.syncer
-    assert registrar and syncer and site.access.user
-    await registrar.register(sandbox.webhook_url, site.access.user, sandbox.world.bot.id, replace=False)
-    scenery.furnish(sandbox.browsing)
-    await syncer.track_person(scenery.TRACKED)
+    registrar, syncer = registrar_for(site.settings, site.credentials, site.db), site.assistant.tools.following.syncer
+    assert registrar and syncer and site.credentials.user
+    await registrar.register(sandbox.webhook_url, site.credentials.user, sandbox.world.bot.id, replace=False)
+    sample_posts.add_to(sandbox.feeds)
+    await syncer.track_person(sample_posts.TRACKED)
 
 
 async def _play(scene: Scene, sandbox: Sandbox, db: Database, stop: asyncio.Event) -> None:
@@ -109,7 +109,7 @@ async def _play(scene: Scene, sandbox: Sandbox, db: Database, stop: asyncio.Even
 
 
 async def _outcome(db: Database, post_id: str, stop: asyncio.Event) -> Item:
-    while (item := await reading.find(db, post_id)).status in UNDER_WAY and not stop.is_set():
+    while (item := await find_mention(db, post_id)).status in UNDER_WAY and not stop.is_set():
         if item.reason in GATE_REASONS or len(item.history) > 8:
             raise UserError(f"{item.explanation} {item.detail or ''}")
         await asyncio.sleep(0.02)

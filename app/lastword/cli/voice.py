@@ -16,7 +16,7 @@ PANEL = "Voice"
 @command
 async def try_() -> None:
     """Talk to the bot in the terminal, through the real cap, writer and guards. Needs only a model."""
-    from lastword.cli.rehearsing import converse
+    from lastword.cli.trials import converse
 
     await converse()
 
@@ -34,7 +34,7 @@ async def eval_(
     as_json: AsJson = False,
 ) -> None:
     """Run a file of cases through the model, and report how the voice did."""
-    from lastword.cli.rehearsing import evaluate
+    from lastword.cli.trials import evaluate
 
     await evaluate(cases, against, limit, as_json=as_json)
 
@@ -47,16 +47,16 @@ async def case(
 ) -> None:
     """Print an engagement as a case for eval. Append it to your file with >>."""
     from lastword.core.errors import UserError
-    from lastword.rehearsal.cases import case_from
-    from lastword.replies import reading
-    from lastword.replies.writer import Action
+    from lastword.operator.case_export import case_from
+    from lastword.operator.status import read_detail
+    from lastword.writing.writer import Action
 
     if expect and expect.lower() not in list(Action):
         raise UserError(f"--expect must be one of {', '.join(Action)}.")
     async with database() as (settings, db):
         print(
             case_from(
-                await reading.dossier(db, post_id_of(post_id)),
+                await read_detail(db, post_id_of(post_id)),
                 settings.x_handle or "lastword",
                 Action(expect.lower()) if expect else None,
             ),
@@ -71,16 +71,16 @@ async def compose(
     count: Annotated[int, typer.Option(min=1, max=9, help="How many drafts.")] = 3,
 ) -> None:
     """Draft standalone posts in the bot's voice. One is posted only if you confirm it."""
-    from lastword.configuration import load_settings
-    from lastword.core.costs import Purse
+    from lastword.config.load import load_settings
+    from lastword.config.settings import Need
+    from lastword.core.costs import Budget
     from lastword.core.errors import UserError
     from lastword.core.posts import post_url
-    from lastword.replies import reading
-    from lastword.replies.desk import may_post, within_budget
-    from lastword.runtime import open_desk, open_writer
-    from lastword.settings import Need
+    from lastword.operator.actions import may_post, within_budget
+    from lastword.operator.status import find_mention
+    from lastword.runtime.wiring import open_actions, open_writer
     from lastword.store import posts, state
-    from lastword.store.tab import StoredTab
+    from lastword.store.meter import StoredMeter
 
     if not 0 < len(topic.strip()) <= 1000:
         raise UserError("The topic must be 1 to 1,000 characters.")
@@ -88,7 +88,7 @@ async def compose(
         recent, drafts = await posts.latest_texts(db, await state.bot_id(db) or ""), dict[str, str]()
         for _ in range(count):
             await within_budget(db, settings.policy)
-            draft = await writer.compose(StoredTab(db, Purse.REPLIES), topic, [*drafts.values(), *recent])
+            draft = await writer.compose(StoredMeter(db, Budget.REPLIES), topic, [*drafts.values(), *recent])
             if draft.text and draft.action == "reply":
                 drafts[str(len(drafts) + 1)] = draft.text
                 say(str(len(drafts)), draft.text, "green")
@@ -102,7 +102,7 @@ async def compose(
         if not text or (ask("Post it on X now? [y/N] ") or "").lower() not in ("y", "yes"):
             out.print("Nothing was posted.")
             return
-        async with open_desk(load_settings(Need.REPLYING), db) as desk:
-            item = await reading.find(db, await desk.post_standalone(topic, text))
+        async with open_actions(load_settings(Need.REPLYING), db) as actions:
+            item = await find_mention(db, await actions.post_standalone(topic, text))
     waiting = f"Not posted yet. {item.explanation} A running `lastword serve` will see to it; its id is {item.post_id}."
     out.print(f"Posted: {post_url(item.reply_id)}" if item.reply_id else waiting)

@@ -9,11 +9,11 @@ import typer
 
 from lastword.cli.common import AsJson, command, database, out, print_json
 from lastword.core.errors import UserError
-from lastword.core.text import inert
+from lastword.core.escaping import inert
 
 if TYPE_CHECKING:
-    from lastword.access import Access
-    from lastword.settings import Need, Settings
+    from lastword.account.credentials import Credentials
+    from lastword.config.settings import Need, Settings
     from lastword.setup.webhook import Registrar
     from lastword.store.database import Database
 
@@ -22,15 +22,15 @@ Url = Annotated[str | None, typer.Argument(help="The service's public address. D
 
 
 @asynccontextmanager
-async def _open(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database", "Access", "Registrar"]]:
-    from lastword.access import open_access
-    from lastword.settings import Need
+async def _open(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database", "Credentials", "Registrar"]]:
+    from lastword.account.credentials import open_credentials
+    from lastword.config.settings import Need
     from lastword.setup.webhook import registrar_for
 
-    async with database(Need.BEARER, *needs) as (settings, db), open_access(settings, db) as access:
-        registrar = registrar_for(settings, access, db)
+    async with database(Need.BEARER, *needs) as (settings, db), open_credentials(settings, db) as credentials:
+        registrar = registrar_for(settings, credentials, db)
         assert registrar, "checked by Settings.missing"
-        yield settings, db, access, registrar
+        yield settings, db, credentials, registrar
 
 
 @commands.command()
@@ -40,19 +40,23 @@ async def register(
     replace: Annotated[bool, typer.Option("--replace", help="Take the webhook over from another URL.")] = False,
 ) -> None:
     """Make the webhook and its subscriptions. Safe to repeat. The service must be up."""
-    from lastword.core.costs import LooseTab
-    from lastword.replies.identity import Identity
-    from lastword.settings import Need
+    from lastword.account.identity import Identity
+    from lastword.config.settings import Need
+    from lastword.core.costs import MemoryMeter
     from lastword.setup.webhook import webhook_url
     from lastword.x.reader import Reader
 
-    async with _open(Need.REPLYING) as (settings, db, access, registrar):
+    async with _open(Need.REPLYING) as (settings, db, credentials, registrar):
         if not (url := webhook_url(url) if url else registrar.own_url):
             raise UserError("Give the service's public address, or set PUBLIC_URL.")
         # X's docs ask for OAuth 2.0 on private events, though its spec allows OAuth 1.0a as well.
-        user = access.oauth2 if access.grants and await access.grants.stored() else access.user
+        user = (
+            credentials.oauth2
+            if credentials.token_store and await credentials.token_store.stored()
+            else credentials.user
+        )
         assert user and settings.x_handle, "checked by Settings.missing"
-        bot = await Identity(db, Reader(user), settings.x_handle, settings.x_user_id).verify(LooseTab())
+        bot = await Identity(db, Reader(user), settings.x_handle, settings.x_user_id).verify(MemoryMeter())
         refused = await registrar.register(url, user, bot.id, replace=replace)
         found = await registrar.status(bot.id, url)
     if refused:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Engagement
 from lastword.core.guards import asks
-from lastword.core.posts import Sighting, User
+from lastword.core.posts import PostEvent, User
 from lastword.core.states import Mode, Reason, Status
 
 MAX_BACKLOG = 20
@@ -54,7 +54,7 @@ class Gate:
 GATE_REASONS = (Reason.PAUSED, Reason.HALTED, Reason.OVER_BUDGET, Reason.RATE_LIMITED)
 
 
-def speaks_to(seen: Sighting, bot: User, policy: Policy | None = None) -> bool:
+def speaks_to(seen: PostEvent, bot: User, policy: Policy | None = None) -> bool:
     """Whether the post is addressed to the bot. A handle that X merely carried over is not.
 
     Without a `policy`, every way of addressing it counts: "stop" must be heard whatever the settings.

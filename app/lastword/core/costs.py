@@ -6,10 +6,10 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol
 
-from lastword.core.trouble import Halted, RateLimited
+from lastword.core.failures import Halted, RateLimited
 
 
-class Purse(StrEnum):
+class Budget(StrEnum):
     REPLIES = "replies"
     OVERHEAD = "overhead"
     """Inbound events, catch-up and reconciliation: shown, never limited, or a flood would silence the bot."""
@@ -40,19 +40,19 @@ def x_cost(item: str, units: int = 1) -> Cost:
     return Cost(item, units, X_PRICES[item] * units)
 
 
-class Tab(Protocol):
+class Meter(Protocol):
     """Every request to X or the model runs on a tab, which may stop it and learns how it went."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
         """Raise the wait or halt that stands on any of `scopes`."""
 
-    async def report(self, trouble: RateLimited | Halted) -> None: ...
+    async def report(self, failure: RateLimited | Halted) -> None: ...
 
     async def charge(self, costs: Sequence[Cost]) -> None: ...
 
 
 @dataclass
-class LooseTab:
+class MemoryMeter:
     """For work with no database: it stops nothing and only adds up."""
 
     costs: list[Cost] = field(default_factory=list)
@@ -64,7 +64,7 @@ class LooseTab:
     async def permit(self, scopes: Sequence[str]) -> None:
         return
 
-    async def report(self, trouble: RateLimited | Halted) -> None:
+    async def report(self, failure: RateLimited | Halted) -> None:
         return
 
     async def charge(self, costs: Sequence[Cost]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lastword.core.posts import Sighting, User
+from lastword.core.posts import PostEvent, User
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Revocation:
     user_id: str
 
 
-Event = Sighting | Deletion | Restriction | Revocation
+Event = PostEvent | Deletion | Restriction | Revocation
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,7 +81,7 @@ class Metrics:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class PostEvent:
     """A post as X just showed it, with what came beside it."""
 
     post: Post

@@ -16,8 +16,8 @@ from tenacity import (
     wait_random_exponential,
 )
 
-from lastword.core.costs import Cost, Tab
-from lastword.core.trouble import MODEL, Halted, Outage, RateLimited
+from lastword.core.costs import Cost, Meter
+from lastword.core.failures import MODEL, Halted, Outage, RateLimited
 from lastword.llm.config import JsonMode, ModelConfig
 from lastword.llm.errors import classify
 from lastword.llm.structured import BadAnswer, T, read_answer
@@ -74,7 +74,7 @@ class Model:
         await self._client.close()
 
     async def structured(
-        self, tab: Tab, messages: Sequence[Message], shape: type[T], schema: dict[str, Any], extra_tokens: int = 0
+        self, meter: Meter, messages: Sequence[Message], shape: type[T], schema: dict[str, Any], extra_tokens: int = 0
     ) -> T:
         """`schema` is what the provider is asked to enforce; `shape` is what we enforce ourselves."""
         request: dict[str, Any] = {self.config.limit_parameter: self.config.max_tokens + extra_tokens}
@@ -83,32 +83,32 @@ class Model:
             request["response_format"] = {"type": "json_schema", "json_schema": named}
         elif self.config.json_mode is JsonMode.OBJECT:
             request["response_format"] = {"type": "json_object"}
-        said = await self.chat(tab, messages, **request)
+        said = await self.chat(meter, messages, **request)
         if not (said.content or "").strip():
             raise BadAnswer("The model's answer was empty.")
         return read_answer(said.content or "", shape)
 
-    async def chat(self, tab: Tab, messages: Sequence[Message], **request: Any) -> Said:
+    async def chat(self, meter: Meter, messages: Sequence[Message], **request: Any) -> Said:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Outage),
             stop=stop_after_attempt(3) | stop_after_delay(10),
             wait=wait_random_exponential(multiplier=0.2, max=2),
             reraise=True,
         )
-        await tab.permit([MODEL])
+        await meter.permit([MODEL])
         try:
-            completion: _Completion = await retrying(self._complete, tab, messages, request)
-        except (RateLimited, Halted) as trouble:
-            await tab.report(trouble)
+            completion: _Completion = await retrying(self._complete, meter, messages, request)
+        except (RateLimited, Halted) as failure:
+            await meter.report(failure)
             raise
-        await tab.charge(self._costs(messages, completion))
+        await meter.charge(self._costs(messages, completion))
         if not completion.choices:
             raise BadAnswer("The model gave no answer.")
         if completion.choices[0].finish_reason == "length":
             raise BadAnswer("The model's answer was cut off at the token limit. Raise LLM_MAX_TOKENS.")
         return completion.choices[0].message
 
-    async def _complete(self, tab: Tab, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
+    async def _complete(self, meter: Meter, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
         config = self.config
         body = {"model": config.model, "messages": list(messages), config.limit_parameter: config.max_tokens}
         try:
@@ -124,7 +124,7 @@ class Model:
         except (openai.APIConnectionError, TimeoutError) as error:
             if isinstance(error, TimeoutError):  # the provider may finish the answer, and bill it
                 prompt, _ = self._costs(messages, _Completion())
-                await tab.charge([Cost("model_timeout", 1, prompt.usd)])
+                await meter.charge([Cost("model_timeout", 1, prompt.usd)])
             raise Outage(f"The model did not answer: {type(error).__name__}.") from None
         except (ValidationError, ValueError):
             raise Outage("The model's server did not answer with a chat completion.") from None

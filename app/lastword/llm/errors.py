@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from lastword.core.failures import MODEL, Failure, HaltCause, Halted, Outage, RateLimited, Refused
 from lastword.core.posts import storable
-from lastword.core.trouble import MODEL, HaltCause, Halted, Outage, RateLimited, Refused, Trouble
 
 # Gemini and xAI report a bad key as a 400, and OpenAI an empty balance as a 429.
 _NO_ACCESS = re.compile(
@@ -16,7 +16,7 @@ _NO_ACCESS = re.compile(
 _MAX_REST = 50
 
 
-def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> Trouble:
+def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> Failure:
     """`body` may be an object, a list of them or a string, as providers differ."""
     error = body[0] if isinstance(body, list) and body else body
     error = error.get("error", error) if isinstance(error, dict) else error

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lastword.shipped import shipped
-from lastword.textfile import BadFile, read_text
+from lastword.config.files import BadFile, read_text, shipped
 
 MAX_PROMPT_BYTES = 100_000
 

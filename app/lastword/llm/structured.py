@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lastword.core.errors import UserError
-from lastword.validation import describe
+from lastword.core.validation import describe
 
 T = TypeVar("T", bound=BaseModel)
 

@@ -16,22 +16,22 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import Policy, clearance
 from lastword.core.cap import Cap
-from lastword.core.costs import Purse
+from lastword.core.costs import Budget
 from lastword.core.engagement import Attempt, Engagement
 from lastword.core.errors import Declined
+from lastword.core.failures import Duplicate, HaltCause, Halted, Outage, RateLimited, Refused
 from lastword.core.posts import Post, User
 from lastword.core.states import Reason, Status
-from lastword.core.trouble import Duplicate, HaltCause, Halted, Outage, RateLimited, Refused
-from lastword.replies.outcomes import conclude, wait_out
 from lastword.replies.threads import Thread
 from lastword.replies.timing import Timing
+from lastword.replies.transitions import conclude, wait_out
 from lastword.store import authors, engagements, posts, state
 from lastword.store.database import Database
 from lastword.store.engagements import Changes
+from lastword.store.meter import StoredMeter
 from lastword.store.settling import settle
 from lastword.store.situation import situation
 from lastword.store.state import Key
-from lastword.store.tab import StoredTab
 from lastword.x.poster import Poster
 from lastword.x.reader import Reader
 
@@ -98,24 +98,24 @@ class Publisher:
     async def _send(
         self, engagement: Engagement, bot: User, bystanders: Collection[str], deadline: float
     ) -> Engagement:
-        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=self.poster.scopes)
+        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, cleared=self.poster.scopes)
         text, reply_to = engagement.draft or "", None if engagement.standalone else engagement.target_id
         try:
-            reply_id = await self.poster.post(tab, text, reply_to, bystanders, deadline)
-        except (RateLimited, Halted) as trouble:
-            return await wait_out(self.db, engagement, Status.QUEUED, trouble, self.timing)
+            reply_id = await self.poster.post(meter, text, reply_to, bystanders, deadline)
+        except (RateLimited, Halted) as failure:
+            return await wait_out(self.db, engagement, Status.QUEUED, failure, self.timing)
         except Outage as outage:
             if outage.maybe_done:
                 return await self._doubt(engagement, outage, setbacks=engagement.setbacks + 1)
             return await wait_out(self.db, engagement, Status.QUEUED, outage, self.timing)
         except Duplicate as duplicate:
             if engagement.tries + 1 >= _MAX_DUPLICATES:
-                return await self._refused(tab, engagement, duplicate)
+                return await self._refused(meter, engagement, duplicate)
             # The earlier copy may be older than anything that this database remembers sending.
             look_from = engagement.posted_at - _CLOCK_SKEW
             return await self._doubt(engagement, duplicate, tries=engagement.tries + 1, look_from=look_from)
         except Refused as refusal:
-            return await self._refused(tab, engagement, refusal)
+            return await self._refused(meter, engagement, refusal)
         reply = Post(reply_id, bot, text, datetime.now(UTC), reply_id)
         if reply_to:
             place = engagement.conversation_id
@@ -124,8 +124,8 @@ class Publisher:
 
     async def reconcile(self, engagement: Engagement, bot: User) -> Engagement:
         """Look for a doubtful reply in the bot's own timeline. A look that fails raises: it is not absence."""
-        tab = StoredTab(self.db, Purse.OVERHEAD, engagement.post_id)
-        async for page in self.reader.own_posts(tab, bot.id, engagement.look_from or engagement.posted_at):
+        meter = StoredMeter(self.db, Budget.OVERHEAD, engagement.post_id)
+        async for page in self.reader.own_posts(meter, bot.id, engagement.look_from or engagement.posted_at):
             for seen in page:
                 if engagement.standalone and not seen.post.parent_id and _same_words(seen.post.text, engagement.draft):
                     return await self.adopt(engagement, seen.post)
@@ -140,15 +140,15 @@ class Publisher:
         return replace(engagement, status=Status.REPLIED, reason=None, reply_id=reply.id)
 
     async def _doubt(
-        self, engagement: Engagement, trouble: Outage | Duplicate, **changes: Unpack[Changes]
+        self, engagement: Engagement, failure: Outage | Duplicate, **changes: Unpack[Changes]
     ) -> Engagement:
-        log.warning("reply unconfirmed", kind=type(trouble).__name__)
+        log.warning("reply unconfirmed", kind=type(failure).__name__)
         wait = max(self.timing.settle, self.timing.backoff(engagement.setbacks))
         return await engagements.move(
-            self.db, engagement, Status.POSTING, Reason.UNCONFIRMED, detail=str(trouble), wait=wait, **changes
+            self.db, engagement, Status.POSTING, Reason.UNCONFIRMED, detail=str(failure), wait=wait, **changes
         )
 
-    async def _refused(self, tab: StoredTab, engagement: Engagement, refusal: Refused) -> Engagement:
+    async def _refused(self, meter: StoredMeter, engagement: Engagement, refusal: Refused) -> Engagement:
         # A suspended or restricted account would otherwise burn through its whole queue.
         replies_so_far = str(await engagements.count_replies(self.db))
         if not refusal.understood and await state.count_up(self.db, Key.REFUSALS, replies_so_far) >= _MAX_REFUSALS:
@@ -156,7 +156,7 @@ class Publisher:
                 f"X refused {_MAX_REFUSALS} replies in a row in wording that Lastword does not know. Read them "
                 "under the reason x_refused, check the account on X, then resume."
             )
-            await tab.report(Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
+            await meter.report(Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
         return await conclude(self.db, engagement, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
 
 

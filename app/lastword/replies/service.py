@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 
 import structlog
 
+from lastword.account.identity import Identity
 from lastword.core.admission import GATE_REASONS, Policy, delay, refusal
-from lastword.core.costs import Purse
+from lastword.core.costs import Budget
 from lastword.core.engagement import Engagement
+from lastword.core.failures import MODEL, Failure, Outage, Refused
 from lastword.core.states import UNDER_WAY, Reason, Status
-from lastword.core.trouble import MODEL, Outage, Refused, Trouble
 from lastword.llm.structured import BadAnswer
-from lastword.replies.identity import Identity
-from lastword.replies.look_back import LookBack
-from lastword.replies.outcomes import conclude, start_over, use_a_try, wait_out
 from lastword.replies.publisher import Publisher
+from lastword.replies.reconcile import LookBack
 from lastword.replies.threads import Thread, Threads
 from lastword.replies.timing import Timing
-from lastword.replies.writer import Action, Draft, Writer
+from lastword.replies.transitions import conclude, start_over, use_a_try, wait_out
 from lastword.store import authors, engagements, ledger, posts
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
+from lastword.store.meter import StoredMeter
 from lastword.store.situation import situation
-from lastword.store.tab import StoredTab
+from lastword.writing.writer import Action, Draft, Writer
 
 log = structlog.get_logger()
 
@@ -67,8 +67,8 @@ class EngagementService:
 
         # The thread, from our own copy first.
         await self.look_back.before_answering(engagement)
-        tab = StoredTab(self.db, Purse.REPLIES, engagement.post_id, cleared=[MODEL])
-        thread = await self.threads.load(tab, await self.identity.bot(), engagement.target_id)
+        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, cleared=[MODEL])
+        thread = await self.threads.load(meter, await self.identity.bot(), engagement.target_id)
         if reply_id := thread.reply_id:
             return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])
 
@@ -80,24 +80,24 @@ class EngagementService:
 
         # What only a fresh read of the mention can show.
         if engagement.draft is None:
-            thread = await self.threads.with_text(tab, thread)
+            thread = await self.threads.with_text(meter, thread)
         if thread.gone:
             return await self._mark(engagement, thread, Status.SKIPPED, thread.gone)
         if thread.mention.author.automated and not engagement.approval:
             return await self._mark(engagement, thread, Status.SKIPPED, Reason.AUTOMATED_AUTHOR)
 
         # The writer, unless a draft is already paid for; then the publisher.
-        bystanders = await self.threads.bystanders(tab, thread)
+        bystanders = await self.threads.bystanders(meter, thread)
         if engagement.draft is not None:
             return await self.publisher.publish(engagement, thread, bystanders)
         drafting = await self._mark(engagement, thread, Status.DRAFTING)
-        return await self._or_set_back(drafting, self._write(drafting, engagement, tab, thread, bystanders))
+        return await self._or_set_back(drafting, self._write(drafting, engagement, meter, thread, bystanders))
 
     async def _write(
-        self, engagement: Engagement, before: Engagement, tab: StoredTab, thread: Thread, bystanders: set[str]
+        self, engagement: Engagement, before: Engagement, meter: StoredMeter, thread: Thread, bystanders: set[str]
     ) -> Engagement:
         try:
-            draft = await self.writer.write(tab, await self.threads.brief(thread))
+            draft = await self.writer.write(meter, await self.threads.brief(thread))
         except (BadAnswer, Refused, Outage) as error:
             if isinstance(error, Outage) and not await self._fails_alone(before):
                 raise
@@ -165,7 +165,7 @@ class EngagementService:
     async def _set_back(self, engagement: Engagement, error: Exception) -> Engagement:
         # A reply that may be on X stays `posting` until a look settles it.
         status = Status.POSTING if engagement.status is Status.POSTING else Status.QUEUED
-        if isinstance(error, Trouble):
+        if isinstance(error, Failure):
             return await wait_out(self.db, engagement, status, error, self.timing)
         log.exception("unexpected error")
         cause = f"Unexpected {type(error).__name__}; the log has its stack."

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from lastword.core.cap import Cap, cap_for
-from lastword.core.costs import Tab
+from lastword.core.costs import Meter
+from lastword.core.failures import Outage
 from lastword.core.posts import Absence, Post, User
 from lastword.core.states import Reason
-from lastword.core.trouble import Outage
-from lastword.replies.writer import Brief
 from lastword.store import authors, posts
 from lastword.store.database import Database
 from lastword.store.posts import Conversation
+from lastword.writing.writer import Brief
 from lastword.x.reader import Reader
 
 MAX_READS = 20
@@ -64,14 +64,16 @@ class Threads:
     db: Database
     reader: Reader
 
-    async def load(self, tab: Tab, bot: User, post_id: str) -> Thread:
+    async def load(self, meter: Meter, bot: User, post_id: str) -> Thread:
         """Enough to work out the cap. A read that fails raises: the bot never replies blind."""
         chain = await posts.chain(self.db, post_id)
         limit = min(len(chain) + MAX_READS, ENOUGH)
         while (parent_id := chain[0].parent_id) and len(chain) < limit:
             # A deleted post leaves a gap, whose author its child still names.
             author = User(chain[0].parent_author_id or chain[-1].author.id)
-            await self._read(tab, Post(parent_id, author, None, conversation_id=chain[0].conversation_id), parent=True)
+            await self._read(
+                meter, Post(parent_id, author, None, conversation_id=chain[0].conversation_id), parent=True
+            )
             chain = await posts.chain(self.db, post_id)
 
         # The old event format has no conversation id, and an edited root has several.
@@ -82,7 +84,7 @@ class Threads:
         conversation = await posts.conversation(self.db, conversation_id, chain[-1].author.id, bot.id)
         return Thread(bot, chain, conversation_id, conversation, {})
 
-    async def with_text(self, tab: Tab, thread: Thread) -> Thread:
+    async def with_text(self, meter: Meter, thread: Thread) -> Thread:
         """Enough to write a reply: expired text is read again, and so are the posts quoted near the mention."""
         quoted_ids = [post.quoted_id for post in thread.chain[-2:] if post.quoted_id]
         quoted = await posts.get(self.db, quoted_ids) if quoted_ids else {}
@@ -95,7 +97,7 @@ class Threads:
         if not wanted:
             return replace(thread, quoted=quoted)
         for post in wanted:
-            await self._read(tab, post)
+            await self._read(meter, post)
         chain = await posts.chain(self.db, thread.mention.id)
         return replace(thread, chain=chain, quoted=await posts.get(self.db, quoted_ids))
 
@@ -104,19 +106,19 @@ class Threads:
             thread.bot, thread.shown, thread.cap, thread.quoted, await posts.latest_texts(self.db, thread.bot.id)
         )
 
-    async def bystanders(self, tab: Tab, thread: Thread) -> set[str]:
+    async def bystanders(self, meter: Meter, thread: Thread) -> set[str]:
         """Everyone but the author whose handle X would put in front of our reply."""
         mention = thread.mention
         ids = {user.id for user in mention.tagged} | {mention.parent_author_id or thread.bot.id}
         for handle in set(mention.unresolved) - {thread.bot.handle, (mention.author.handle or "").lower()}:
-            if user := await self.reader.user(tab, handle):
+            if user := await self.reader.user(meter, handle):
                 await authors.save(self.db, [user])
                 await posts.resolve(self.db, mention.id, handle, user.id)
                 ids.add(user.id)
         return ids - {mention.author.id, thread.bot.id}
 
-    async def _read(self, tab: Tab, placeholder: Post, *, parent: bool = False) -> None:
-        seen = await self.reader.post(tab, placeholder.id, with_parent=parent)
+    async def _read(self, meter: Meter, placeholder: Post, *, parent: bool = False) -> None:
+        seen = await self.reader.post(meter, placeholder.id, with_parent=parent)
         found = [*seen.related, seen.post] if seen else []
         if not any(post.id == placeholder.id for post in found):
             if placeholder.text and placeholder.created_at and datetime.now(UTC) - placeholder.created_at < _LOOKUP_LAG:

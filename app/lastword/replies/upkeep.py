@@ -9,15 +9,16 @@ import httpx
 import structlog
 
 from lastword.core.admission import Policy, delay
-from lastword.core.costs import Purse
-from lastword.core.trouble import MODEL, Trouble
+from lastword.core.costs import Budget
+from lastword.core.failures import MODEL, Failure
+from lastword.erasure import places as erasure
+from lastword.intake.record import Wake
 from lastword.llm.structured import BadAnswer
-from lastword.replies.intake import Wake
 from lastword.replies.service import EngagementService
-from lastword.store import alerts, barriers, erasure, ledger, queue
+from lastword.store import alerts, ledger, queue, suspensions
 from lastword.store.database import Database, try_lock
+from lastword.store.meter import StoredMeter
 from lastword.store.situation import gate
-from lastword.store.tab import StoredTab
 
 log = structlog.get_logger()
 
@@ -43,23 +44,23 @@ class Upkeep:
     async def probe_halts(self) -> None:
         """One cheap request for each halt that is due one. If it goes through, the halt is over."""
         db = self.service.db
-        tab = StoredTab(db, Purse.OVERHEAD, probing=True)
-        for scope in await barriers.claim_probes(db):
+        meter = StoredMeter(db, Budget.OVERHEAD, probing=True)
+        for scope in await suspensions.claim_probes(db):
             try:
                 with suppress(BadAnswer):
                     if scope == MODEL:
-                        await self.service.writer.model.chat(tab, [{"role": "user", "content": "Say OK."}])
+                        await self.service.writer.model.chat(meter, [{"role": "user", "content": "Say OK."}])
                     else:
-                        await self.service.identity.verify(tab)
-            except Trouble as trouble:
-                log.warning("still halted", scope=scope, kind=type(trouble).__name__)
+                        await self.service.identity.verify(meter)
+            except Failure as failure:
+                log.warning("still halted", scope=scope, kind=type(failure).__name__)
             else:
-                await barriers.lift(db, scope)
+                await suspensions.lift(db, scope)
                 log.info("halt lifted", scope=scope)
 
 
 async def _announce_budget(db: Database, budget: Decimal) -> None:
-    if (await ledger.today(db))[Purse.REPLIES] >= budget:
+    if (await ledger.today(db))[Budget.REPLIES] >= budget:
         message = (
             f"Lastword has spent today's budget of ${budget}. Mentions wait until midnight UTC, "
             "or until DAILY_BUDGET_USD is raised."

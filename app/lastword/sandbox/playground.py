@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from lastword.core.posts import parse_handle
-from lastword.sandbox.world import Tweet, World
+from lastword.sandbox.x.world import Tweet, World
 
 _templates = Environment(loader=PackageLoader("lastword.sandbox"), autoescape=True)
 

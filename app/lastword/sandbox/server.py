@@ -9,19 +9,19 @@ from typing import Literal
 import httpx
 from starlette.applications import Starlette
 
-from lastword.listening import bind, listening, url_of
-from lastword.sandbox import shapes
-from lastword.sandbox.browsing import Browsing
+from lastword.runtime.http_server import bind, listening, url_of
 from lastword.sandbox.faults import Traffic
-from lastword.sandbox.granting import Granting
-from lastword.sandbox.keys import Keys, signature
-from lastword.sandbox.model import API_KEY, ScriptedModel
+from lastword.sandbox.model.server import API_KEY, ScriptedModel
 from lastword.sandbox.playground import Playground
-from lastword.sandbox.posting import Posting
-from lastword.sandbox.reads import Reads
-from lastword.sandbox.registry import Registry
-from lastword.sandbox.shapes import Json
-from lastword.sandbox.world import Tweet, World
+from lastword.sandbox.x import shapes
+from lastword.sandbox.x.feeds import Feeds
+from lastword.sandbox.x.keys import Keys, signature
+from lastword.sandbox.x.oauth2 import OAuth2Server
+from lastword.sandbox.x.posting import Posting
+from lastword.sandbox.x.reads import Reads
+from lastword.sandbox.x.shapes import Json
+from lastword.sandbox.x.webhooks import Webhooks
+from lastword.sandbox.x.world import Tweet, World
 
 POST = "POST /2/tweets"
 LOOKUP = "GET /2/tweets/{id}"
@@ -38,9 +38,9 @@ class Sandbox:
         self.keys = Keys()
         self.reads = Reads(self.world, self.keys)
         self.posting = Posting(self.world, self.keys)
-        self.browsing = Browsing(self.reads)
-        self.granting = Granting(self.keys)
-        self.registry = Registry(self.world, self.keys, http)
+        self.feeds = Feeds(self.reads)
+        self.oauth2 = OAuth2Server(self.keys)
+        self.webhooks = Webhooks(self.world, self.keys, http)
         self.model = ScriptedModel()
         self.x = Traffic()
         self.llm = Traffic()
@@ -51,10 +51,10 @@ class Sandbox:
 
     def app(self) -> Starlette:
         handlers = (
-            self.browsing.handlers()
+            self.feeds.handlers()
             | self.reads.handlers()
-            | self.granting.handlers()
-            | self.registry.handlers()
+            | self.oauth2.handlers()
+            | self.webhooks.handlers()
             | {POST: self.posting.create}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
@@ -100,7 +100,7 @@ class Sandbox:
 
     async def deliver(self, tweet: Tweet, url: str | None = None) -> Tweet:
         for event in self.events_for(tweet):
-            registered = self.registry.url_for(event["data"]["event_type"]) if "data" in event else None
+            registered = self.webhooks.url_for(event["data"]["event_type"]) if "data" in event else None
             if target := url or self.webhook_url or registered:
                 (await self.send(event, target)).raise_for_status()
         return tweet

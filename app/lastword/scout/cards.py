@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from lastword.core.formatting import Json, moment
 from lastword.core.posts import post_url
-from lastword.core.wording import Json, moment
-from lastword.store import scout_desk, scouting, state
+from lastword.scout.store import interactions, searches
+from lastword.scout.store.searches import Scored
+from lastword.store import state
 from lastword.store.database import Database
-from lastword.store.scouting import Scored
 from lastword.store.state import Key
 
 
@@ -47,13 +48,13 @@ async def save(db: Database, agenda: str, queries: Sequence[str], scored: Iterab
 
 async def saved(db: Database) -> tuple[Json, dict[str, Scored]]:
     stored: Json = json.loads(await state.get(db, Key.SCOUT_LIST) or "{}")
-    return stored, await scouting.scores(db, stored["agenda"], stored["ids"]) if stored else {}
+    return stored, await searches.scores(db, stored["agenda"], stored["ids"]) if stored else {}
 
 
 async def snapshot(db: Database) -> Json | None:
     """Less what has since been dismissed, and authors who are now cooling down."""
     stored, scored = await saved(db)
-    dismissed, cooling = await scout_desk.hidden(db)
+    dismissed, cooling = await interactions.hidden(db)
     shown = (s for s in scored.values() if s.post.id not in dismissed and s.post.handle.lower() not in cooling)
     when = moment(await state.changed_at(db, Key.SCOUT_LIST))
     return (

@@ -5,14 +5,14 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from lastword.core.errors import BadInput, Declined
+from lastword.core.failures import Failure
+from lastword.core.formatting import Json
 from lastword.core.posts import HANDLE, Post, post_url
-from lastword.core.trouble import Trouble
-from lastword.core.wording import Json
 from lastword.scout import cards, notes
-from lastword.scout.orders import Interacted
+from lastword.scout.requests import Interacted
 from lastword.scout.service import Scout
-from lastword.store import scout_desk, scouting
-from lastword.store.scout_desk import Interaction
+from lastword.scout.store import interactions, searches
+from lastword.scout.store.interactions import Interaction
 
 _STATUS_URL = re.compile(
     rf"https?://(?:\w+\.)?(?:x|twitter)\.com/({HANDLE})(?:/web)?/status/([0-9]{{1,20}})(?:[/?#]\S*)?"
@@ -21,11 +21,11 @@ _STATUS_URL = re.compile(
 
 async def mark(scout: Scout, order: Interacted) -> Json:
     reply, reply_url = await _reply(scout, order)
-    post, agenda = await scouting.post(scout.db, order.thread_id), (await cards.saved(scout.db))[0].get("agenda", "")
-    scored = (await scouting.scores(scout.db, agenda, [order.thread_id])).get(order.thread_id)
+    post, agenda = await searches.post(scout.db, order.thread_id), (await cards.saved(scout.db))[0].get("agenda", "")
+    scored = (await searches.scores(scout.db, agenda, [order.thread_id])).get(order.thread_id)
     verdict, now = scored.verdict if scored else None, datetime.now(UTC)
     done = Interaction(order.thread_id, order.author, reply, reply_url, verdict, now, post.text if post else None)
-    await scout_desk.record(scout.db, done)
+    await interactions.record(scout.db, done)
     written, warning = False, None
     try:
         if folder := scout.settings.knowledge_dir:
@@ -49,7 +49,7 @@ async def _reply(scout: Scout, order: Interacted) -> tuple[str | None, str | Non
         if not (match := _STATUS_URL.fullmatch(url)):
             raise BadInput("bad_request", "replyUrl: must be the address of a post on X.")
         if not text and scout.app:
-            with suppress(Trouble):
+            with suppress(Failure):
                 text = next((each.post.text for each in await scout.x().by_id([match[2]])), None)
         return text, post_url(match[2], match[1])
     if text:
@@ -69,7 +69,7 @@ async def _find_reply(scout: Scout, thread_id: str) -> Post | None:
     query = f"from:{handle or user_id} in_reply_to_tweet_id:{thread_id}"
     seen, _ = await x.search(query, 10, datetime.now(UTC) - timedelta(days=6))
     if not seen:
-        if not user_id and (user := await x.reader.user(x.tab, handle or "")):
+        if not user_id and (user := await x.reader.user(x.meter, handle or "")):
             user_id = user.id
         seen = (await x.by_person(user_id, 5))[0] if user_id else []
     return next((each.post for each in seen if each.post.parent_id == thread_id), None)

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from lastword.core.costs import Tab
+from lastword.core.costs import Meter
+from lastword.core.failures import Failure
 from lastword.core.posts import storable
-from lastword.core.scouting import Candidate, Verdict
-from lastword.core.trouble import Trouble
 from lastword.llm.client import Message, Model
 from lastword.llm.structured import BadAnswer, strict_object
+from lastword.scout.rules import Candidate, Verdict
 
 _STRING = {"type": "string"}
 _STRINGS = {"type": "array", "items": _STRING}
@@ -56,7 +56,7 @@ class _Item(BaseModel):
 @dataclass
 class Judge:
     model: Model
-    tab: Tab
+    meter: Meter
     planning: str
     triaging: str
     calls: int = 0
@@ -65,7 +65,7 @@ class Judge:
         """Up to four searches that have not been tried."""
         self.calls += 1
         messages = _messages(self.planning, {"agenda": agenda, "already_tried": list(tried)})
-        plan = await self.model.structured(self.tab, messages, Plan, strict_object(queries=_STRINGS))
+        plan = await self.model.structured(self.meter, messages, Plan, strict_object(queries=_STRINGS))
         queries = dict.fromkeys(" ".join(query.split()) for query in plan.queries)
         return [query for query in queries if query and query not in tried][:4]
 
@@ -78,9 +78,9 @@ class Judge:
                 break
             try:
                 items = await self._ask(agenda, list(wanted.values()), parents)
-            except (BadAnswer, Trouble) as error:
+            except (BadAnswer, Failure) as error:
                 # What the first call scored is paid for, and stands.
-                if not answered and (repairing or isinstance(error, Trouble)):
+                if not answered and (repairing or isinstance(error, Failure)):
                     raise
                 continue
             answered |= {
@@ -99,7 +99,7 @@ class Judge:
             _messages(self.triaging, {"agenda": agenda, "posts": shown}),
             strict_object(items={"type": "array", "items": _ITEM}),
         )
-        return (await self.model.structured(self.tab, messages, Triage, schema, extra_tokens=150 * len(posts))).items
+        return (await self.model.structured(self.meter, messages, Triage, schema, extra_tokens=150 * len(posts))).items
 
 
 def _messages(prompt: str, data: dict[str, Any]) -> list[Message]:

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
 
+from lastword.core.escaping import inert
+from lastword.core.formatting import moment
 from lastword.core.posts import post_url
-from lastword.core.text import inert
-from lastword.core.wording import moment
-from lastword.store.scout_desk import Interaction
+from lastword.scout.store.interactions import Interaction
 
 
 def name_of(done: Interaction) -> str:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from lastword.core.scouting import Candidate, Drop, Sieve, why_dropped
-from lastword.core.wording import Json
+from lastword.core.formatting import Json
 from lastword.llm.structured import BadAnswer
 from lastword.scout import cards
 from lastword.scout.judge import Judge
-from lastword.scout.orders import Search
+from lastword.scout.requests import Search
+from lastword.scout.rules import Candidate, Drop, Filters, why_dropped
+from lastword.scout.store import interactions, searches
+from lastword.scout.store.searches import Scored
 from lastword.scout.supply import Supply
-from lastword.store import scout_desk, scouting
 from lastword.store.database import Database
-from lastword.store.scouting import Scored
-from lastword.store.tab import CompanionTab
+from lastword.store.meter import CompanionMeter
 
 _MAX_PLAN = 8
 
@@ -33,10 +33,10 @@ class StopReason(StrEnum):
 class Run:
     db: Database
     order: Search
-    sieve: Sieve
+    filters: Filters
     supply: Supply
     judge: Judge
-    tab: CompanionTab
+    meter: CompanionMeter
     emit: Callable[[Json], None]
     queries: list[str] = field(default_factory=list)
     waiting: list[Candidate] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Run:
         bucket = self.waiting[:size]
         await self.tell("triaging", f"Scoring {len(bucket)} post(s).")
         verdicts = await self.judge.triage(self.order.agenda, bucket, await self.supply.parents(bucket))
-        await scouting.save_scores(self.db, self.order.agenda, verdicts)
+        await searches.save_scores(self.db, self.order.agenda, verdicts)
         self.waiting = self.waiting[size:]
         self.unscored += len(bucket) - len(verdicts)
         await self._keep([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])
@@ -101,7 +101,7 @@ class Run:
             {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": at}
         )
         self.emit(event | more)
-        await scout_desk.log(self.db, stage, message)
+        await interactions.log(self.db, stage, message)
 
     def event(self, stage: str, message: str) -> Json:
         return {
@@ -111,7 +111,11 @@ class Run:
             "candidates": min(len(self.waiting), self.order.bucket_size),
             "coolCount": len(self.cool),
             "queries": list(self.queries),
-            "cost": {"usd": float(self.tab.spent), "postsRead": self.supply.posts_read, "modelCalls": self.judge.calls},
+            "cost": {
+                "usd": float(self.meter.spent),
+                "postsRead": self.supply.posts_read,
+                "modelCalls": self.judge.calls,
+            },
         }
 
     def outcome(self, reason: StopReason, message: str) -> Json:
@@ -130,19 +134,19 @@ class Run:
     async def _begin(self) -> list[str]:
         """Returns the queries that have been run before. An agenda is planned once, so that its cursors hold."""
         agenda = self.order.agenda
-        queries = self.order.queries or await scouting.plan(self.db, agenda)
+        queries = self.order.queries or await searches.plan(self.db, agenda)
         if not queries:
             await self.tell("planning", "Planning searches.")
             if not (queries := await self.judge.plan(agenda)):
                 raise BadAnswer("The model planned no searches.")
-            await scouting.save_plan(self.db, agenda, queries)
+            await searches.save_plan(self.db, agenda, queries)
         return await self._add(queries)
 
     async def _replan(self) -> None:
         await self.tell("planning", "The searches ran dry. Planning others.")
         await self._add(await self.judge.plan(self.order.agenda, self.queries))
         if not self.order.queries:
-            await scouting.save_plan(self.db, self.order.agenda, self.queries[-_MAX_PLAN:])
+            await searches.save_plan(self.db, self.order.agenda, self.queries[-_MAX_PLAN:])
 
     async def _add(self, queries: Sequence[str]) -> list[str]:
         known = []
@@ -167,12 +171,12 @@ class Run:
     async def _sift(self, found: Sequence[Candidate]) -> None:
         survivors = []
         for post in found:
-            if cause := why_dropped(post, self.sieve, self._seen):
+            if cause := why_dropped(post, self.filters, self._seen):
                 self.dropped[cause] += 1
             else:
                 survivors.append(post)
             self._seen.add(post.id)
-        cached = await scouting.scores(self.db, self.order.agenda, [post.id for post in survivors])
+        cached = await searches.scores(self.db, self.order.agenda, [post.id for post in survivors])
         self.waiting += [post for post in survivors if post.id not in cached]
         await self._keep(list(cached.values()))
 

@@ -9,21 +9,22 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
+from lastword.config.settings import Settings
 from lastword.core.errors import CodedError, Declined, UserError
-from lastword.core.scouting import Drop, Sieve
-from lastword.core.trouble import OverBudget, RateLimited
-from lastword.core.wording import Json
+from lastword.core.failures import OverBudget, RateLimited
+from lastword.core.formatting import Json
 from lastword.llm.client import Model
 from lastword.scout import cards
 from lastword.scout.judge import Judge
-from lastword.scout.orders import Search
+from lastword.scout.requests import Search
+from lastword.scout.rules import Drop, Filters
 from lastword.scout.run import Run, StopReason
+from lastword.scout.store import interactions
 from lastword.scout.supply import Supply
-from lastword.settings import Settings
-from lastword.store import scout_desk, state
+from lastword.store import state
 from lastword.store.database import Database, try_lock
+from lastword.store.meter import CompanionMeter
 from lastword.store.state import Key
-from lastword.store.tab import CompanionTab
 from lastword.x.feeds import Feeds
 from lastword.x.reader import Reader
 from lastword.x.transport import Transport
@@ -50,10 +51,10 @@ class Scout:
     triaging: str
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
-    def x(self, tab: CompanionTab | None = None) -> Feeds:
+    def x(self, meter: CompanionMeter | None = None) -> Feeds:
         if not self.app:
             raise Declined("not_configured", "Scout needs X_BEARER_TOKEN, from your app's Keys and tokens on X.")
-        return Feeds(Reader(self.app), tab or CompanionTab(self.db, self.settings.companion_budget_usd))
+        return Feeds(Reader(self.app), meter or CompanionMeter(self.db, self.settings.companion_budget_usd))
 
     async def run(self, order: Search) -> AsyncGenerator[Json]:
         """Raises if it cannot start. Otherwise its events, ending in `done`; closing them stops the run."""
@@ -123,16 +124,18 @@ class Scout:
         return run, events()
 
     async def _prepare(self, order: Search, emit: Callable[[Json], None]) -> Run:
-        settings, tab = self.settings, CompanionTab(self.db, self.settings.companion_budget_usd)
+        settings, meter = self.settings, CompanionMeter(self.db, self.settings.companion_budget_usd)
         if not self.model:
             raise Declined("not_configured", "Scout needs a model: set LLM_MODEL and a provider's key.")
         max_chars = order.filters.max_thread_chars or settings.x_max_thread_chars
-        sieve = Sieve(max_chars, order.filters.drop_articles, *await scout_desk.hidden(self.db))
+        filters = Filters(max_chars, order.filters.drop_articles, *await interactions.hidden(self.db))
         since = datetime.now(UTC) - timedelta(hours=settings.scout_window_hours)
         supply = Supply(
-            self.db, self.x(tab), since, settings.scout_read_budget, lambda note: run.tell("searching", note)
+            self.db, self.x(meter), since, settings.scout_read_budget, lambda note: run.tell("searching", note)
         )
-        run: Run = Run(self.db, order, sieve, supply, Judge(self.model, tab, self.planning, self.triaging), tab, emit)
+        run: Run = Run(
+            self.db, order, filters, supply, Judge(self.model, meter, self.planning, self.triaging), meter, emit
+        )
         return run
 
     async def _supervise(self, run: Run, work: Work, lock: AsyncExitStack, abandoned: asyncio.Event) -> None:
@@ -153,7 +156,7 @@ class Scout:
                 # A run that was cut short with nothing to show leaves the last list alone.
                 if run.cool or (reason is StopReason.EXHAUSTED and run.supply.pages):
                     await cards.save(self.db, run.order.agenda, run.queries, run.cool)
-                await scout_desk.log(self.db, "done", message)
+                await interactions.log(self.db, "done", message)
         except Exception:
             log.exception("a Scout run failed")
             reason, message = StopReason.TERMINAL_ERROR, "The run failed unexpectedly; the service's log has the cause."

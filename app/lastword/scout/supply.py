@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from lastword.core.errors import UserError
-from lastword.core.posts import Sighting
-from lastword.core.scouting import Candidate
-from lastword.core.trouble import Outage, Refused
-from lastword.store import scouting
+from lastword.core.failures import Outage, Refused
+from lastword.core.posts import PostEvent
+from lastword.scout.rules import Candidate
+from lastword.scout.store import searches
 from lastword.store.database import Database
 from lastword.x.feeds import Feeds
 
@@ -74,9 +74,9 @@ class Supply:
 
     async def add(self, query: str) -> tuple[list[Candidate], bool]:
         """Returns what earlier runs read for this query, and whether there were any such runs."""
-        cursor = Cursor.resume(await scouting.cursor(self.db, query), self.since.timestamp())
+        cursor = Cursor.resume(await searches.cursor(self.db, query), self.since.timestamp())
         self._queries.append(_Query(query, cursor))
-        return await scouting.found_by(self.db, query, self.since), bool(cursor.read_at)
+        return await searches.found_by(self.db, query, self.since), bool(cursor.read_at)
 
     @property
     def dry(self) -> bool:
@@ -126,7 +126,7 @@ class Supply:
             self._queries.append(query)
         found = [_candidate(each) for each in seen if not each.is_repost]
         async with self.db.transaction() as tx:
-            await scouting.save_page(tx, query.text, found, asdict(cursor))
+            await searches.save_page(tx, query.text, found, asdict(cursor))
         return found
 
     async def parents(self, posts: Sequence[Candidate]) -> dict[str, str]:
@@ -148,7 +148,7 @@ def _without_reposts(query: str) -> str:
     return f"({query}) -is:retweet" if " OR " in query else f"{query} -is:retweet"
 
 
-def _candidate(seen: Sighting) -> Candidate:
+def _candidate(seen: PostEvent) -> Candidate:
     post, author = seen.post, seen.post.author
     return Candidate(
         post.id,

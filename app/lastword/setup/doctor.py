@@ -7,23 +7,23 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 from urllib.parse import quote
 
-from lastword.access import Access, open_access
-from lastword.configuration import BadSettings, load_settings, misspelt_names
-from lastword.core.costs import LooseTab
+from lastword.account.credentials import Credentials, open_credentials
+from lastword.config.files import BadFile
+from lastword.config.load import BadSettings, load_settings, misspelt_names
+from lastword.config.settings import Need, Settings
+from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
+from lastword.core.failures import ALL_OF_X, Failure, Halted
+from lastword.core.formatting import ago, dollars
 from lastword.core.states import Mode
-from lastword.core.trouble import ALL_OF_X, Halted, Trouble
-from lastword.core.wording import ago, dollars
-from lastword.rehearsal.stage import Turn, rehearse
-from lastword.runtime import open_writer
-from lastword.settings import Need, Settings
+from lastword.runtime.wiring import open_writer
 from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
-from lastword.store import barriers, migrate, state
-from lastword.store.barriers import Side
+from lastword.store import migrate, state, suspensions
 from lastword.store.database import Database
 from lastword.store.opening import open_database
 from lastword.store.state import Key
-from lastword.textfile import BadFile
+from lastword.store.suspensions import Side
+from lastword.writing.trial import Turn, run_trial
 from lastword.x.auth import AppBearer
 from lastword.x.oauth2 import WRITE_SCOPE
 from lastword.x.reader import Reader
@@ -75,7 +75,7 @@ async def examine() -> AsyncIterator[Check]:
                 )
         except UserError as error:
             yield Check("database", "fail", str(error))
-        doctor = _Doctor(settings, await stack.enter_async_context(open_access(settings, db)), db)
+        doctor = _Doctor(settings, await stack.enter_async_context(open_credentials(settings, db)), db)
         links = (doctor.webhook, doctor.history) if doctor.replying else (doctor.bearer,)
         for examination in (doctor.keys, *links, doctor.model):
             async for check in examination():
@@ -85,7 +85,7 @@ async def examine() -> AsyncIterator[Check]:
 @dataclass
 class _Doctor:
     settings: Settings
-    access: Access
+    credentials: Credentials
     db: Database | None
     bot_id: str | None = None
 
@@ -95,21 +95,21 @@ class _Doctor:
         return self.settings.reply_mode is not Mode.OFF
 
     async def keys(self) -> AsyncIterator[Check]:
-        if self.access.oauth1 and self.access.oauth2:
+        if self.credentials.oauth1 and self.credentials.oauth2:
             try:
-                await Reader(self.access.oauth2).me(LooseTab())
+                await Reader(self.credentials.oauth2).me(MemoryMeter())
                 yield Check("OAuth 2.0", "ok", "Signed in.")
-            except Trouble as trouble:
-                yield Check("OAuth 2.0", "warn", f"{trouble} Replies do not need it.")
-        if not (user := self.access.user):
+            except Failure as failure:
+                yield Check("OAuth 2.0", "warn", f"{failure} Replies do not need it.")
+        if not (user := self.credentials.user):
             yield Check("X keys", "skip", "There are none to check, or their database is not ready.")
             return
         try:
-            owner, level = await Reader(user).me_and_access(LooseTab())
-        except Trouble as trouble:
-            unpaid = isinstance(trouble, Halted) and trouble.scope == ALL_OF_X
-            advice = "" if isinstance(trouble, Halted) else " Check the network and X_API_BASE_URL, then try again."
-            yield Check("credits" if unpaid else "X keys", "fail", f"{trouble}{advice}")
+            owner, level = await Reader(user).me_and_access(MemoryMeter())
+        except Failure as failure:
+            unpaid = isinstance(failure, Halted) and failure.scope == ALL_OF_X
+            advice = "" if isinstance(failure, Halted) else " Check the network and X_API_BASE_URL, then try again."
+            yield Check("credits" if unpaid else "X keys", "fail", f"{failure}{advice}")
             return
         self.bot_id = owner.id
         if self.settings.x_handle not in (None, (owner.handle or "").lower()):
@@ -126,7 +126,11 @@ class _Doctor:
 
     async def _may_write(self, user: Transport, level: str) -> Check:
         fix = "Set the app's permissions to Read and write, then generate the access token again."
-        if user is self.access.oauth2 and self.access.grants and (grant := await self.access.grants.stored()):
+        if (
+            user is self.credentials.oauth2
+            and self.credentials.token_store
+            and (grant := await self.credentials.token_store.stored())
+        ):
             level = grant.scope and ("write" if WRITE_SCOPE in grant.scope else "read")
             fix = "Run `lastword auth login` without --read-only."
         if not level:
@@ -138,12 +142,12 @@ class _Doctor:
         # With no public address the poll is the way in, and that is a sound way to run.
         lacking: Literal["fail", "warn"] = "fail" if url or not poll else "warn"
         found = None
-        if registrar := registrar_for(self.settings, self.access, self.db):
+        if registrar := registrar_for(self.settings, self.credentials, self.db):
             try:
                 found = await registrar.status(self.bot_id)
                 yield Check("bearer token", "ok", "It works.")
-            except Trouble as trouble:
-                yield Check("bearer token", "fail", await self._bearer_advice(registrar.api.app, trouble))
+            except Failure as failure:
+                yield Check("bearer token", "fail", await self._bearer_advice(registrar.api.app, failure))
         else:
             yield Check("bearer token", lacking, "Set X_BEARER_TOKEN to register and check the webhook.")
 
@@ -165,31 +169,31 @@ class _Doctor:
             yield Check("subscriptions", *(("fail", found.summary) if found.missing else ("ok", "All there.")))
 
     async def bearer(self) -> AsyncIterator[Check]:
-        if not (app := self.access.app):
+        if not (app := self.credentials.app):
             yield Check("bearer token", "skip", "None is set. Scout needs one.")
             return
         try:
-            await WebhookApi(app, LooseTab()).webhooks()
+            await WebhookApi(app, MemoryMeter()).webhooks()
             yield Check("bearer token", "ok", "It works.")
-        except Trouble as trouble:
-            yield Check("bearer token", "fail", await self._bearer_advice(app, trouble))
+        except Failure as failure:
+            yield Check("bearer token", "fail", await self._bearer_advice(app, failure))
 
-    async def _bearer_advice(self, app: Transport, trouble: Trouble) -> str:
+    async def _bearer_advice(self, app: Transport, failure: Failure) -> str:
         token = self.settings.x_bearer_token or ""
-        if isinstance(trouble, Halted) and (encoded := quote(token, safe="%")) != token:
-            with suppress(Trouble):
-                await WebhookApi(replace(app, credential=AppBearer(encoded)), LooseTab()).webhooks()
+        if isinstance(failure, Halted) and (encoded := quote(token, safe="%")) != token:
+            with suppress(Failure):
+                await WebhookApi(replace(app, credential=AppBearer(encoded)), MemoryMeter()).webhooks()
                 return (
                     "X_BEARER_TOKEN was URL-decoded on its way here. Paste it as X shows it, with its %2B, %2F and %3D."
                 )
-        return str(trouble)
+        return str(failure)
 
     async def history(self) -> AsyncIterator[Check]:
         if not self.db:
             return
-        for barrier in await barriers.standing(self.db, Side.REPLIES):
-            if barrier.halt:
-                yield Check("halt", "fail", f"{barrier.detail} Once that is fixed, run `lastword resume`.")
+        for suspension in await suspensions.standing(self.db, Side.REPLIES):
+            if suspension.halt:
+                yield Check("halt", "fail", f"{suspension.detail} Once that is fixed, run `lastword resume`.")
         if await state.get(self.db, Key.PAUSED) is not None:
             yield Check("pause", "warn", "Replies are paused. Run `lastword resume`.")
         last, now = await state.changed_at(self.db, Key.LAST_EVENT), datetime.now(UTC)
@@ -207,9 +211,11 @@ class _Doctor:
             return
         try:
             async with open_writer(self.settings) as writer:
-                take = await rehearse(writer, self.settings.x_handle or "lastword", [Turn("ana", "is this thing on?")])
+                trial = await run_trial(
+                    writer, self.settings.x_handle or "lastword", [Turn("ana", "is this thing on?")]
+                )
         except UserError as error:
             advice = "" if isinstance(error, Halted | BadFile) else " Check LLM_BASE_URL, LLM_MODEL and LLM_JSON_MODE."
             yield Check("model", "fail", f"{error}{advice}")
         else:
-            yield Check("model", "ok", f"A structured answer in {take.seconds:.1f} s, for {dollars(take.usd)}.")
+            yield Check("model", "ok", f"A structured answer in {trial.seconds:.1f} s, for {dollars(trial.usd)}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from lastword.configuration import MAX_ENV_BYTES
-from lastword.textfile import read_text
+from lastword.config.files import read_text
+from lastword.config.load import MAX_ENV_BYTES
 
 
 def _line(name: str, value: str) -> str:

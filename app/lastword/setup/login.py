@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from lastword.core.errors import UserError
-from lastword.listening import CannotListen, bind, listening
+from lastword.runtime.http_server import CannotListen, bind, listening
 from lastword.x.oauth2 import REDIRECT_URI, Authorization, DeadGrant
 
 

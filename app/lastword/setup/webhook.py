@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 
-from lastword.access import Access
-from lastword.core.costs import LooseTab
+from lastword.account.credentials import Credentials
+from lastword.config.settings import Settings
+from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
-from lastword.core.trouble import Refused, Trouble
-from lastword.settings import Settings
+from lastword.core.failures import Failure, Refused
 from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.state import Key
@@ -112,7 +112,7 @@ class Registrar:
             return WebhookState(**json.loads(await state.get(db, Key.WEBHOOK) or "{}"))
         try:
             return await asyncio.wait_for(self.status(await state.bot_id(db)), 2)
-        except (Trouble, TimeoutError) as error:
+        except (Failure, TimeoutError) as error:
             return await self._remember(WebhookState(error=str(error) or "X was slow to answer."))
 
     async def register(self, url: str, user: Transport, bot_id: str, *, replace: bool) -> list[str]:
@@ -180,11 +180,13 @@ class Registrar:
         return found
 
 
-def registrar_for(settings: Settings, access: Access, db: Database | None) -> Registrar | None:
+def registrar_for(settings: Settings, credentials: Credentials, db: Database | None) -> Registrar | None:
     """None without the app's bearer token. Its troubles are reported, never stored: they must not halt replies."""
     own_url = settings.base_url and webhook_url(settings.base_url)
     return (
-        Registrar(WebhookApi(access.app, LooseTab()), db, settings.webhook_keys, settings.reply_to_quotes, own_url)
-        if access.app
+        Registrar(
+            WebhookApi(credentials.app, MemoryMeter()), db, settings.webhook_keys, settings.reply_to_quotes, own_url
+        )
+        if credentials.app
         else None
     )

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from sqlalchemy import Date, cast, func, select
 
-from lastword.core.costs import Purse
+from lastword.core.costs import Budget
 from lastword.core.states import Reason, Status
 from lastword.store.database import Database
 from lastword.store.tables import engagements, spending
@@ -51,7 +51,9 @@ async def recent(db: Database) -> Activity:
         if status == Status.SKIPPED:
             skips[Reason(reason)] += count
 
-    totals = select(spending.c.day, spending.c.usd).where(spending.c.purse == Purse.REPLIES, spending.c.day >= dates[0])
+    totals = select(spending.c.day, spending.c.usd).where(
+        spending.c.purse == Budget.REPLIES, spending.c.day >= dates[0]
+    )
     spent = {row.day: row.usd for row in await db.execute(totals)}
     days = [Day(d, by_day[d, Status.REPLIED], by_day[d, Status.SKIPPED], spent.get(d, Decimal())) for d in dates]
     return Activity(days, dict(skips.most_common()), median.scalar())

@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.trouble import Halted
+from lastword.core.failures import Halted
 from lastword.store.database import Executor
 from lastword.store.engagements import count_replies
 from lastword.store.tables import alerts

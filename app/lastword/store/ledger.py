@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Date, Insert, Select, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.costs import Cost, Purse
+from lastword.core.costs import Budget, Cost
 from lastword.store.bulk import fixed, rows_for
 from lastword.store.database import Executor
 from lastword.store.tables import ledger, spending
@@ -38,7 +38,7 @@ class Charge:
     post_id: str | None = None
 
 
-async def record(db: Executor, purse: Purse, charges: Iterable[Charge]) -> None:
+async def record(db: Executor, purse: Budget, charges: Iterable[Charge]) -> None:
     rows = [
         {
             "purse": purse,
@@ -54,13 +54,13 @@ async def record(db: Executor, purse: Purse, charges: Iterable[Charge]) -> None:
         await db.execute(_RECORD, {"rows": rows})
 
 
-def spent_today(purse: Purse) -> ColumnElement[Decimal]:
+def spent_today(purse: Budget) -> ColumnElement[Decimal]:
     total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.purse == fixed(purse))
     return func.coalesce(total.scalar_subquery(), fixed(0))
 
 
-async def today(db: Executor) -> dict[Purse, Decimal]:
-    return dict(zip(Purse, (await db.execute(select(*map(spent_today, Purse)))).one(), strict=True))
+async def today(db: Executor) -> dict[Budget, Decimal]:
+    return dict(zip(Budget, (await db.execute(select(*map(spent_today, Budget)))).one(), strict=True))
 
 
 async def for_mention(db: Executor, post_id: str) -> list[Cost]:

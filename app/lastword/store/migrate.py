@@ -9,8 +9,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
+from lastword.config.files import shipped
 from lastword.core.errors import UserError
-from lastword.shipped import shipped
 from lastword.store.database import Database, lock
 
 

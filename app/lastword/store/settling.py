@@ -3,7 +3,7 @@
 import structlog
 from sqlalchemy import Numeric, Text, bindparam, case, func, null, select
 
-from lastword.core.costs import Purse, x_cost
+from lastword.core.costs import Budget, x_cost
 from lastword.core.links import may_link
 from lastword.core.posts import Post
 from lastword.core.states import Status
@@ -30,7 +30,11 @@ _replied = (
     .cte("replied")
 )
 _line = select(
-    fixed(Purse.REPLIES), bindparam("kind", type_=Text), _replied.c.post_id, fixed(1), bindparam("price", type_=Numeric)
+    fixed(Budget.REPLIES),
+    bindparam("kind", type_=Text),
+    _replied.c.post_id,
+    fixed(1),
+    bindparam("price", type_=Numeric),
 )
 # A reply that the owner sent from X's app was never claimed, and is free.
 _SETTLE = select(_replied.c.post_id).add_cte(ledger.recording(_line.where(_replied.c.look_from.is_not(None))).cte())

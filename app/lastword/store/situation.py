@@ -6,13 +6,13 @@ from typing import Any
 from sqlalchemy import bindparam, exists, func, select
 
 from lastword.core.admission import Gate, Standing
-from lastword.core.costs import Purse
+from lastword.core.costs import Budget
 from lastword.store.authors import STANDING
-from lastword.store.barriers import Side
 from lastword.store.bulk import any_of, fixed
 from lastword.store.database import Executor
 from lastword.store.ledger import spent_today
 from lastword.store.state import Key
+from lastword.store.suspensions import Side
 from lastword.store.tables import authors, barriers, state
 
 _on_replies = exists().where(barriers.c.side == fixed(Side.REPLIES), barriers.c.scope == any_of("scopes"))
@@ -21,7 +21,7 @@ _GATE_COLUMNS = (
     exists().where(state.c.key == fixed(Key.PAUSED)),
     _on_replies.where(barriers.c.halt.is_not(None)),
     _on_replies.where(barriers.c.until > func.now()),
-    spent_today(Purse.REPLIES),
+    spent_today(Budget.REPLIES),
 )
 _GATE = select(*_GATE_COLUMNS)
 _BOTH = select(*_GATE_COLUMNS, *STANDING).where(authors.c.id == bindparam("author"))

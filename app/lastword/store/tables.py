@@ -1,10 +1,7 @@
 """The schema. A test holds it equal to what the migrations build."""
 
-from typing import Any
-
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
     Computed,
     Date,
@@ -12,34 +9,16 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
-    MetaData,
     Numeric,
     Table,
     Text,
-    func,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-metadata = MetaData()
+from lastword.store.columns import counter, flag, metadata, timestamp, timestamp_now
 
 IS_UNDER_WAY = text("engagements.status IN ('queued', 'drafting', 'posting')")
-
-
-def _flag(name: str) -> Column[bool]:
-    return Column(name, Boolean, nullable=False, server_default="false")
-
-
-def _count(name: str) -> Column[int]:
-    return Column(name, Integer, nullable=False, server_default="0")
-
-
-def _time(name: str) -> Column[Any]:
-    return Column(name, DateTime(timezone=True))
-
-
-def _now(name: str) -> Column[Any]:
-    return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
 
 
 authors = Table(
@@ -48,12 +27,12 @@ authors = Table(
     Column("id", Text, primary_key=True),
     Column("handle", Text),
     Column("name", Text),
-    _flag("automated"),
-    _flag("opted_out"),
+    flag("automated"),
+    flag("opted_out"),
     Column("consent_post_id", Numeric(20), nullable=False, server_default="0"),
-    _flag("blocked"),
-    _flag("blocked_on_x"),
-    _flag("muted_on_x"),
+    flag("blocked"),
+    flag("blocked_on_x"),
+    flag("muted_on_x"),
     Index("authors_by_handle", text("lower(handle)")),
 )
 
@@ -74,8 +53,8 @@ posts = Table(
     Column("text", Text),
     Column("folded", Text, Computed("lower(text)", persisted=True)),
     Column("absence", Text),
-    _time("created_at"),
-    _now("seen_at"),
+    timestamp("created_at"),
+    timestamp_now("seen_at"),
     Index("posts_by_author", "author_id", "seen_at"),
     Index("posts_by_pair", "parent_author_id", "author_id"),
     Index("posts_by_first_version", "edit_of", postgresql_where=text("edit_of IS NOT NULL")),
@@ -92,9 +71,9 @@ engagements = Table(
     Column("conversation_id", Text),
     Column("source", Text, nullable=False),
     Column("posted_at", DateTime(timezone=True), nullable=False),
-    _now("received_at"),
-    _now("changed_at"),
-    _now("not_before"),
+    timestamp_now("received_at"),
+    timestamp_now("changed_at"),
+    timestamp_now("not_before"),
     Column("status", Text, nullable=False),
     Column("reason", Text),
     Column("detail", Text),
@@ -104,12 +83,12 @@ engagements = Table(
     Column("cap", JSONB),
     Column("approval", Text),
     Column("reply_id", Text),
-    _time("sent_at"),
-    _time("look_from"),
-    _time("reviewed_at"),
-    _count("tries"),
-    _count("setbacks"),
-    _count("version"),
+    timestamp("sent_at"),
+    timestamp("look_from"),
+    timestamp("reviewed_at"),
+    counter("tries"),
+    counter("setbacks"),
+    counter("version"),
     Column("history", JSONB, nullable=False),
     Index("engagements_by_author", "author_id", "seq"),
     Index("engagements_by_status", "status", "seq"),
@@ -130,15 +109,15 @@ barriers = Table(
     Column("scope", Text, primary_key=True),
     Column("halt", Text),
     Column("detail", Text, nullable=False),
-    _now("since"),
-    _now("until"),
+    timestamp_now("since"),
+    timestamp_now("until"),
 )
 
 ledger = Table(
     "ledger",
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
-    _now("at"),
+    timestamp_now("at"),
     Column("purse", Text, nullable=False),
     Column("item", Text, nullable=False),
     Column("post_id", Text),
@@ -161,119 +140,17 @@ alerts = Table(
     metadata,
     Column("key", Text, primary_key=True),
     Column("message", Text, nullable=False),
-    _now("raised_at"),
-    _now("not_before"),
-    _flag("sent"),
+    timestamp_now("raised_at"),
+    timestamp_now("not_before"),
+    flag("sent"),
 )
 
-feed_posts = Table(
-    "feed_posts",
-    metadata,
-    Column("tweet_id", Text, primary_key=True),
-    Column("username", Text, nullable=False),
-    Column("text", Text),
-    Column("created_at", DateTime(timezone=True), nullable=False),
-    *map(_count, ("like_count", "retweet_count", "reply_count", "quote_count")),
-    Column("impression_count", BigInteger, nullable=False, server_default="0"),
-    _now("synced_at"),
-    Index("feed_posts_by_person", "username", "created_at"),
-    Index("feed_posts_by_time", "created_at"),
-    Index("feed_posts_by_rank", text("(like_count + retweet_count + reply_count)"), "created_at"),
-    Index("feed_posts_with_text", "synced_at", postgresql_where=text("text IS NOT NULL")),
-)
-
-feed_people = Table(
-    "feed_people",
-    metadata,
-    Column("username", Text, primary_key=True),
-    Column("display_name", Text),
-    Column("id", Text, nullable=False),
-    Column("newest_id", Text),
-    Column("page_token", Text),
-    Column("top_id", Text),
-    _time("synced_at"),
-)
-
-feed_lists = Table(
-    "feed_lists",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("file_id", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("description", Text),
-    Column("member_count", Integer),
-    Column("newest_id", Text),
-    Column("page_token", Text),
-    Column("top_id", Text),
-    _time("synced_at"),
-)
-
-feed_members = Table(
-    "feed_members",
-    metadata,
-    Column("list_id", Text, primary_key=True),
-    Column("username", Text, primary_key=True),
-    Column("display_name", Text),
-)
-
-scout_posts = Table(
-    "scout_posts",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("handle", Text, nullable=False),
-    Column("text", Text),
-    Column("created_at", DateTime(timezone=True), nullable=False),
-    Column("parent_id", Text),
-    *map(_flag, ("self_reply", "article", "automated")),
-    Column("queries", ARRAY(Text), nullable=False),
-    _now("read_at"),
-)
-
-scout_cursors = Table(
-    "scout_cursors", metadata, Column("query", Text, primary_key=True), Column("cursor", JSONB, nullable=False)
-)
-
-# `agenda` is a digest, here and in the scores.
-scout_plans = Table(
-    "scout_plans", metadata, Column("agenda", Text, primary_key=True), Column("queries", ARRAY(Text), nullable=False)
-)
-
-scout_scores = Table(
-    "scout_scores",
-    metadata,
-    Column("agenda", Text, primary_key=True),
-    Column("post_id", Text, primary_key=True),
-    Column("verdict", JSONB, nullable=False),
-)
-
-scout_dismissed = Table("scout_dismissed", metadata, Column("post_id", Text, primary_key=True))
-
-scout_interactions = Table(
-    "scout_interactions",
-    metadata,
-    Column("post_id", Text, primary_key=True),
-    Column("handle", Text, nullable=False),
-    Column("reply", Text),
-    Column("reply_url", Text),
-    Column("verdict", JSONB),
-    _now("at"),
-)
-
-scout_log = Table(
-    "scout_log",
-    metadata,
-    Column("id", BigInteger, Identity(), primary_key=True),
-    _now("at"),
-    Column("stage", Text, nullable=False),
-    Column("message", Text, nullable=False),
-)
-
-sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), _now("created_at"))
+sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), timestamp_now("created_at"))
 
 state = Table(
     "state",
     metadata,
     Column("key", Text, primary_key=True),
     Column("value", Text, nullable=False),
-    _now("changed_at"),
+    timestamp_now("changed_at"),
 )

@@ -12,8 +12,9 @@ from starlette.routing import Route
 from lastword.core.errors import Declined
 from lastword.core.length import MAX_LENGTH, weighted_length
 from lastword.core.states import UNDER_WAY
-from lastword.replies import export, reading, switches, views
-from lastword.replies.queries import ListQuery
+from lastword.operator import controls, export, json_views
+from lastword.operator.filters import ListQuery
+from lastword.operator.status import find_mention, read_detail, read_status
 from lastword.store import activity, engagements, inbox
 from lastword.store.database import Database
 from lastword.web.bodies import Body, post
@@ -43,7 +44,7 @@ class _Many(Body):
 async def list_engagements(request: Request) -> Response:
     query = ListQuery.of(request.query_params)
     page = await inbox.page(site_of(request).db, query.filter, query.cursor, query.limit)
-    return JSONResponse(views.page_json(page))
+    return JSONResponse(json_views.page_json(page))
 
 
 async def export_engagements(request: Request) -> Response:
@@ -54,35 +55,35 @@ async def export_engagements(request: Request) -> Response:
 
 async def show(request: Request) -> Response:
     """After an action, 202 says that the mention is still on its way."""
-    dossier = await reading.dossier(site_of(request).db, request.path_params["post_id"])
-    pending = request.method == "POST" and dossier.item.status in UNDER_WAY
-    return JSONResponse(views.dossier_json(dossier), 202 if pending else 200)
+    detail = await read_detail(site_of(request).db, request.path_params["post_id"])
+    pending = request.method == "POST" and detail.item.status in UNDER_WAY
+    return JSONResponse(json_views.detail_json(detail), 202 if pending else 200)
 
 
 async def reply(request: Request) -> Response:
-    body, desk = await _Reply.of(request), site_of(request).running_bot.desk
-    await desk.reply(request.path_params["post_id"], body.text, override_cap=body.override_cap, version=body.version)
+    body, actions = await _Reply.of(request), site_of(request).running_bot.actions
+    await actions.reply(request.path_params["post_id"], body.text, override_cap=body.override_cap, version=body.version)
     return await show(request)
 
 
 async def draft(request: Request) -> Response:
     body, bot = await _Draft.of(request), site_of(request).running_bot
-    await bot.desk.draft(bot.service.writer, request.path_params["post_id"], body.hint)
+    await bot.actions.draft(bot.service.writer, request.path_params["post_id"], body.hint)
     return await show(request)
 
 
 async def reread(request: Request) -> Response:
-    await site_of(request).running_bot.desk.reread(request.path_params["post_id"])
+    await site_of(request).running_bot.actions.reread(request.path_params["post_id"])
     return await show(request)
 
 
 async def retry(request: Request) -> Response:
-    await switches.retry(site_of(request).db, request.path_params["post_id"])
+    await controls.retry(site_of(request).db, request.path_params["post_id"])
     return await show(request)
 
 
 async def to_one(action: Bulk, request: Request) -> Response:
-    item = await reading.find(site_of(request).db, request.path_params["post_id"])
+    item = await find_mention(site_of(request).db, request.path_params["post_id"])
     if not await action(site_of(request).db, [item.post_id]):
         raise Declined("wrong_status", f"That cannot be done to a mention that is {item.status}.")
     return await show(request)
@@ -95,19 +96,19 @@ async def to_many(action: Bulk, request: Request) -> Response:
 
 
 async def block(blocked: bool, request: Request) -> Response:
-    ids = await switches.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
+    ids = await controls.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
     return JSONResponse({"author_ids": ids, "blocked": blocked})
 
 
 async def mute(muted: bool, request: Request) -> Response:
     conversation_id = request.path_params["conversation_id"]
-    await switches.set_muted(site_of(request).db, conversation_id, muted=muted)
+    await controls.set_muted(site_of(request).db, conversation_id, muted=muted)
     return JSONResponse({"conversation_id": conversation_id, "muted": muted})
 
 
 async def status(request: Request) -> Response:
     site = site_of(request)
-    return JSONResponse(views.condition_json(await reading.condition(site.db, site.settings.policy)))
+    return JSONResponse(json_views.status_json(await read_status(site.db, site.settings.policy)))
 
 
 async def switch(flip: Callable[[Database], Awaitable[None]], request: Request) -> Response:
@@ -117,7 +118,7 @@ async def switch(flip: Callable[[Database], Awaitable[None]], request: Request) 
 
 async def overview(request: Request) -> Response:
     db = site_of(request).db
-    return JSONResponse({"counts": await inbox.counts(db), **views.activity_json(await activity.recent(db))})
+    return JSONResponse({"counts": await inbox.counts(db), **json_views.activity_json(await activity.recent(db))})
 
 
 async def length(request: Request) -> Response:
@@ -141,8 +142,8 @@ ROUTES = [
     post("/api/conversations/{conversation_id}/mute", partial(mute, True)),
     post("/api/conversations/{conversation_id}/unmute", partial(mute, False)),
     Route("/api/status", status),
-    post("/api/pause", partial(switch, switches.pause)),
-    post("/api/resume", partial(switch, switches.resume)),
+    post("/api/pause", partial(switch, controls.pause)),
+    post("/api/resume", partial(switch, controls.resume)),
     Route("/api/overview", overview),
     post("/api/length", length),
 ]

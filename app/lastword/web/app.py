@@ -5,10 +5,11 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from lastword.web import api, console, faces, health, problems, scout, signing_in
+from lastword.web import api, assistant, console, health, problems, scout
+from lastword.web.auth import sign_in
+from lastword.web.auth.middleware import RequireAuth
 from lastword.web.context import Site
-from lastword.web.gatekeeper import Gatekeeper
-from lastword.web.guesses import Guesses
+from lastword.web.login_throttle import LoginThrottle
 from lastword.web.webhook import webhook_route
 
 
@@ -18,19 +19,19 @@ def create_app(site: Site) -> Starlette:
         *api.ROUTES,
         *console.ROUTES,
         *scout.ROUTES,
-        *signing_in.ROUTES,
-        *faces.routes(site),
+        *sign_in.ROUTES,
+        *assistant.routes(site),
     ]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
-    open_paths = {"/healthz", signing_in.PATH, faces.CARD}
+    open_paths = {"/healthz", sign_in.PATH, assistant.CARD}
     if site.bot:
-        routes.insert(0, webhook_route(site.bot.doorway, site.settings.webhook_keys))
+        routes.insert(0, webhook_route(site.bot.batcher, site.settings.webhook_keys))
     if site.demo:
-        routes.append(signing_in.DEMO_ROUTE)
-        open_paths.add(signing_in.DEMO_ROUTE.path)
+        routes.append(sign_in.DEMO_ROUTE)
+        open_paths.add(sign_in.DEMO_ROUTE.path)
     app = Starlette(
-        routes=routes, middleware=[Middleware(Gatekeeper, open_paths=open_paths)], exception_handlers=problems.HANDLERS
+        routes=routes, middleware=[Middleware(RequireAuth, open_paths=open_paths)], exception_handlers=problems.HANDLERS
     )
     app.state.site = site
-    app.state.guesses = Guesses()
+    app.state.throttle = LoginThrottle()
     return app

@@ -9,8 +9,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lastword.core.states import Reason
-from lastword.replies import reading
-from lastword.replies.queries import ListQuery
+from lastword.operator.filters import ListQuery
+from lastword.operator.status import read_detail, read_status
 from lastword.setup.webhook import registrar_for
 from lastword.store import activity, inbox
 from lastword.store.inbox import View
@@ -23,7 +23,7 @@ _COUNT_UP_TO = 10_000
 async def page(request: Request, template: str, **context: Any) -> Response:
     """Every signed-in page shows the banners."""
     site = site_of(request)
-    return render(request, template, condition=await reading.condition(site.db, site.settings.policy), **context)
+    return render(request, template, bot_status=await read_status(site.db, site.settings.policy), **context)
 
 
 async def show_inbox(request: Request) -> Response:
@@ -48,13 +48,13 @@ async def show_inbox(request: Request) -> Response:
 
 
 async def show_engagement(request: Request) -> Response:
-    dossier = await reading.dossier(site_of(request).db, request.path_params["post_id"])
-    return await page(request, "engagement.html", dossier=dossier)
+    detail = await read_detail(site_of(request).db, request.path_params["post_id"])
+    return await page(request, "engagement.html", detail=detail)
 
 
 async def show_overview(request: Request) -> Response:
     site = site_of(request)
-    registrar = registrar_for(site.settings, site.access, site.db)
+    registrar = registrar_for(site.settings, site.credentials, site.db)
     recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db, _COUNT_UP_TO))
     webhook = registrar and await registrar.recent_status(site.db)
     return await page(request, "overview.html", activity=recent, counts=counts, webhook=webhook)

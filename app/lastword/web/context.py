@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 
-from lastword.access import Access
+from lastword.account.credentials import Credentials
 from lastword.assistant.asking import Assistant
+from lastword.config.settings import Settings
 from lastword.core.errors import Declined
-from lastword.replies.desk import REPLIES_OFF
-from lastword.runtime import Bot
+from lastword.operator.actions import REPLIES_OFF
+from lastword.runtime.wiring import Bot
 from lastword.scout.service import Scout
-from lastword.settings import Settings
 from lastword.store.database import Database
 
 
@@ -25,7 +25,7 @@ class Demo:
 class Site:
     settings: Settings
     db: Database
-    access: Access
+    credentials: Credentials
     bot: Bot | None
     """None when REPLY_MODE is off."""
     assistant: Assistant

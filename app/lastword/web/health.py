@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from lastword.replies import reading
+from lastword.operator.status import read_status
 from lastword.store import inbox
 from lastword.web.context import site_of
 
@@ -30,7 +30,7 @@ async def healthz(request: Request) -> Response:
 async def metrics(request: Request) -> Response:
     """Read from the database, so that every process reports the whole bot."""
     site = site_of(request)
-    condition = await reading.condition(site.db, site.settings.policy)
+    bot_status = await read_status(site.db, site.settings.policy)
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
 
@@ -41,13 +41,13 @@ async def metrics(request: Request) -> Response:
     for (status, reason), count in (await inbox.tally(site.db)).items():
         mentions.labels(status, reason or "").set(count)
     spent = gauge("spent_today_usd", "Estimated spending in this UTC day.", "purse")
-    for purse, usd in condition.spent.items():
+    for purse, usd in bot_status.spent.items():
         spent.labels(purse).set(float(usd))
-    gauge("daily_budget_usd", "The day's budget for replies.").set(float(condition.budget))
-    gauge("paused", "1 while the operator has paused replies.").set(condition.paused)
-    gauge("halted", "1 while a halt stands.").set(condition.halted)
-    gauge("rate_limited", "Endpoints now resting.").set(sum(not b.halt for b in condition.barriers))
-    for name, at in (("event", condition.last_event), ("poll", condition.last_poll)):
+    gauge("daily_budget_usd", "The day's budget for replies.").set(float(bot_status.budget))
+    gauge("paused", "1 while the operator has paused replies.").set(bot_status.paused)
+    gauge("halted", "1 while a halt stands.").set(bot_status.halted)
+    gauge("rate_limited", "Endpoints now resting.").set(sum(not b.halt for b in bot_status.barriers))
+    for name, at in (("event", bot_status.last_event), ("poll", bot_status.last_poll)):
         gauge(f"last_{name}_timestamp_seconds", f"Time of the last {name}; 0 if none.").set(at.timestamp() if at else 0)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.core.errors import BadInput, CodedError, NotFound, UserError
+from lastword.core.validation import describe
 from lastword.scout.service import NotNow
 from lastword.store.database import UNAVAILABLE
-from lastword.validation import describe
 from lastword.web.rendering import render
 
 log = structlog.get_logger()

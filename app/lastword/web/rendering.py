@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from lastword.core import wording
+from lastword.core import formatting
 from lastword.core.posts import post_url
 from lastword.web.context import site_of
 
@@ -24,10 +24,10 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    "ago": lambda then: wording.ago(then, datetime.now(UTC)),
+    "ago": lambda then: formatting.ago(then, datetime.now(UTC)),
     "utc": _utc,
-    "span": wording.span,
-    "dollars": wording.dollars,
+    "span": formatting.span,
+    "dollars": formatting.dollars,
     "label": lambda code: code.replace("_", " ").capitalize(),
 }
 _templates.globals["post_url"] = post_url

@@ -11,9 +11,9 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from lastword.core.errors import UserError
-from lastword.core.wording import Json, moment
-from lastword.scout import cards, interacting, notes, orders
-from lastword.store import scout_desk
+from lastword.core.formatting import Json, moment
+from lastword.scout import cards, interacting, notes, requests
+from lastword.scout.store import interactions
 from lastword.web.bodies import MAX_BODY, post
 from lastword.web.console import page
 from lastword.web.context import site_of
@@ -33,11 +33,11 @@ class _Events(StreamingResponse):
 
 
 async def run(request: Request) -> Response:
-    return _Events(await site_of(request).scout.run(orders.Search.model_validate_json(await request.body())))
+    return _Events(await site_of(request).scout.run(requests.Search.model_validate_json(await request.body())))
 
 
 async def search(request: Request) -> Response:
-    return JSONResponse(await site_of(request).scout.search(orders.Search.model_validate_json(await request.body())))
+    return JSONResponse(await site_of(request).scout.search(requests.Search.model_validate_json(await request.body())))
 
 
 async def stop(request: Request) -> Response:
@@ -46,7 +46,9 @@ async def stop(request: Request) -> Response:
 
 
 async def dismiss(request: Request) -> Response:
-    await scout_desk.dismiss(site_of(request).db, orders.Dismissal.model_validate_json(await request.body()).thread_id)
+    await interactions.dismiss(
+        site_of(request).db, requests.Dismissal.model_validate_json(await request.body()).thread_id
+    )
     return JSONResponse({"ok": True})
 
 
@@ -59,21 +61,21 @@ async def last(request: Request) -> Response:
 async def log(request: Request) -> Response:
     db = site_of(request).db
     if request.method == "POST":
-        entry = orders.LogEntry.model_validate_json(await request.body())
-        await scout_desk.log(db, entry.stage, entry.message)
+        entry = requests.LogEntry.model_validate_json(await request.body())
+        await interactions.log(db, entry.stage, entry.message)
     return JSONResponse(
-        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await scout_desk.log_lines(db)]}
+        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await interactions.log_lines(db)]}
     )
 
 
 async def interacted(request: Request) -> Response:
     return JSONResponse(
-        await interacting.mark(site_of(request).scout, orders.Interacted.model_validate_json(await request.body()))
+        await interacting.mark(site_of(request).scout, requests.Interacted.model_validate_json(await request.body()))
     )
 
 
 async def notes_zip(request: Request) -> Response:
-    archive = notes.as_zip(await scout_desk.interactions(site_of(request).db))
+    archive = notes.as_zip(await interactions.interactions(site_of(request).db))
     return Response(
         archive, media_type="application/zip", headers={"Content-Disposition": 'attachment; filename="notes.zip"'}
     )
@@ -95,7 +97,7 @@ async def verify(request: Request) -> Response:
     site = site_of(request)
     try:
         x = site.scout.x()
-        await x.reader.user(x.tab, site.settings.x_operator_username or site.settings.x_handle or "X")
+        await x.reader.user(x.meter, site.settings.x_operator_username or site.settings.x_handle or "X")
     except UserError as error:
         return JSONResponse({"ok": False, "error": getattr(error, "cause", "unverified"), "message": str(error)})
     return JSONResponse({"ok": True, "message": "X accepts the bearer token."})

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from lastword.replies.doorway import Doorway, NotReady
+from lastword.intake.batching import Batcher, NotReady
 from lastword.setup.webhook import PATH
 from lastword.store.database import UNAVAILABLE
 from lastword.web.problems import Problem
@@ -26,7 +26,7 @@ def _refuse(status: int, code: str, message: str) -> Problem:
     return Problem(status, code, message)
 
 
-def webhook_route(doorway: Doorway, keys: WebhookKeys) -> Route:
+def webhook_route(batcher: Batcher, keys: WebhookKeys) -> Route:
     async def endpoint(request: Request) -> Response:
         if request.method != "POST":
             try:
@@ -47,7 +47,7 @@ def webhook_route(doorway: Doorway, keys: WebhookKeys) -> Route:
             for fields in delivery.malformed:
                 log.warning("malformed event dropped", fields=fields)
             async with asyncio.timeout(_PATIENCE):
-                await doorway.receive(delivery)
+                await batcher.receive(delivery)
         except BadDelivery as error:
             raise _refuse(400, "bad_delivery", str(error)) from None
         except NotReady as error:

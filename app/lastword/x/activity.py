@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from lastword.core.events import Deletion, Event, Restriction, Revocation
-from lastword.core.posts import Absence, Sighting
-from lastword.x.v2 import Includes, V2Post, V2User, sightings
+from lastword.core.posts import Absence, PostEvent
+from lastword.x.v2 import Includes, V2Post, V2User, post_events
 from lastword.x.wire import Id, Wire
 
 _CUT = re.compile(r"(?:…|https://t\.co/\w+)$")
@@ -34,8 +34,8 @@ class _Revoked(Wire):
     user_id: Id
 
 
-def _sighting(event: _Envelope) -> Sighting:
-    return sightings([V2Post.model_validate(event.payload)], event.includes)[0]
+def _post_event(event: _Envelope) -> PostEvent:
+    return post_events([V2Post.model_validate(event.payload)], event.includes)[0]
 
 
 def read(data: Any, account_id: str | None) -> Event | None:
@@ -43,9 +43,9 @@ def read(data: Any, account_id: str | None) -> Event | None:
     event = _Envelope.model_validate(data)
     match event.event_type:
         case "post.create" | "post.reply.create":
-            return _sighting(event)
+            return _post_event(event)
         case "post.mention.create":
-            seen = _sighting(event)
+            seen = _post_event(event)
             tagged = seen.post.unresolved or any(user.id == account_id for user in seen.post.tagged)
             if tagged or not (len(text := event.payload["text"]) > 200 and _CUT.search(text)):
                 return seen
@@ -53,7 +53,7 @@ def read(data: Any, account_id: str | None) -> Event | None:
             return replace(seen, post=replace(seen.post, text=None, absence=Absence.EXPIRED), summons=True)
         case "post.quote.create":
             # The quoted post may be left out, but the event's type says whose it is.
-            seen = _sighting(event)
+            seen = _post_event(event)
             return replace(seen, quoted_author_id=seen.quoted_author_id or account_id)
         case "post.delete":
             deleted = _Deleted.model_validate(event.payload)

@@ -6,7 +6,7 @@ from collections.abc import Generator
 import httpx
 from authlib.oauth1 import ClientAuth
 
-from lastword.core.trouble import HaltCause
+from lastword.core.failures import HaltCause
 
 
 class Credential(httpx.Auth):

@@ -8,17 +8,17 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 
-from lastword.core.posts import storable
-from lastword.core.trouble import (
+from lastword.core.failures import (
     ALL_OF_X,
     Duplicate,
+    Failure,
     HaltCause,
     Halted,
     Outage,
     RateLimited,
     Refused,
-    Trouble,
 )
+from lastword.core.posts import storable
 from lastword.x.auth import Credential
 
 _ACCOUNT_HALTS = {
@@ -58,7 +58,7 @@ def rejected(credential: Credential) -> Halted:
     return Halted(credential_scope(credential), credential.cause, credential.fix)
 
 
-def classify(response: httpx.Response, credential: Credential, endpoint: str) -> Trouble:
+def classify(response: httpx.Response, credential: Credential, endpoint: str) -> Failure:
     status, body = response.status_code, storable(response.text[:1000])
     lowered = body.lower()
     # A 404 that is not JSON comes from something in front of X, and must not pass for a deleted post.

@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from lastword.core.costs import Tab
-from lastword.core.posts import Sighting, User
-from lastword.core.trouble import Outage, Refused
+from lastword.core.costs import Meter
+from lastword.core.failures import Outage, Refused
+from lastword.core.posts import PostEvent, User
 from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse
-from lastword.x.v2 import V2Post, V2User, readable_ones, sightings
+from lastword.x.v2 import V2Post, V2User, post_events, readable_ones
 from lastword.x.wire import Id, Text, Wire
 
 _FIELDS = {"tweet.fields": POST_FIELDS["tweet.fields"] + ",public_metrics,article"}
 _WITH_AUTHORS = WITH_AUTHORS | _FIELDS
 
-Page = tuple[list[Sighting], str | None]
+Page = tuple[list[PostEvent], str | None]
 """Posts, newest first, and the token for the next page."""
 
 
@@ -25,23 +25,23 @@ class XList(Wire):
     member_count: int | None = None
 
 
-def _posts(answer: Answer) -> list[Sighting]:
-    return sightings(readable_ones(V2Post, answer.items), answer.includes)
+def _posts(answer: Answer) -> list[PostEvent]:
+    return post_events(readable_ones(V2Post, answer.items), answer.includes)
 
 
 @dataclass(frozen=True)
 class Feeds:
     reader: Reader
-    tab: Tab
+    meter: Meter
 
-    async def bookmarks(self, user_id: str, limit: int) -> list[Sighting]:
+    async def bookmarks(self, user_id: str, limit: int) -> list[PostEvent]:
         # At 100 a page X can end early with no token.
         return await self._newest("/2/users/{}/bookmarks", user_id, limit, limit if limit <= 90 else 50, "owned_read")
 
-    async def mentions(self, user_id: str, limit: int) -> list[Sighting]:
+    async def mentions(self, user_id: str, limit: int) -> list[PostEvent]:
         return await self._newest("/2/users/{}/mentions", user_id, limit, max(limit, 5), "owned_read")
 
-    async def home(self, user_id: str, limit: int) -> list[Sighting]:
+    async def home(self, user_id: str, limit: int) -> list[PostEvent]:
         return await self._newest("/2/users/{}/timelines/reverse_chronological", user_id, limit, limit)
 
     async def by_person(self, user_id: str, size: int, after_id: str | None = None, token: str | None = None) -> Page:
@@ -58,33 +58,35 @@ class Feeds:
         params = _WITH_AUTHORS | after_bound(after) | {"query": query} | ({"until_id": before_id} if before_id else {})
         return await self._page("/2/tweets/search/recent", [], params, size, token)
 
-    async def by_id(self, ids: Collection[str]) -> list[Sighting]:
+    async def by_id(self, ids: Collection[str]) -> list[PostEvent]:
         """Those that are gone are left out."""
         params = _FIELDS | {"ids": ",".join(ids)}
-        answer = parse(Answer, await self.reader.transport.read(self.tab, "/2/tweets", params=params))
-        await charge_for(self.tab, answer, "post_read")
+        answer = parse(Answer, await self.reader.transport.read(self.meter, "/2/tweets", params=params))
+        await charge_for(self.meter, answer, "post_read")
         if answer.errors and not answer.only_gone:
             raise Outage("X could not read some of the posts.")
         return _posts(answer)
 
     async def list_details(self, list_id: str) -> XList | None:
-        answer = await self.reader.find(self.tab, "/2/lists/{}", list_id, {"list.fields": "description,member_count"})
+        answer = await self.reader.find(self.meter, "/2/lists/{}", list_id, {"list.fields": "description,member_count"})
         if answer is None:
             return None
-        await charge_for(self.tab, answer, "list_read")
+        await charge_for(self.meter, answer, "list_read")
         return parse(XList, answer.data)
 
     async def list_members(self, list_id: str) -> list[User]:
         """The first hundred: each costs as much as two posts. The rest are learnt as they post."""
         answer = await self.reader.find(
-            self.tab, "/2/lists/{}/members", list_id, {"max_results": "100"}, may_be_empty=True
+            self.meter, "/2/lists/{}/members", list_id, {"max_results": "100"}, may_be_empty=True
         )
         if answer is None:
             return []
-        await charge_for(self.tab, answer, "user_read")
+        await charge_for(self.meter, answer, "user_read")
         return [user.user() for user in readable_ones(V2User, answer.items)]
 
-    async def _newest(self, route: str, user_id: str, limit: int, size: int, item: str = "post_read") -> list[Sighting]:
+    async def _newest(
+        self, route: str, user_id: str, limit: int, size: int, item: str = "post_read"
+    ) -> list[PostEvent]:
         found, token = await self._page(route, [user_id], _WITH_AUTHORS, size, None, item)
         while token and len(found) < limit:
             more, token = await self._page(route, [user_id], _WITH_AUTHORS, size, token, item)
@@ -95,10 +97,10 @@ class Feeds:
         self, route: str, ids: list[str], params: dict[str, str], size: int, token: str | None, item: str = "post_read"
     ) -> Page:
         params = params | {"max_results": str(size)} | ({"pagination_token": token} if token else {})
-        answer = parse(Answer, await self.reader.transport.read(self.tab, route, *ids, params=params))
+        answer = parse(Answer, await self.reader.transport.read(self.meter, route, *ids, params=params))
         if answer.errors and not answer.data:
             if answer.only_gone:
                 raise Refused(404, "It is protected, suspended or deleted.", understood=True)
             raise Outage(f"X answered with only an error: {answer.errors[0].title}.")
-        await charge_for(self.tab, answer, item)
+        await charge_for(self.meter, answer, item)
         return _posts(answer), answer.meta.next_token

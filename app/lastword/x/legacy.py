@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from lastword.core.events import Deletion, Event, Restriction, Revocation
-from lastword.core.posts import Post, Sighting, User
+from lastword.core.posts import Post, PostEvent, User
 from lastword.x.wire import (
     Entities,
     Handle,
@@ -96,7 +96,7 @@ def _created(raw: Any, author_blocked: bool) -> Event:
     tweet = _Tweet.model_validate(raw)
     body = tweet.extended_tweet or tweet
     quoted = tweet.quoted_status.post() if tweet.quoted_status else None
-    return Sighting(
+    return PostEvent(
         tweet.post(),
         typed=typed_handles(body.text, body.text, body.display_text_range or tweet.display_text_range),
         related=(quoted,) if quoted else (),

@@ -12,7 +12,7 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from pydantic import ValidationError
 
 from lastword.core.errors import UserError
-from lastword.core.trouble import HaltCause, Halted, Outage
+from lastword.core.failures import HaltCause, Halted, Outage
 from lastword.x.auth import Credential
 from lastword.x.wire import Wire
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from lastword.core.costs import Tab
+from lastword.core.costs import Meter
 from lastword.x.reader import parse
 from lastword.x.transport import Transport
 from lastword.x.wire import Id, Wire
@@ -24,11 +24,13 @@ class Poster:
     def scopes(self) -> tuple[str, ...]:
         return self.transport.scopes(f"POST {_ROUTE}")
 
-    async def post(self, tab: Tab, text: str, reply_to: str | None, exclude: Collection[str], deadline: float) -> str:
+    async def post(
+        self, meter: Meter, text: str, reply_to: str | None, exclude: Collection[str], deadline: float
+    ) -> str:
         """Returns the new post's id. `exclude` are the users whom X must not carry into the reply."""
         reply: dict[str, Any] = {"in_reply_to_tweet_id": reply_to}
         if exclude:
             reply["exclude_reply_user_ids"] = sorted(exclude)
         body = {"text": text, "reply": reply} if reply_to else {"text": text}
-        answer = await self.transport.request(tab, "POST", _ROUTE, json=body, deadline=deadline)
+        answer = await self.transport.request(meter, "POST", _ROUTE, json=body, deadline=deadline)
         return parse(_Created, answer.get("data")).id

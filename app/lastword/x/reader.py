@@ -8,11 +8,11 @@ from typing import Any
 import structlog
 from pydantic import Field, ValidationError
 
-from lastword.core.costs import Tab, x_cost
-from lastword.core.posts import Sighting, User
-from lastword.core.trouble import Outage, Refused
+from lastword.core.costs import Meter, x_cost
+from lastword.core.failures import Outage, Refused
+from lastword.core.posts import PostEvent, User
 from lastword.x.transport import Transport, body_of
-from lastword.x.v2 import Includes, V2Post, V2User, W, readable_ones, sightings
+from lastword.x.v2 import Includes, V2Post, V2User, W, post_events, readable_ones
 from lastword.x.wire import Id, Wire
 
 log = structlog.get_logger()
@@ -78,67 +78,67 @@ def after_bound(since: str | datetime) -> dict[str, str]:
 class Reader:
     transport: Transport
 
-    async def me(self, tab: Tab) -> User:
-        answer = await self.transport.read(tab, "/2/users/me")
-        await tab.charge([x_cost("user_read")])
+    async def me(self, meter: Meter) -> User:
+        answer = await self.transport.read(meter, "/2/users/me")
+        await meter.charge([x_cost("user_read")])
         return parse(V2User, answer.get("data")).user()
 
-    async def me_and_access(self, tab: Tab) -> tuple[User, str]:
+    async def me_and_access(self, meter: Meter) -> tuple[User, str]:
         """With what OAuth 1.0a keys may do, such as `read-write`; empty if X does not say."""
-        response = await self.transport.send(tab, "GET", "/2/users/me")
+        response = await self.transport.send(meter, "GET", "/2/users/me")
         return parse(V2User, body_of(response).get("data")).user(), response.headers.get("x-access-level", "")
 
-    async def user(self, tab: Tab, handle: str) -> User | None:
+    async def user(self, meter: Meter, handle: str) -> User | None:
         """None if there is no such account."""
-        answer = await self.find(tab, "/2/users/by/username/{}", handle)
+        answer = await self.find(meter, "/2/users/by/username/{}", handle)
         if answer is None:
             return None
-        await tab.charge([x_cost("user_read")])
+        await meter.charge([x_cost("user_read")])
         return parse(V2User, answer.data).user()
 
-    async def post(self, tab: Tab, post_id: str, *, with_parent: bool = False) -> Sighting | None:
+    async def post(self, meter: Meter, post_id: str, *, with_parent: bool = False) -> PostEvent | None:
         """None if X says that the post is deleted or protected. A read that fails raises instead."""
-        answer = await self.find(tab, "/2/tweets/{}", post_id, _WITH_PARENTS if with_parent else WITH_AUTHORS)
+        answer = await self.find(meter, "/2/tweets/{}", post_id, _WITH_PARENTS if with_parent else WITH_AUTHORS)
         if answer is None:
             return None
-        await charge_for(tab, answer, "post_read")
-        return sightings([parse(V2Post, answer.data)], answer.includes)[0]
+        await charge_for(meter, answer, "post_read")
+        return post_events([parse(V2Post, answer.data)], answer.includes)[0]
 
-    async def mentions(self, tab: Tab, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[Sighting]]:
+    async def mentions(self, meter: Meter, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """Pages of mentions, newest first, after a post id or a time."""
         params = WITH_AUTHORS | after_bound(since) | {"max_results": "100"}
-        async for answer in self.pages(tab, "/2/users/{}/mentions", user_id, params, "owned_read"):
+        async for answer in self.pages(meter, "/2/users/{}/mentions", user_id, params, "owned_read"):
             posts = readable_ones(V2Post, answer.items)
             if len(posts) < len(answer.items):
                 unread = {each.id for each in readable_ones(_Named, answer.items)} - {post.id for post in posts}
                 log.warning("malformed mentions dropped", count=len(answer.items) - len(posts), post_ids=sorted(unread))
-            yield sightings(posts, answer.includes)
+            yield post_events(posts, answer.includes)
 
-    async def own_posts(self, tab: Tab, user_id: str, since: datetime) -> AsyncIterator[Sequence[Sighting]]:
+    async def own_posts(self, meter: Meter, user_id: str, since: datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """A post that cannot be read fails the page, since it might be the reply that is being looked for."""
         params = POST_FIELDS | after_bound(since) | {"max_results": "100"}
-        async for answer in self.pages(tab, "/2/users/{}/tweets", user_id, params, "owned_read"):
-            yield sightings([parse(V2Post, item) for item in answer.items], answer.includes)
+        async for answer in self.pages(meter, "/2/users/{}/tweets", user_id, params, "owned_read"):
+            yield post_events([parse(V2Post, item) for item in answer.items], answer.includes)
 
     async def pages(
-        self, tab: Tab, route: str, owner_id: str, params: dict[str, str], item: str
+        self, meter: Meter, route: str, owner_id: str, params: dict[str, str], item: str
     ) -> AsyncGenerator[Answer]:
         while True:
-            answer = parse(Answer, await self.transport.read(tab, route, owner_id, params=params))
+            answer = parse(Answer, await self.transport.read(meter, route, owner_id, params=params))
             if answer.errors and not answer.data:
                 raise Outage(f"X answered {route} with only an error: {answer.errors[0].title}.")
-            await charge_for(tab, answer, item)
+            await charge_for(meter, answer, item)
             yield answer
             if not answer.meta.next_token:
                 return
             params = params | {"pagination_token": answer.meta.next_token}
 
     async def find(
-        self, tab: Tab, route: str, key: str, params: dict[str, str] | None = None, *, may_be_empty: bool = False
+        self, meter: Meter, route: str, key: str, params: dict[str, str] | None = None, *, may_be_empty: bool = False
     ) -> Answer | None:
         """X reports a missing object as a 404, or as a 200 with only `errors`."""
         try:
-            answer = parse(Answer, await self.transport.read(tab, route, key, params=params))
+            answer = parse(Answer, await self.transport.read(meter, route, key, params=params))
         except Refused as refusal:
             if refusal.status == 404:
                 return None
@@ -150,9 +150,9 @@ class Reader:
         raise Outage(f"X answered {route} with neither data nor a reason.")
 
 
-async def charge_for(tab: Tab, answer: Answer, item: str) -> None:
+async def charge_for(meter: Meter, answer: Answer, item: str) -> None:
     """X's docs do not say whether `includes` are billed, so they are counted as if they were."""
-    await tab.charge(
+    await meter.charge(
         [
             x_cost(item, len(answer.items)),
             x_cost("post_read", len(answer.includes.posts)),

@@ -7,8 +7,8 @@ from typing import Any
 import httpx
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from lastword.core.costs import Tab
-from lastword.core.trouble import ALL_OF_X, Halted, Outage, RateLimited
+from lastword.core.costs import Meter
+from lastword.core.failures import ALL_OF_X, Halted, Outage, RateLimited
 from lastword.x.auth import Credential
 from lastword.x.errors import classify, credential_scope, endpoint_scope
 
@@ -29,21 +29,21 @@ class Transport:
         """Everything whose wait or halt stops a request to `endpoint`."""
         return ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint)
 
-    async def read(self, tab: Tab, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
+    async def read(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Outage),
             stop=stop_after_attempt(3),
             wait=wait_random_exponential(multiplier=0.2, max=2),
             reraise=True,
         )
-        return await retrying(self.request, tab, "GET", route, *ids, params=params)
+        return await retrying(self.request, meter, "GET", route, *ids, params=params)
 
-    async def request(self, tab: Tab, method: str, route: str, *ids: str, **options: Any) -> dict[str, Any]:
-        return body_of(await self.send(tab, method, route, *ids, **options))
+    async def request(self, meter: Meter, method: str, route: str, *ids: str, **options: Any) -> dict[str, Any]:
+        return body_of(await self.send(meter, method, route, *ids, **options))
 
     async def send(
         self,
-        tab: Tab,
+        meter: Meter,
         method: str,
         route: str,
         *ids: str,
@@ -53,7 +53,7 @@ class Transport:
     ) -> httpx.Response:
         """`route` has `{}` for each of `ids`, so that one rate limit covers them all."""
         endpoint = f"{method} {route}"
-        await tab.permit(self.scopes(endpoint))
+        await meter.permit(self.scopes(endpoint))
         now = asyncio.get_running_loop().time()
         if deadline is not None and deadline <= now:
             raise Outage(f"The time for {endpoint} ran out before it was sent.", maybe_done=False)
@@ -67,8 +67,8 @@ class Transport:
         except (httpx.RequestError, TimeoutError) as error:
             detail = f"X did not answer {endpoint}: {type(error).__name__}."
             raise Outage(detail, maybe_done=not isinstance(error, _NEVER_LEFT)) from error
-        except (RateLimited, Halted) as trouble:
-            await tab.report(trouble)
+        except (RateLimited, Halted) as failure:
+            await meter.report(failure)
             raise
         return response
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from lastword.core.posts import Metrics, Post, Sighting, User
+from lastword.core.posts import Metrics, Post, PostEvent, User
 from lastword.x.wire import (
     Entities,
     Handle,
@@ -125,7 +125,7 @@ def readable_ones(model: type[W], items: list[Any]) -> list[W]:
     return parsed
 
 
-def sightings(posts: list[V2Post], includes: Includes) -> list[Sighting]:
+def post_events(posts: list[V2Post], includes: Includes) -> list[PostEvent]:
     users = {user.id: user.user() for user in readable_ones(V2User, includes.users)}
     included = {post.id: post for post in readable_ones(V2Post, includes.posts)}
     seen = []
@@ -134,7 +134,7 @@ def sightings(posts: list[V2Post], includes: Includes) -> list[Sighting]:
         related = {id_: included[id_].post(users) for id_ in (post.parent_id, post.quoted_id) if id_ in included}
         quoted = related.get(post.quoted_id or "")
         seen.append(
-            Sighting(
+            PostEvent(
                 post,
                 typed=typed_handles(wire.text, wire.whole_text, wire.display_text_range),
                 related=tuple(related.values()),

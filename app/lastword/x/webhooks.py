@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from lastword.core.costs import Tab
+from lastword.core.costs import Meter
 from lastword.x.reader import Answer, parse
 from lastword.x.transport import Transport
 from lastword.x.wire import Id, Wire
@@ -33,25 +33,25 @@ class Subscription(Wire):
 @dataclass(frozen=True)
 class WebhookApi:
     app: Transport
-    tab: Tab
+    meter: Meter
 
     async def webhooks(self) -> list[Webhook]:
-        return [parse(Webhook, item) for item in parse(Answer, await self.app.read(self.tab, _WEBHOOKS)).items]
+        return [parse(Webhook, item) for item in parse(Answer, await self.app.read(self.meter, _WEBHOOKS)).items]
 
     async def create(self, url: str) -> Webhook:
         """X runs a CRC first, so the service must be up."""
-        return parse(Webhook, (await self.app.request(self.tab, "POST", _WEBHOOKS, json={"url": url})).get("data"))
+        return parse(Webhook, (await self.app.request(self.meter, "POST", _WEBHOOKS, json={"url": url})).get("data"))
 
     async def revalidate(self, webhook: Webhook) -> None:
-        await self.app.request(self.tab, "PUT", _WEBHOOKS + "/{}", webhook.id)
+        await self.app.request(self.meter, "PUT", _WEBHOOKS + "/{}", webhook.id)
 
     async def delete(self, webhook: Webhook) -> None:
-        await self.app.request(self.tab, "DELETE", _WEBHOOKS + "/{}", webhook.id)
+        await self.app.request(self.meter, "DELETE", _WEBHOOKS + "/{}", webhook.id)
 
     async def subscriptions(self) -> list[Subscription]:
         found, params = [], {"max_results": "1000"}
         while True:
-            answer = parse(Answer, await self.app.read(self.tab, _SUBSCRIPTIONS, params=params))
+            answer = parse(Answer, await self.app.read(self.meter, _SUBSCRIPTIONS, params=params))
             found += [parse(Subscription, item) for item in answer.items]
             if not answer.meta.next_token:
                 return found
@@ -60,11 +60,11 @@ class WebhookApi:
     async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook) -> None:
         """As the user, since most types are private. X answers in three shapes, so the list is what confirms it."""
         body = {"event_type": event_type, "filter": {"user_id": user_id}, "webhook_id": webhook.id, "tag": "lastword"}
-        await user.request(self.tab, "POST", _SUBSCRIPTIONS, json=body)
+        await user.request(self.meter, "POST", _SUBSCRIPTIONS, json=body)
 
     async def move(self, subscription: Subscription, webhook: Webhook) -> None:
         body = {"webhook_id": webhook.id}
-        await self.app.request(self.tab, "PUT", _SUBSCRIPTIONS + "/{}", subscription.subscription_id, json=body)
+        await self.app.request(self.meter, "PUT", _SUBSCRIPTIONS + "/{}", subscription.subscription_id, json=body)
 
     async def unsubscribe(self, subscription: Subscription) -> None:
-        await self.app.request(self.tab, "DELETE", _SUBSCRIPTIONS + "/{}", subscription.subscription_id)
+        await self.app.request(self.meter, "DELETE", _SUBSCRIPTIONS + "/{}", subscription.subscription_id)

@@ -1,0 +1,110 @@
+"""The OAuth 2.0 token store: in Postgres, encrypted, and refreshed by one process at a time."""
+
+import asyncio
+import base64
+import hashlib
+import json
+import time
+from dataclasses import asdict, replace
+
+from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from lastword.core.failures import HaltCause, Halted
+from lastword.store import state, suspensions
+from lastword.store.database import Database, Executor, lock
+from lastword.store.state import Key
+from lastword.x.errors import rejected as halt_for
+from lastword.x.oauth2 import SCOPE, DeadGrant, Grant, OAuth2, TokenEndpoint
+
+_EARLY = 300
+"""Seconds before its expiry at which an access token is replaced."""
+
+
+class TokenStore:
+    def __init__(self, db: Database, endpoint: TokenEndpoint, secret: str, seed: str | None) -> None:
+        self.endpoint = endpoint
+        self._db = db
+        self._seed = seed
+        key = HKDF(SHA256(), 32, salt=None, info=b"lastword token store").derive(secret.encode())
+        self._cipher = Fernet(base64.urlsafe_b64encode(key))
+        self._cached: Grant | None = None
+        self._renewing: asyncio.Task[Grant] | None = None
+
+    async def access_token(self, rejected: str | None = None) -> str:
+        if self._cached and _usable(self._cached, rejected):
+            return self._cached.access_token
+        if self._renewing is None or self._renewing.done():
+            self._renewing = asyncio.create_task(self._renew(rejected))
+        # Shielded: if a caller's timeout cancelled a refresh half way, its single-use token would be lost.
+        self._cached = await asyncio.shield(self._renewing)
+        return self._cached.access_token
+
+    async def stored(self) -> Grant | None:
+        async with self._db.transaction() as tx:
+            await lock(tx, "grant", idle_seconds=60)
+            return await self._read(tx)
+
+    async def replace(self, grant: Grant | None) -> None:
+        """After signing in or out."""
+        async with self._db.transaction() as tx:
+            await lock(tx, "grant", idle_seconds=60)
+            await self._claim_seed(tx)
+            await self._write(tx, grant)
+            if grant:
+                await suspensions.lift(tx, SCOPE)
+        self._cached = grant
+
+    async def aclose(self) -> None:
+        if self._renewing:
+            await asyncio.gather(self._renewing, return_exceptions=True)
+
+    async def _renew(self, rejected: str | None) -> Grant:
+        async with self._db.transaction() as tx:
+            await lock(tx, "grant", idle_seconds=60)
+            grant = await self._read(tx)
+            # Another process may have refreshed it while we waited.
+            if grant and not _usable(grant, rejected):
+                try:
+                    fresh = await self.endpoint.refresh(grant.refresh_token) if grant.refresh_token else None
+                    grant = fresh and replace(fresh, refresh_token=fresh.refresh_token or grant.refresh_token)
+                except DeadGrant:
+                    grant = None
+                await self._write(tx, grant)
+        if grant is None:
+            raise halt_for(OAuth2(self))
+        return grant
+
+    async def _read(self, db: Executor) -> Grant | None:
+        if await self._claim_seed(db):
+            await self._write(db, Grant("", self._seed, 0, ""))
+            await suspensions.lift(db, SCOPE)
+        sealed = await state.get(db, Key.GRANT)
+        try:
+            return Grant(**json.loads(self._cipher.decrypt(sealed))) if sealed else None
+        except InvalidToken:
+            fix = (
+                "The stored sign-in to X was encrypted under another TOKEN_KEY or X_CLIENT_SECRET (needs_reauth). "
+                "Put that value back as TOKEN_KEY, or run `lastword auth login`."
+            )
+            raise Halted(SCOPE, HaltCause.NEEDS_REAUTH, fix) from None
+
+    async def _write(self, db: Executor, grant: Grant | None) -> None:
+        if grant:
+            await state.put(db, Key.GRANT, self._cipher.encrypt(json.dumps(asdict(grant)).encode()).decode())
+        else:
+            await state.clear(db, Key.GRANT)
+
+    async def _claim_seed(self, db: Executor) -> bool:
+        """True only the first time that this X_REFRESH_TOKEN is seen, so a restart never presents a spent one."""
+        if not self._seed:
+            return False
+        digest, seen = hashlib.sha256(self._seed.encode()).hexdigest(), await state.get(db, Key.SEEDS) or ""
+        if digest not in seen:
+            await state.put(db, Key.SEEDS, f"{seen} {digest}".strip())
+        return digest not in seen
+
+
+def _usable(grant: Grant, rejected: str | None) -> bool:
+    return grant.access_token != rejected and grant.expires_at - time.time() > _EARLY

@@ -1,0 +1,64 @@
+"""The assistant's tables."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Index,
+    Integer,
+    Table,
+    Text,
+    text,
+)
+
+from lastword.store.columns import counter, metadata, timestamp, timestamp_now
+
+feed_posts = Table(
+    "feed_posts",
+    metadata,
+    Column("tweet_id", Text, primary_key=True),
+    Column("username", Text, nullable=False),
+    Column("text", Text),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    *map(counter, ("like_count", "retweet_count", "reply_count", "quote_count")),
+    Column("impression_count", BigInteger, nullable=False, server_default="0"),
+    timestamp_now("synced_at"),
+    Index("feed_posts_by_person", "username", "created_at"),
+    Index("feed_posts_by_time", "created_at"),
+    Index("feed_posts_by_rank", text("(like_count + retweet_count + reply_count)"), "created_at"),
+    Index("feed_posts_with_text", "synced_at", postgresql_where=text("text IS NOT NULL")),
+)
+
+feed_people = Table(
+    "feed_people",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("display_name", Text),
+    Column("id", Text, nullable=False),
+    Column("newest_id", Text),
+    Column("page_token", Text),
+    Column("top_id", Text),
+    timestamp("synced_at"),
+)
+
+feed_lists = Table(
+    "feed_lists",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("file_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("description", Text),
+    Column("member_count", Integer),
+    Column("newest_id", Text),
+    Column("page_token", Text),
+    Column("top_id", Text),
+    timestamp("synced_at"),
+)
+
+feed_members = Table(
+    "feed_members",
+    metadata,
+    Column("list_id", Text, primary_key=True),
+    Column("username", Text, primary_key=True),
+    Column("display_name", Text),
+)

@@ -1,0 +1,124 @@
+"""Writes our own feed: who and what is tracked, and the posts that were synced."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import delete, literal, select, union, union_all, update
+from sqlalchemy.dialects.postgresql import insert
+
+from lastword.assistant.store.feed import FeedList
+from lastword.assistant.store.tables import feed_lists, feed_members, feed_people, feed_posts
+from lastword.core.posts import PostEvent, User
+from lastword.store.database import Database, Executor
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    kind: Literal["person", "list"]
+    id: str
+    name: str
+    """A person's lower-case handle, or a list's name."""
+    newest_id: str | None
+    """Everything up to here has been read."""
+    synced_at: datetime | None
+    page_token: str | None
+    """Where a sync that was cut short goes on, and the newest post that it read."""
+    top_id: str | None
+
+
+async def sources(db: Executor) -> list[Source]:
+    people, lists = feed_people.c, feed_lists.c
+    both = union_all(
+        select(
+            literal("person"),
+            people.id,
+            people.username,
+            people.newest_id,
+            people.synced_at,
+            people.page_token,
+            people.top_id,
+        ),
+        select(literal("list"), lists.id, lists.name, lists.newest_id, lists.synced_at, lists.page_token, lists.top_id),
+    )
+    return [Source(*row) for row in await db.execute(both)]
+
+
+async def lists_holding(db: Executor, handle: str) -> set[str]:
+    return set((await db.execute(select(feed_members.c.list_id).where(feed_members.c.username == handle))).scalars())
+
+
+async def track_person(db: Executor, handle: str, user: User) -> None:
+    known = {"id": user.id, "display_name": user.name}
+    await db.execute(
+        insert(feed_people)
+        .values(username=handle, **known)
+        .on_conflict_do_update(index_elements=["username"], set_=known)
+    )
+
+
+async def track_list(db: Database, tracked: FeedList, members: Sequence[User]) -> None:
+    known = {
+        "file_id": tracked.slug,
+        "name": tracked.name,
+        "description": tracked.description,
+        "member_count": tracked.member_count,
+    }
+    async with db.transaction() as tx:
+        await tx.execute(
+            insert(feed_lists).values(id=tracked.id, **known).on_conflict_do_update(index_elements=["id"], set_=known)
+        )
+        await tx.execute(delete(feed_members).where(feed_members.c.list_id == tracked.id))
+        await add_members(tx, tracked.id, members)
+
+
+async def add_members(db: Executor, list_id: str, users: Sequence[User]) -> None:
+    rows = [{"list_id": list_id, "username": u.handle.lower(), "display_name": u.name} for u in users if u.handle]
+    if rows:
+        await db.execute(insert(feed_members).values(rows).on_conflict_do_nothing())
+
+
+async def untrack(db: Database, source: Source) -> None:
+    """Posts that no other source accounts for go too."""
+    async with db.transaction() as tx:
+        if source.kind == "person":
+            await tx.execute(delete(feed_people).where(feed_people.c.id == source.id))
+        else:
+            await tx.execute(delete(feed_lists).where(feed_lists.c.id == source.id))
+            await tx.execute(delete(feed_members).where(feed_members.c.list_id == source.id))
+        wanted = union(select(feed_people.c.username), select(feed_members.c.username))
+        await tx.execute(delete(feed_posts).where(feed_posts.c.username.not_in(wanted)))
+
+
+async def save_posts(db: Executor, seen: Sequence[tuple[str, PostEvent]]) -> None:
+    """Each with its author's lower-case handle. An edit replaces the versions before it."""
+    rows = {
+        each.post.id: {
+            "tweet_id": each.post.id,
+            "username": username,
+            "text": each.post.text,
+            "created_at": each.post.created_at,
+            "like_count": each.metrics.likes,
+            "retweet_count": each.metrics.retweets,
+            "reply_count": each.metrics.replies,
+            "quote_count": each.metrics.quotes,
+            "impression_count": each.metrics.impressions,
+        }
+        for username, each in seen
+    }
+    if rows:
+        new = insert(feed_posts).values([rows[id_] for id_ in sorted(rows)])
+        await db.execute(new.on_conflict_do_update(index_elements=["tweet_id"], set_=dict(new.excluded)))
+    await drop_posts(db, [each.post.edit_of for _, each in seen if each.post.edit_of])
+
+
+async def drop_posts(db: Executor, ids: Collection[str]) -> None:
+    if ids:
+        await db.execute(delete(feed_posts).where(feed_posts.c.tweet_id.in_(ids)))
+
+
+async def save_progress(db: Executor, source: Source) -> None:
+    kept = feed_people if source.kind == "person" else feed_lists
+    progress = {name: getattr(source, name) for name in ("newest_id", "synced_at", "page_token", "top_id")}
+    await db.execute(update(kept).where(kept.c.id == source.id).values(**progress))

@@ -1,0 +1,31 @@
+"""Finds the folders that ship beside the code, and reads the files that an operator writes."""
+
+from pathlib import Path
+from typing import Literal
+
+from lastword.core.errors import UserError
+
+
+class BadFile(UserError):
+    """The message names the file, the line where there is one, and the fix."""
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        if path.stat().st_size > max_bytes:
+            raise BadFile(f"{path} is larger than {max_bytes:,} bytes.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise BadFile(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise BadFile(f"{path} cannot be read: {error.strerror}.") from None
+    if "\0" in text:
+        raise BadFile(f"{path} holds NUL characters, as UTF-16 does. Save the file as UTF-8.")
+    return text
+
+
+def shipped(folder: Literal["prompts", "migrations"]) -> Path:
+    """A wheel carries them inside the package; a checkout keeps them at its root."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parents[1] / folder

@@ -1,0 +1,88 @@
+"""Reads the settings, and says everything that is wrong with them at once."""
+
+import io
+import os
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+
+from lastword.config.files import BadFile, read_text
+from lastword.config.settings import SETTING_NAMES, Need, Settings
+from lastword.core.errors import UserError
+
+ENV_FILE = Path(".env")
+MAX_ENV_BYTES = 100_000
+
+
+class BadSettings(UserError):
+    """The message never echoes a value, since any of them may be a secret."""
+
+    def __init__(self, problems: list[str], rest: Settings | None = None) -> None:
+        super().__init__(
+            "\n".join(["Fix these settings, in the environment or .env:", *(f"  - {p}" for p in problems)])
+        )
+        self.problems = problems
+        self.rest = rest or Settings.model_validate({})
+        """Those that were right."""
+
+
+def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
+    """The file's values by upper-case name, and its faults. A `$` in a value is only a dollar sign."""
+    try:
+        text = read_text(path, MAX_ENV_BYTES) if path.is_file() else ""
+    except BadFile as error:
+        return {}, [str(error)]
+    values: dict[str, str] = {}
+    problems = []
+    for binding in parse_stream(io.StringIO(text)):
+        source = binding.original.string
+        # The parser counts the blank lines before a setting as part of it.
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        if binding.error or (binding.key and binding.value is None):
+            problems.append(f"{path}, line {line}: write it as NAME=value, and close any quote.")
+        elif binding.key and binding.value:
+            name = binding.key.upper()
+            if values.setdefault(name, binding.value) != binding.value:
+                problems.append(f"{path}, line {line}: {name} is set twice, to different values. Keep one.")
+    return values, problems
+
+
+def misspelt_names() -> dict[str, str]:
+    """Names in `.env` that are nearly a setting's. A misspelt REPLY_MODE would leave the bot in auto."""
+    unknown = set(read_env_file(ENV_FILE)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}
+    return {name: close[0] for name in unknown if (close := get_close_matches(name, SETTING_NAMES, 1, 0.88))}
+
+
+def load_settings(*needs: Need) -> Settings:
+    """The environment wins over `.env` in the working folder."""
+    from_file, problems = read_env_file(ENV_FILE)
+    from_environment = {name: value for name, value in os.environ.items() if name.isupper() and value.strip()}
+    return build_settings(from_file | from_environment, *needs, problems=problems)
+
+
+def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] | None = None) -> Settings:
+    given = {name.lower(): text for name, value in values.items() if (text := _unquote(value))}
+    faults: dict[str, str] = {}
+    while True:
+        try:
+            settings = Settings.model_validate(given)
+            break
+        except ValidationError as error:
+            # Go on without the wrong ones, to find the missing ones as well.
+            for fault in error.errors():
+                name = str(fault["loc"][0])
+                given.pop(name, None)
+                faults[name.upper()] = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    faults = dict(settings.missing(*needs)) | faults
+    if problems := [*(problems or []), *(f"{name} {fault}." for name, fault in faults.items())]:
+        raise BadSettings(problems, settings)
+    return settings
+
+
+def _unquote(value: str) -> str:
+    """Docker's --env-file passes quotes through, and word processors curl them."""
+    value = value.strip()
+    return value[1:-1].strip() if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”", "‘’") else value

@@ -1,0 +1,1 @@
+"""From X into the store: webhook deliveries and the poll."""

@@ -1,0 +1,33 @@
+"""Turns a stored mention into a case for `lastword eval`."""
+
+import json
+import re
+
+from lastword.core.errors import Declined
+from lastword.core.states import Reason
+from lastword.operator.status import MentionDetail
+from lastword.writing.trial import BOT
+from lastword.writing.writer import Action
+
+
+def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> str:
+    """An engagement as a case, with its people's handles replaced."""
+    item = detail.item
+    if item.text is None:
+        raise Declined("no_text", f"This mention's text is {item.absence}. Read it from X again in the console first.")
+    if not expect:
+        outcomes = {Reason.WRITER_HELD: Action.HOLD, Reason.OPTED_OUT: Action.OPT_OUT}
+        answered = item.reply_id or item.reason in (Reason.REVIEW, Reason.DRY_RUN)
+        expect = Action.REPLY if answered else outcomes.get(item.reason or Reason.REJECTED, Action.SKIP)
+    names = {detail.bot_id: BOT}
+    for post in detail.thread:
+        names.setdefault(post.author.id, f"person{len(names)}")
+    handles = {(post.author.handle or "").lower(): names[post.author.id] for post in detail.thread}
+    handles[bot_handle] = bot_handle
+
+    def line(who: str, text: str) -> str:
+        text = re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), text)
+        return "  " + json.dumps(f"{who}: {text}", ensure_ascii=False).replace("\x7f", "") + ",\n"
+
+    thread = "".join(line(names[post.author.id], post.text or "(no longer visible)") for post in detail.thread)
+    return f'\n[[case]]\nname = "mention {item.post_id}"\nthread = [\n{thread}]\nexpect = "{expect}"\n'

@@ -1,0 +1,71 @@
+"""What the operator can change with the store alone."""
+
+from lastword.core.errors import BadInput, Declined, NotFound
+from lastword.core.posts import parse_handle
+from lastword.core.states import Reason, Status
+from lastword.erasure import places as erasure
+from lastword.operator.status import find_mention
+from lastword.store import authors, engagements, posts, state, suspensions
+from lastword.store.database import Database, Executor
+from lastword.store.state import Key
+
+
+async def pause(db: Database) -> None:
+    await state.put_once(db, Key.PAUSED)
+
+
+async def resume(db: Database) -> None:
+    """Also has every halt probed at once."""
+    await state.clear(db, Key.PAUSED)
+    await suspensions.probe_soon(db)
+
+
+async def retry(db: Database, post_id: str) -> None:
+    """Put a failure back in the queue, where every rule applies to it afresh."""
+    item = await find_mention(db, post_id)
+    engagement = (await engagements.get(db, [item.post_id]))[item.post_id]
+    if engagement.status is not Status.FAILED and engagement.reason is not Reason.X_REFUSED:
+        raise Declined("not_failed", f"Only a failure can be retried, and this mention is {engagement.status}.")
+    await engagements.move(db, engagement, Status.QUEUED, actor="operator", tries=0, setbacks=0)
+
+
+async def set_blocked(db: Database, who: str, *, blocked: bool) -> list[str]:
+    """Only in Lastword, not on X. Unblocking also forgets a block or mute that X reported."""
+    async with db.transaction() as tx:
+        for author_id in (ids := await _author_ids(tx, who)):
+            if blocked:
+                await authors.set_flags(tx, author_id, {"blocked": True})
+                await engagements.cancel(tx, engagements.by_author(author_id), Reason.BLOCKED, "operator")
+            else:
+                await authors.set_flags(tx, author_id, {"blocked": False, "blocked_on_x": False, "muted_on_x": False})
+    return ids
+
+
+async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> None:
+    if not (conversation_id.isdecimal() and await posts.knows_conversation(db, conversation_id)):
+        raise NotFound("conversation", conversation_id)
+    async with db.transaction() as tx:
+        await posts.set_muted(tx, conversation_id, muted=muted)
+        if muted:
+            await engagements.cancel(tx, engagements.in_conversation(conversation_id), Reason.MUTED, "operator")
+
+
+async def forget(db: Database, who: str) -> int:
+    """Erase one person's text. Returns how many posts had any."""
+    async with db.transaction() as tx:
+        return await erasure.forget(tx, _key(who))
+
+
+def _key(who: str) -> str:
+    """A numeric id, or a handle."""
+    try:
+        return who if who.isdecimal() else parse_handle(who)
+    except ValueError as error:
+        raise BadInput("bad_handle", f"{who[:60]!r} {error}.") from None
+
+
+async def _author_ids(db: Executor, who: str) -> list[str]:
+    ids = await authors.matching(db, _key(who))
+    if not ids:
+        raise NotFound("author", who, "X leaves the handle out of some events, so try their numeric id.")
+    return ids

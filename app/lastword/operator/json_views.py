@@ -1,0 +1,85 @@
+"""The JSON that the API and the commands' --json share. Ids are strings."""
+
+from dataclasses import asdict
+
+from lastword.core.formatting import Json, moment
+from lastword.core.posts import Post
+from lastword.operator.status import BotStatus, MentionDetail
+from lastword.store.activity import Activity
+from lastword.store.inbox import Item, Page
+
+
+def item_json(item: Item) -> Json:
+    return {
+        "post_id": item.post_id,
+        "url": item.url,
+        "author": item.author.handle,
+        "author_id": item.author.id,
+        "conversation_id": item.conversation_id,
+        "text": item.text,
+        "text_absent": item.absence,
+        "posted_at": moment(item.posted_at),
+        "received_at": moment(item.received_at),
+        "status": item.status,
+        "reason": item.reason,
+        "explanation": item.explanation,
+        "detail": item.detail,
+        "stance": item.stance,
+        "draft": item.draft,
+        "reply_id": item.reply_id,
+        "reviewed_at": moment(item.reviewed_at),
+        "version": item.version,
+    }
+
+
+def page_json(page: Page) -> Json:
+    return {"items": [item_json(item) for item in page.items], "next": page.next and str(page.next)}
+
+
+def detail_json(detail: MentionDetail) -> Json:
+    def turn(post: Post) -> Json:
+        return {
+            "post_id": post.id,
+            "author": post.author.handle,
+            "author_id": post.author.id,
+            "is_bot": post.author.id == detail.bot_id,
+            "text": post.text,
+            "text_absent": post.absence,
+            "posted_at": moment(post.created_at),
+        }
+
+    item = detail.item
+    return item_json(item) | {
+        "thread": [turn(post) for post in detail.thread],
+        "quoted": detail.quoted and turn(detail.quoted),
+        "cap": item.cap and asdict(item.cap) | {"summary": item.cap.summary},
+        "drafts": [asdict(attempt) for attempt in item.attempts],
+        "history": [asdict(step) | {"at": moment(step.at)} for step in item.history],
+        "costs": [asdict(cost) | {"usd": float(cost.usd)} for cost in detail.costs],
+        "cost_usd": float(detail.usd),
+    }
+
+
+def status_json(bot_status: BotStatus) -> Json:
+    return {
+        "mode": bot_status.mode,
+        "paused": bot_status.paused,
+        "halted": bot_status.halted,
+        "over_budget": bot_status.over_budget,
+        "barriers": [asdict(b) | {"since": moment(b.since), "until": moment(b.until)} for b in bot_status.barriers],
+        "spent_today_usd": {purse: float(usd) for purse, usd in bot_status.spent.items()},
+        "daily_budget_usd": float(bot_status.budget),
+        "last_event_at": moment(bot_status.last_event),
+        "last_poll_at": moment(bot_status.last_poll),
+    }
+
+
+def activity_json(activity: Activity) -> Json:
+    return {
+        "days": [
+            {"date": str(day.date), "replied": day.replied, "skipped": day.skipped, "spent_usd": float(day.spent)}
+            for day in activity.days
+        ],
+        "skips_by_reason": activity.skips,
+        "median_seconds_to_reply": activity.median_seconds,
+    }

@@ -1,0 +1,1 @@
+"""Builds the services and runs them in a process."""

@@ -1,0 +1,1 @@
+"""What `lastword demo` plays."""

@@ -1,0 +1,56 @@
+"""What the scripted model says to the companions. It goes by keywords, and makes no pretence of judgement."""
+
+import json
+import re
+
+from lastword.sandbox.x.shapes import Json
+
+_KEYWORDS = {
+    "bookmark": "bookmarks",
+    "mention": "mentions",
+    "timeline": "my_timeline",
+    "skip": "skipped",
+    "top": "high_engagement",
+}
+
+
+def tool_call(name: str, **arguments: object) -> Json:
+    return {"id": f"call_{name}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+
+
+def assist(messages: list[Json]) -> Json:
+    """The assistant's next message: one tool for the question, then its result read back."""
+    said = messages[-1]["content"]
+    if messages[-1]["role"] == "user":
+        if person := re.search(r"@(\w+)", said):
+            return {"tool_calls": [tool_call("person_recent", handle=person[1], limit=3)]}
+        name = next((tool for word, tool in _KEYWORDS.items() if word in said.lower()), "high_engagement")
+        return {"tool_calls": [tool_call(name, limit=3)]}
+    result = json.loads(said)
+    posts = next((value for value in result.values() if isinstance(value, list)), [])
+    lines = [f"@{post.get('username') or post['author']['username']}: {post['text']} {post['url']}" for post in posts]
+    return {"content": "\n".join(lines) or result.get("error") or result.get("message") or "Nothing."}
+
+
+def plan(request: Json) -> Json:
+    """The agenda's longest words, and no second thoughts."""
+    words = sorted(dict.fromkeys(re.findall(r"\w{4,}", request["agenda"].lower())), key=len, reverse=True)
+    return {"queries": [] if request["already_tried"] else words[:3]}
+
+
+def triage(posts: list[Json]) -> Json:
+    def score(post: Json) -> Json:
+        bait = bool(re.search(r"giveaway|repost|drop your|follow", post["text"], re.IGNORECASE))
+        asks = "?" in post["text"] and not bait
+        kind = "Fishes for replies" if bait else "Asks a specific question" if asks else "Passes a remark"
+        return {
+            "id": post["id"],
+            "summary": f"{kind}: {' '.join(post['text'].split()[:6])}…",
+            "baitScore": 90 if bait else 10 if asks else 55,
+            "flags": ["engagement_bait"] if bait else ["genuine_question", "on_agenda"] if asks else [],
+            "intent": kind.lower(),
+            "reason": "scripted",
+            "engage": "priority" if asks else "skip",
+        }
+
+    return {"items": list(map(score, posts))}

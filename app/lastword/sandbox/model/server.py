@@ -1,0 +1,114 @@
+"""An OpenAI-compatible endpoint whose answers are scripted."""
+
+import json
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from lastword.sandbox.faults import Fault, Refusal
+from lastword.sandbox.model import companions
+from lastword.sandbox.x.shapes import Json
+
+API_KEY = "sandbox-model-key"
+
+# Their lengths share no factor, so lines that are near each other have at most one part in common.
+_PARTS = (
+    "The committee|Legal|History|The compiler|My therapist|Production|The intern|Finance|Nobody|Security|Science",
+    "has noted|will outlive|ignores|already regrets|predicted|cannot reproduce|admires|forgives|has filed|doubts",
+    "this|your confidence|the second half|that plan|the timing|most of it|the sequel|your point|the ending",
+)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """An answer exactly as given, however malformed."""
+
+    content: str | None = None
+    finish_reason: str = "stop"
+    tool_calls: list[Json] | None = None
+
+
+Answer = str | Json | Raw | Fault
+"""A plain string is a reply with that text."""
+
+
+@dataclass(frozen=True)
+class Call:
+    body: Json
+
+    @property
+    def prompt(self) -> str:
+        return "\n".join(message.get("content") or "" for message in self.body["messages"][1:])
+
+    @property
+    def data(self) -> Any:
+        """The JSON object that the first user message opens with, if it has one."""
+        return json.JSONDecoder().raw_decode(self.prompt)[0] if self.prompt.startswith("{") else {}
+
+    @property
+    def mention(self) -> str:
+        return str(self.data["thread"][-1]["text"]) if "thread" in self.data else ""
+
+
+def verdict(action: str, text: str = "", reason: str = "scripted") -> Json:
+    return {
+        "action": action,
+        "stance": "probe" if text.endswith("?") else "close",
+        "text": text,
+        "reason": reason,
+    }
+
+
+class ScriptedModel:
+    def __init__(self) -> None:
+        self.calls: deque[Call] = deque(maxlen=1000)
+        self.improvise: Callable[[Call], Answer] = self.filler
+        """Answers whatever has no line planned."""
+        self._planned: deque[Answer] = deque()
+        self._fillers = 0
+
+    def says(self, *answers: Answer) -> None:
+        self._planned += answers
+
+    def filler(self, call: Call) -> Answer:
+        """A harmless line that is never the same twice, or what a companion expects."""
+        if "tools" in call.body:
+            return Raw(**companions.assist(call.body["messages"]))
+        if "agenda" in call.data:
+            return companions.triage(call.data["posts"]) if "posts" in call.data else companions.plan(call.data)
+        self._fillers += 1
+        choices = [part.split("|") for part in _PARTS]
+        lap = self._fillers // math.prod(map(len, choices))
+        line = " ".join(words[self._fillers % len(words)] for words in choices)
+        return f"{line}. Take {lap}." if lap else f"{line}."
+
+    async def complete(self, request: Request) -> Response:
+        if request.headers.get("authorization") != f"Bearer {API_KEY}":
+            raise Refusal(Fault(401, {"error": {"message": "Incorrect API key provided."}}))
+        call = Call(await request.json())
+        self.calls.append(call)
+        answer = self._planned.popleft() if self._planned else self.improvise(call)
+        if isinstance(answer, Fault):
+            raise Refusal(answer)
+        if not isinstance(answer, Raw):
+            answer = Raw(json.dumps(verdict("reply", answer) if isinstance(answer, str) else answer))
+        read, written = len(await request.body()) // 4, len(answer.content or "") // 4
+        message = {"role": "assistant", "content": answer.content, "tool_calls": answer.tool_calls}
+        return JSONResponse(
+            {
+                "id": "sandbox",
+                "object": "chat.completion",
+                "model": call.body["model"],
+                "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
+                "usage": {
+                    "prompt_tokens": read,
+                    "completion_tokens": written,
+                    "total_tokens": read + written,
+                },
+            }
+        )

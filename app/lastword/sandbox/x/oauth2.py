@@ -1,0 +1,80 @@
+"""X's OAuth 2.0 endpoints: consent is instant, and refresh tokens work once."""
+
+import base64
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+
+from lastword.sandbox.faults import Fault, Handler, Refusal
+from lastword.sandbox.x.keys import Keys
+
+TOKEN = "POST /2/oauth2/token"
+EVERYTHING = "tweet.read tweet.write users.read bookmark.read list.read block.read mute.read offline.access"
+_INVALID = Fault(400, {"error": "invalid_request", "error_description": "Value passed for the token was invalid."})
+
+
+@dataclass
+class OAuth2Server:
+    keys: Keys
+    confidential: bool = True
+    lifetime: int = 7200
+    refresh_tokens: dict[str, str] = field(default_factory=dict)
+    """Those not yet spent, with their scopes."""
+    spent_presented: int = 0
+    _codes: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def handlers(self) -> dict[str, Handler]:
+        return {"GET /i/oauth2/authorize": self.authorize, TOKEN: self.token, "POST /2/oauth2/revoke": self.revoke}
+
+    def seed(self, scope: str = EVERYTHING) -> str:
+        self.refresh_tokens[token := f"refresh-{secrets.token_hex(8)}"] = scope
+        return token
+
+    async def authorize(self, request: Request) -> Response:
+        query = dict(request.query_params)
+        if (query.get("client_id"), query.get("code_challenge_method")) != (self.keys.client_id, "S256"):
+            raise Refusal(Fault(400, {"error": "invalid_request"}))
+        self._codes[code := secrets.token_hex(8)] = query
+        return RedirectResponse(f"{query['redirect_uri']}?{urlencode({'state': query['state'], 'code': code})}", 302)
+
+    async def token(self, request: Request) -> Response:
+        form = await self._form(request)
+        if form["grant_type"] == "refresh_token":
+            scope = self.refresh_tokens.pop(form["refresh_token"], None)
+            self.spent_presented += scope is None
+        else:
+            asked = self._codes.pop(form["code"], {})
+            challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).rstrip(b"=")
+            proven = (asked.get("code_challenge"), asked.get("redirect_uri")) == (
+                challenge.decode(),
+                form["redirect_uri"],
+            )
+            scope = asked["scope"] if proven else None
+        if scope is None:
+            raise Refusal(_INVALID)
+        self.keys.user_tokens[access := f"access-{secrets.token_hex(8)}"] = scope
+        renewal = {"refresh_token": self.seed(scope)} if "offline.access" in scope else {}
+        tokens = {"token_type": "bearer", "access_token": access, "expires_in": self.lifetime, "scope": scope}
+        return JSONResponse(tokens | renewal)
+
+    async def revoke(self, request: Request) -> Response:
+        token = (await self._form(request))["token"]
+        self.refresh_tokens.pop(token, None)
+        self.keys.user_tokens.pop(token, None)
+        return JSONResponse({"revoked": True})
+
+    async def _form(self, request: Request) -> dict[str, str]:
+        form = dict(parse_qsl((await request.body()).decode()))
+        basic = "Basic " + base64.b64encode(f"{self.keys.client_id}:{self.keys.client_secret}".encode()).decode()
+        known = (
+            request.headers.get("authorization") == basic
+            if self.confidential
+            else form.get("client_id") == self.keys.client_id
+        )
+        if not known:
+            raise Refusal(Fault(401, {"error": "unauthorized_client"}))
+        return form

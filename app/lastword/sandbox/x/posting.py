@@ -1,0 +1,56 @@
+"""X's endpoint for posting, with its refusals."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from lastword.core.length import fits
+from lastword.sandbox.faults import Refusal, problem
+from lastword.sandbox.x.keys import Keys
+from lastword.sandbox.x.reads import invalid
+from lastword.sandbox.x.world import Tweet, World
+
+
+def _forbidden(detail: str) -> Refusal:
+    return Refusal(problem(403, "Forbidden", detail))
+
+
+@dataclass
+class Posting:
+    world: World
+    keys: Keys
+    refuses_duplicates: bool = True
+    listeners: list[Callable[[Tweet], object]] = field(default_factory=list)
+    _texts: set[str] = field(default_factory=set)
+
+    async def create(self, request: Request) -> Response:
+        self.keys.caller(request, "oauth1", "oauth2", scope="tweet.write")
+        body = await request.json()
+        text, reply = body.get("text", ""), body.get("reply", {})
+        if set(body) - {"text", "reply"} or set(reply) - {"in_reply_to_tweet_id", "exclude_reply_user_ids"}:
+            raise invalid("The request has properties that the schema does not allow")
+        if not fits(text) or len(re.findall(r"\$[A-Za-z]", text)) > 1:
+            raise _forbidden("You are not permitted to perform this action.")
+        if re.search(r"0x[0-9a-fA-F]{40}", text):
+            raise _forbidden("Crypto addresses are prohibited for the first 7 days after authentication.")
+        parent = self._parent(reply["in_reply_to_tweet_id"]) if reply else None
+        if self.refuses_duplicates and text in self._texts:
+            raise _forbidden("You are not allowed to create a Tweet with duplicate content.")
+        self._texts.add(text)
+        exclude = reply.get("exclude_reply_user_ids", ())
+        tweet = self.world.post(self.world.bot.handle, text, reply_to=parent, exclude=exclude)
+        for listener in self.listeners:
+            listener(tweet)
+        return JSONResponse({"data": {"id": tweet.id, "text": tweet.text, "edit_history_tweet_ids": [tweet.id]}}, 201)
+
+    def _parent(self, tweet_id: str) -> Tweet:
+        parent, bot = self.world.tweets.get(tweet_id), self.world.bot
+        if parent is None or parent.deleted:
+            raise _forbidden("You attempted to reply to a Tweet that is deleted or not visible to you.")
+        engaged = [tweet.author for tweet in (parent, parent.parent, parent.quoted) if tweet]
+        if bot not in (*parent.typed, *engaged):
+            raise _forbidden("You can only reply to or quote posts where you are mentioned or are the author.")
+        return parent

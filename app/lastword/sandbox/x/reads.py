@@ -1,0 +1,119 @@
+"""X's read endpoints."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from lastword.sandbox.faults import Fault, Handler, Refusal
+from lastword.sandbox.x import shapes
+from lastword.sandbox.x.keys import Keys
+from lastword.sandbox.x.shapes import Json
+from lastword.sandbox.x.world import Account, Tweet, World
+
+_FIELDS = {
+    *("author_id", "created_at", "conversation_id", "in_reply_to_user_id", "referenced_tweets", "entities"),
+    *("note_tweet", "article", "display_text_range", "public_metrics", "reply_settings", "lang"),
+}
+
+
+def invalid(message: str) -> Refusal:
+    return Refusal(Fault(400, {"errors": [{"message": message}], "title": "Invalid Request"}))
+
+
+def absent(key: str, *, protected: bool = False) -> Response:
+    title, kind = (
+        ("Authorization Error", "not-authorized-for-resource")
+        if protected
+        else ("Not Found Error", "resource-not-found")
+    )
+    return JSONResponse(
+        {"errors": [{"resource_id": key, "title": title, "type": f"https://api.x.com/2/problems/{kind}"}]}
+    )
+
+
+def _visible(tweet: Tweet) -> bool:
+    return not (tweet.deleted or tweet.author.protected)
+
+
+@dataclass
+class Reads:
+    world: World
+    keys: Keys
+    posts_read: int = 0
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "GET /2/users/me": self.me,
+            "GET /2/users/by/username/{name}": self.user,
+            "GET /2/users/{id}/mentions": self.mentions,
+            "GET /2/users/{id}/tweets": self.timeline,
+            "GET /2/tweets/{id}": self.tweet,
+        }
+
+    async def me(self, request: Request) -> Response:
+        level = {"x-access-level": "read-write" if self.keys.oauth1_may_write else "read"}
+        signed = self.keys.caller(request, "oauth1", "oauth2") == "oauth1"
+        return JSONResponse({"data": shapes.user(self.world.bot)}, headers=level if signed else None)
+
+    async def user(self, request: Request) -> Response:
+        self.keys.caller(request)
+        account = self.world.accounts.get(name := request.path_params["name"].lower())
+        return JSONResponse({"data": shapes.user(account)}) if account else absent(name)
+
+    async def tweet(self, request: Request) -> Response:
+        self.keys.caller(request)
+        tweet = self.world.tweets.get(request.path_params["id"])
+        if tweet is None or not _visible(tweet):
+            return absent(request.path_params["id"], protected=bool(tweet and tweet.author.protected))
+        answer = self.expand(request, [tweet])
+        return JSONResponse(answer | {"data": answer["data"][0]})
+
+    async def mentions(self, request: Request) -> Response:
+        self.keys.caller(request)
+        return self.page(request, self.world.mentions[-800:])
+
+    async def timeline(self, request: Request) -> Response:
+        self.keys.caller(request)
+        return self.page(request, self.world.timelines[self.owner(request)][-3200:])
+
+    def owner(self, request: Request) -> Account:
+        for account in self.world.accounts.values():
+            if account.id == request.path_params["id"]:
+                return account
+        raise invalid("The `id` query parameter value is not valid")
+
+    def page(self, request: Request, tweets: Iterable[Tweet], least: int = 5) -> Response:
+        query = request.query_params
+        size = int(query.get("max_results", 10))
+        if not least <= size <= 100:
+            raise invalid(f"The `max_results` query parameter value [{size}] is not between {least} and 100")
+        after = int(query.get("since_id", 0))
+        before = int(query.get("pagination_token") or query.get("next_token") or query.get("until_id") or 10**20)
+        start = datetime.fromisoformat(query.get("start_time", "2010-11-06T00:00:00Z"))
+        found = [t for t in tweets if after < int(t.id) < before and t.created_at >= start and _visible(t)]
+        found.sort(key=lambda tweet: int(tweet.id), reverse=True)
+        meta: Json = {"result_count": len(found[:size])}
+        if len(found) > size:
+            meta["next_token"] = found[size - 1].id
+        return JSONResponse((self.expand(request, found[:size]) if found else {}) | {"meta": meta})
+
+    def expand(self, request: Request, tweets: Sequence[Tweet]) -> Json:
+        """Only the fields and expansions that were asked for."""
+        fields = set(filter(None, request.query_params.get("tweet.fields", "").split(",")))
+        if unknown := fields - _FIELDS:
+            raise invalid(f"The `tweet.fields` query parameter value {sorted(unknown)} is not one of the known fields")
+        expansions = request.query_params.get("expansions", "").split(",")
+        related = [other for tweet in tweets for other in (tweet.parent, tweet.quoted) if other and _visible(other)]
+        related = list(dict.fromkeys(related)) if "referenced_tweets.id" in expansions else []
+        people = [tweet.author for tweet in tweets if "author_id" in expansions]
+        people += [tweet.author for tweet in related if "referenced_tweets.id.author_id" in expansions]
+        includes = {
+            "users": [shapes.user(account) for account in dict.fromkeys(people)],
+            "tweets": [shapes.post(tweet, fields) for tweet in related],
+        }
+        self.posts_read += len(tweets) + len(related)
+        data = [shapes.post(tweet, fields) for tweet in tweets]
+        return {"data": data, "includes": {key: found for key, found in includes.items() if found}}

@@ -1,0 +1,132 @@
+"""The world's objects as X writes them."""
+
+import html
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from lastword.sandbox.x.world import Account, Tweet
+
+Json = dict[str, Any]
+
+
+def _shorten(text: str) -> tuple[str, list[Json]]:
+    """Escape the text and swap its links for t.co ones."""
+    urls: list[Json] = []
+
+    def swap(match: re.Match[str]) -> str:
+        urls.append({"url": f"https://t.co/x{len(urls):09}", "expanded_url": match[0]})
+        return str(urls[-1]["url"])
+
+    return html.escape(re.sub(r"https?://\S+", swap, text), quote=False), urls
+
+
+def _entities(tweet: Tweet, text: str, urls: list[Json], *, legacy: bool = False) -> Json:
+    mentions = []
+    for match in re.finditer(r"@(\w+)", text):
+        for account in set(tweet.tagged):
+            if account.handle.lower() == match[1].lower():
+                old = {"id_str": account.id, "screen_name": account.handle, "indices": list(match.span())}
+                new = {
+                    "id": account.id,
+                    "username": account.handle,
+                    "start": match.start(),
+                    "end": match.end(),
+                }
+                mentions.append(old if legacy else new)
+    return {
+        "user_mentions" if legacy else "mentions": mentions,
+        "urls": [u for u in urls if u["url"] in text],
+    }
+
+
+def user(account: Account) -> Json:
+    label = {"affiliation": {"description": "Automated", "badge_url": "/badge.png"}} if account.automated else {}
+    return {"id": account.id, "username": account.handle, "name": account.handle.title(), **label}
+
+
+def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:
+    """With `fields`, only those beyond the three that X always sends."""
+    body, urls = _shorten(tweet.body)
+    text = tweet.prefix + (body if len(body) <= 280 else body[:279] + "…")
+    references = (("replied_to", tweet.parent), ("quoted", tweet.quoted), ("retweeted", tweet.reposted))
+    optional = {
+        "author_id": tweet.author.id,
+        "conversation_id": tweet.conversation_id,
+        "created_at": f"{tweet.created_at:%Y-%m-%dT%H:%M:%S}.000Z",
+        "display_text_range": [len(tweet.prefix), len(text)],
+        "entities": _entities(tweet, text, urls),
+        "in_reply_to_user_id": tweet.parent and tweet.parent.author.id,
+        "referenced_tweets": [{"type": kind, "id": other.id} for kind, other in references if other],
+        "note_tweet": len(body) > 280 and {"text": body, "entities": _entities(tweet, body, urls)},
+        "public_metrics": {"like_count": tweet.likes, "retweet_count": 0, "reply_count": 0, "quote_count": 0},
+    }
+    always = {"id": tweet.id, "text": text, "edit_history_tweet_ids": [*tweet.earlier_ids, tweet.id]}
+    return always | {name: value for name, value in optional.items() if value and (fields is None or name in fields)}
+
+
+def legacy_post(tweet: Tweet) -> Json:
+    whole, urls = _shorten(tweet.text)
+    text = whole if len(whole) <= 140 else whole[:139] + "…"
+    shaped = {
+        "id": int(float(tweet.id)),
+        "id_str": tweet.id,
+        "created_at": f"{tweet.created_at:%a %b %d %H:%M:%S +0000 %Y}",
+        "text": text,
+        "truncated": text != whole,
+        "display_text_range": [len(tweet.prefix), len(text)],
+        "in_reply_to_status_id_str": tweet.parent and tweet.parent.id,
+        "in_reply_to_user_id_str": tweet.parent and tweet.parent.author.id,
+        "user": {
+            "id_str": tweet.author.id,
+            "screen_name": tweet.author.handle,
+            "name": tweet.author.handle.title(),
+        },
+        "entities": _entities(tweet, text, urls, legacy=True),
+        "edit_history": {
+            "initial_tweet_id": tweet.first_id,
+            "edit_tweet_ids": [*tweet.earlier_ids, tweet.id],
+        },
+    }
+    if text != whole:
+        shaped["extended_tweet"] = {
+            "full_text": whole,
+            "display_text_range": [len(tweet.prefix), len(whole)],
+            "entities": _entities(tweet, whole, urls, legacy=True),
+        }
+    for key, other in (("quoted_status", tweet.quoted), ("retweeted_status", tweet.reposted)):
+        if other:
+            shaped[key] = legacy_post(other)
+    return shaped
+
+
+def legacy_event(bot: Account, **events: Any) -> Json:
+    return {"for_user_id": bot.id, **events}
+
+
+def activity_event(bot: Account, event_type: str, payload: Json, users: Sequence[Account] = ()) -> Json:
+    includes = {"users": [user(account) for account in users]} if users else {}
+    return {
+        "data": {
+            "event_type": event_type,
+            "filter": {"user_id": bot.id},
+            "payload": payload,
+            "includes": includes,
+        }
+    }
+
+
+def activity_events(bot: Account, tweet: Tweet) -> list[Json]:
+    """Every event that the post sets off. As in X's samples, reply and quote events leave out the author."""
+    if tweet.author is bot:
+        return [activity_event(bot, "post.create", post(tweet), [bot])]
+    kinds = {
+        "post.mention.create": bot in tweet.typed and not tweet.reposted,
+        "post.reply.create": tweet.parent and tweet.parent.author is bot,
+        "post.quote.create": tweet.quoted and tweet.quoted.author is bot,
+    }
+    return [
+        activity_event(bot, kind, post(tweet), [tweet.author] if kind == "post.mention.create" else [])
+        for kind, fires in kinds.items()
+        if fires
+    ]

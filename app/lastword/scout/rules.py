@@ -1,0 +1,87 @@
+"""Scout's rules: the hard filters, which need no model, and what makes a thread cool."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+MAX_COOL_BAIT = 45
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    id: str
+    handle: str
+    text: str | None
+    """None once it has expired."""
+    created_at: datetime
+    parent_id: str | None = None
+    self_reply: bool = False
+    article: bool = False
+    automated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The model's reading of one post, for one agenda."""
+
+    summary: str
+    bait: float
+    flags: list[str]
+    intent: str
+    reason: str
+    engage: str
+
+    @property
+    def cool(self) -> bool:
+        return self.engage in ("priority", "consider") and self.bait <= MAX_COOL_BAIT
+
+
+class Drop(StrEnum):
+    SEEN = "seen"
+    DISMISSED = "dismissed"
+    COOLDOWN = "cooldown"
+    SELF_REPLY = "selfReply"
+    ARTICLE = "article"
+    LINK = "link"
+    LENGTH = "length"
+    OPENER = "opener"
+    AUTOMATED = "automated"
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    max_chars: int
+    drop_articles: bool = True
+    dismissed: Collection[str] = ()
+    cooling: Collection[str] = ()
+    """Lower-case handles of those whom the operator answered in the last day."""
+
+
+_ON_X = r"(?:(?:www|mobile)\.)?(?:x|twitter)\.com"
+_ARTICLE = re.compile(rf"https?://{_ON_X}/\w+/article/", re.IGNORECASE)
+# Media and quoted posts are links to X itself.
+_OUTBOUND = re.compile(rf"https?://(?!(?:{_ON_X}|pic\.(?:x|twitter)\.com)/)", re.IGNORECASE)
+_OPENER = re.compile(
+    r"^[(\[]?1\s?/\s?(?:[2-4](?![\w/])(?!\s+(?:the|as|an?|cups?|miles?|inch|hours?|days?|way|price|off|done)\b)"
+    r"|(?:[5-9]|[1-9][0-9]|[nNxX?])(?![\w/])|(?=\s[^\d\s]|[)\]]))(?!\s+of\b)"
+    r"|(?:[(\[]1/(?:\d{1,2}|[nNxX?])?[)\]]|(?:[.!?:…]\s+|\n)1/(?:\d{1,2}|[nNxX?])?)\W*$|🧵"
+)
+
+
+def why_dropped(post: Candidate, filters: Filters, seen: Collection[str] = ()) -> Drop | None:
+    text = post.text or ""
+    body = re.sub(r"^(?:@\w+\s+)+", "", text).strip()
+    checks = {
+        Drop.SEEN: post.id in seen,
+        Drop.DISMISSED: post.id in filters.dismissed,
+        Drop.COOLDOWN: post.handle.lower() in filters.cooling,
+        Drop.SELF_REPLY: post.self_reply,
+        Drop.ARTICLE: filters.drop_articles and (post.article or _ARTICLE.search(text)),
+        Drop.LINK: _OUTBOUND.search(text),
+        Drop.LENGTH: len(body) > filters.max_chars,
+        Drop.OPENER: _OPENER.search(body),
+        Drop.AUTOMATED: post.automated,
+    }
+    return next((cause for cause, applies in checks.items() if applies), None)

@@ -1,0 +1,1 @@
+"""Scout's tables and queries."""

@@ -1,0 +1,65 @@
+"""Scout's tables."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Identity,
+    Table,
+    Text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from lastword.store.columns import flag, metadata, timestamp_now
+
+scout_posts = Table(
+    "scout_posts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("handle", Text, nullable=False),
+    Column("text", Text),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("parent_id", Text),
+    *map(flag, ("self_reply", "article", "automated")),
+    Column("queries", ARRAY(Text), nullable=False),
+    timestamp_now("read_at"),
+)
+
+scout_cursors = Table(
+    "scout_cursors", metadata, Column("query", Text, primary_key=True), Column("cursor", JSONB, nullable=False)
+)
+
+# `agenda` is a digest, here and in the scores.
+scout_plans = Table(
+    "scout_plans", metadata, Column("agenda", Text, primary_key=True), Column("queries", ARRAY(Text), nullable=False)
+)
+
+scout_scores = Table(
+    "scout_scores",
+    metadata,
+    Column("agenda", Text, primary_key=True),
+    Column("post_id", Text, primary_key=True),
+    Column("verdict", JSONB, nullable=False),
+)
+
+scout_dismissed = Table("scout_dismissed", metadata, Column("post_id", Text, primary_key=True))
+
+scout_interactions = Table(
+    "scout_interactions",
+    metadata,
+    Column("post_id", Text, primary_key=True),
+    Column("handle", Text, nullable=False),
+    Column("reply", Text),
+    Column("reply_url", Text),
+    Column("verdict", JSONB),
+    timestamp_now("at"),
+)
+
+scout_log = Table(
+    "scout_log",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    timestamp_now("at"),
+    Column("stage", Text, nullable=False),
+    Column("message", Text, nullable=False),
+)

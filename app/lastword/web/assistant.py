@@ -1,0 +1,91 @@
+"""The assistant's routes: MCP, A2A, and the console's page.
+
+The two SDKs take seconds and tens of megabytes to load, so each is loaded by its first request.
+"""
+
+import asyncio
+from collections.abc import Callable
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from lastword.assistant.failures import ToolFailure
+from lastword.web.bodies import Body, post
+from lastword.web.console import page
+from lastword.web.context import Site, site_of
+from lastword.web.problems import Problem
+
+MCP, A2A, CARD = "/mcp", "/a2a", "/.well-known/agent-card.json"
+_STATUS = {"bad_argument": 400, "rate_limited": 429, "transient": 502}
+
+
+class _OnFirstUse:
+    def __init__(self, build: Callable[[], ASGIApp]) -> None:
+        self._build = build
+        self._app: asyncio.Task[ASGIApp] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._app = self._app or asyncio.create_task(asyncio.to_thread(self._build))
+        await (await asyncio.shield(self._app))(scope, receive, send)
+
+
+class _Question(Body):
+    question: str
+    context_id: str = Field("", max_length=100)
+
+
+async def agent_card(request: Request) -> Response:
+    site = site_of(request)
+
+    def build() -> object:
+        from lastword.assistant.a2a_server import card_json
+
+        return card_json(site.assistant.tools, (site.settings.base_url or str(request.base_url).rstrip("/")) + A2A)
+
+    return JSONResponse(await asyncio.to_thread(build))
+
+
+async def show_page(request: Request) -> Response:
+    """The briefing costs money, so the page's script asks for it once; the page itself is fetched often."""
+    return await page(request, "assistant.html")
+
+
+async def briefing(request: Request) -> Response:
+    result = await site_of(request).assistant.tools.call("briefing", {})
+    return JSONResponse(result, 502 if "error" in result else 200)
+
+
+async def ask(request: Request) -> Response:
+    body = await _Question.of(request)
+    context = f"console {body.context_id or uuid4()}"
+    try:
+        steps = [step async for step in site_of(request).assistant.ask(body.question, context)]
+    except ToolFailure as failure:
+        raise Problem(_STATUS.get(failure.code, 409), failure.code, str(failure)) from None
+    return JSONResponse({"answer": steps[-1].text})
+
+
+def routes(site: Site) -> list[Route]:
+    def mcp() -> ASGIApp:
+        from lastword.assistant.mcp_server import http_app
+
+        return http_app(site.assistant.tools, urlsplit(site.settings.base_url or "").hostname)
+
+    def a2a() -> ASGIApp:
+        from lastword.assistant.a2a_server import http_app
+
+        return http_app(site.assistant, A2A)
+
+    return [
+        Route(MCP, _OnFirstUse(mcp), methods=["POST"], max_body_size=1024 * 1024),
+        Route(A2A, _OnFirstUse(a2a), methods=["POST"], max_body_size=64 * 1024),
+        Route(CARD, agent_card),
+        Route("/assistant", show_page),
+        post("/api/assistant/briefing", briefing),
+        post("/api/assistant/ask", ask),
+    ]

@@ -1,0 +1,84 @@
+"""Refuses a stranger everywhere but the few open paths, so that a new route starts out closed."""
+
+from collections.abc import Collection
+from urllib.parse import urlencode, urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lastword.setup import webhook
+from lastword.store.database import UNAVAILABLE
+from lastword.web import assistant
+from lastword.web.auth import sign_in
+from lastword.web.context import site_of
+from lastword.web.problems import Problem, respond, wants_page
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+_CROSS_SITE = 403, "cross_site", "This request did not come from the console's own pages."
+
+
+class RequireAuth:
+    def __init__(self, app: ASGIApp, open_paths: Collection[str]) -> None:
+        self._app = app
+        self._open = open_paths
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] == webhook.PATH:
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return None
+        request, is_static = Request(scope), scope["path"].startswith("/static/")
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(
+                    _HEADERS | {"Cache-Control": "no-cache" if is_static else "no-store"}
+                )
+            await send(message)
+
+        try:
+            refusal = None if is_static else await self._refusal(request)
+        except (Problem, *UNAVAILABLE) as error:
+            refusal = await respond(request, error)
+        return await (refusal or self._app)(scope, receive, send_with_headers)
+
+    async def _refusal(self, request: Request) -> Response | None:
+        path, unsafe = request.scope["path"], request.method not in ("GET", "HEAD")
+        if path in self._open:
+            if unsafe and _same_origin(request) is False:
+                raise Problem(*_CROSS_SITE)
+            return None
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        also = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
+        if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, also):
+            return None
+        if await sign_in.is_signed_in(request):
+            # A browser sends the cookie by itself, whoever's page made the request.
+            if unsafe and not _same_origin(request):
+                raise Problem(*_CROSS_SITE)
+            return None
+        if not unsafe and (wants_page(request) or path == "/"):
+            destination = f"{path}?{request.url.query}".rstrip("?")
+            return RedirectResponse(f"{sign_in.PATH}?{urlencode({'next': destination})}", 303)
+        message = "Sign in, or send OPERATOR_TOKEN as a bearer token."
+        raise Problem(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+
+
+def _same_origin(request: Request) -> bool | None:
+    """None if the request does not say, as one from a browser always does."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site and site != "same-origin":
+        return False
+    if origin:
+        return origin.partition("://")[2] in (
+            request.headers.get("host"),
+            urlsplit(site_of(request).settings.base_url or "//.").netloc,
+        )
+    return True if site else None

@@ -1,0 +1,1 @@
+"""Drafting a reply with the model, and trying the voice with no X and no database."""

@@ -1,0 +1,160 @@
+"""Drafts one reply: one model call, and one more if the guards object."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, model_validator
+
+from lastword.core import guards
+from lastword.core.cap import Cap
+from lastword.core.costs import Meter
+from lastword.core.engagement import Attempt
+from lastword.core.posts import Post, User, storable
+from lastword.core.states import Stance
+from lastword.llm.client import Message, Model
+from lastword.llm.structured import strict_object
+from lastword.writing.voice import Voice
+
+_ANCESTOR_CHARS = 4000
+
+
+class Action(StrEnum):
+    REPLY = "reply"
+    SKIP = "skip"
+    HOLD = "hold"
+    OPT_OUT = "opt_out"
+
+
+_Folded = BeforeValidator(lambda value: (value.strip().lower() or None) if isinstance(value, str) else value)
+_Words = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else "" if v is None else v)]
+
+
+class Reply(BaseModel):
+    action: Annotated[Action, _Folded]
+    stance: Annotated[Stance | None, _Folded] = None
+    text: _Words = ""
+    reason: _Words = ""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.action is Action.REPLY and not (self.text.strip() and self.stance):
+            raise ValueError("a reply needs text and a stance")
+        return self
+
+
+_SCHEMA = strict_object(
+    action={"type": "string", "enum": list(Action)},
+    stance={"type": "string", "enum": list(Stance)},
+    text={"type": "string"},
+    reason={"type": "string"},
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    bot: User
+    turns: Sequence[Post]
+    """Oldest first, ending in the mention."""
+    cap: Cap
+    quoted: Mapping[str, Post] = field(default_factory=dict)
+    recent_replies: Sequence[str] = ()
+    hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    action: Action
+    note: str
+    """The model's own reason. It may quote a stranger."""
+    text: str | None = None
+    """None unless it passed every guard."""
+    stance: Stance | None = None
+    attempts: tuple[Attempt, ...] = ()
+
+
+@dataclass(frozen=True)
+class Writer:
+    model: Model
+    voice: Voice
+
+    async def write(self, meter: Meter, brief: Brief) -> Draft:
+        context = guards.Context(
+            brief.turns[-1].text or "", brief.recent_replies, self.voice.banned_words, brief.cap.must_close
+        )
+        handles = [user.handle for user in (brief.bot, *(turn.author for turn in brief.turns)) if user.handle]
+        messages: list[Message] = [
+            {"role": "system", "content": self.voice.for_replies(brief.bot)},
+            {"role": "user", "content": _request(brief)},
+        ]
+        draft = await self._draft(meter, messages, context, handles)
+        return replace(draft, stance=Stance.CLOSE) if brief.cap.must_close and draft.text else draft
+
+    async def compose(self, meter: Meter, topic: str, recent_posts: Sequence[str]) -> Draft:
+        """A standalone post."""
+        request = json.dumps({"your_recent_posts": list(recent_posts), "topic": topic}, ensure_ascii=False)
+        messages = [
+            {"role": "system", "content": self.voice.for_posts()},
+            {"role": "user", "content": f"{request}\n\nWrite one post, as JSON."},
+        ]
+        return await self._draft(meter, messages, guards.Context("", recent_posts, self.voice.banned_words))
+
+    async def _draft(
+        self, meter: Meter, messages: list[Message], context: guards.Context, handles: Sequence[str] = ()
+    ) -> Draft:
+        attempts: list[Attempt] = []
+
+        def check(text: str) -> list[guards.Fault]:
+            faults = guards.inspect(text, context)
+            attempts.append(Attempt(text[:2000], tuple(fault.objection for fault in faults)))
+            return faults
+
+        for rewritten in (False, True):
+            answer = await self.model.structured(meter, messages, Reply, _SCHEMA)
+            text = guards.repair(answer.text, handles)
+            # Models fill in the text even when they decline.
+            if answer.action in (Action.SKIP, Action.OPT_OUT) or (answer.action is Action.HOLD and not text):
+                return Draft(answer.action, answer.reason[:500], attempts=tuple(attempts))
+            faults = check(text)
+            if rewritten and faults == [guards.QUESTION] and (text := guards.drop_questions(text)):
+                faults = check(text)
+            if not faults or answer.action is Action.HOLD:
+                break
+            messages = [*messages, *_objection(answer, faults)]
+        return Draft(answer.action, answer.reason[:500], None if faults else text, answer.stance, tuple(attempts))
+
+
+def _request(brief: Brief) -> str:
+    """Other people's words travel only inside JSON strings, where they cannot pose as our instructions."""
+
+    def turn(post: Post) -> dict[str, Any]:
+        speaker = "you" if post.author.id == brief.bot.id else f"@{post.author.handle or post.author.id}"
+        limit = None if post is brief.turns[-1] else _ANCESTOR_CHARS
+        return {"from": speaker, "text": post.text and post.text[:limit]}
+
+    def with_quote(post: Post) -> dict[str, Any]:
+        quoted = brief.quoted.get(post.quoted_id or "")
+        return turn(post) | ({"quoting": turn(quoted)} if quoted and quoted.text else {})
+
+    data = {
+        "your_recent_replies": list(brief.recent_replies),
+        "thread": [with_quote(post) for post in brief.turns],
+    }
+    lines = [json.dumps(data, ensure_ascii=False), "", "Answer the last post of the thread, as JSON."]
+    if brief.cap.force_close or brief.cap.skip:
+        lines.append("This is your final reply in this thread, and it must close. Ask nothing.")
+    elif brief.cap.must_close:
+        lines.append("You have answered this person at least twice, so this reply must close. Ask nothing.")
+    if brief.hint:
+        lines.append(f"Your operator has read this one and wants a reply. Their note: {brief.hint}")
+    return "\n".join(lines)
+
+
+def _objection(answer: Reply, faults: Sequence[guards.Fault]) -> list[Message]:
+    objections = " ".join(fault.objection for fault in faults)
+    return [
+        {"role": "assistant", "content": answer.model_dump_json()},
+        {"role": "user", "content": f"That text cannot be posted. {objections} Write it again, as JSON."},
+    ]

@@ -1,0 +1,84 @@
+"""Each provider's request and its errors, in the shapes that its docs and users describe."""
+
+from contextlib import aclosing
+
+import pytest
+
+from lastword.config.load import BadSettings, build_settings
+from lastword.config.settings import Need
+from lastword.core.costs import MemoryMeter
+from lastword.core.failures import Halted, Outage, RateLimited, Refused
+from lastword.llm.client import Model
+from lastword.llm.structured import BadAnswer
+from lastword.runtime.wiring import open_writer
+from lastword.sandbox.faults import Fault
+from lastword.sandbox.server import CHAT
+from lastword.writing.trial import Turn, run_trial
+
+
+@pytest.mark.parametrize(
+    ("key", "host"),
+    [
+        ("OPENAI_API_KEY", "api.openai.com"),
+        ("XAI_API_KEY", "api.x.ai"),
+        ("OPENROUTER_API_KEY", "openrouter.ai"),
+        ("DEEPSEEK_API_KEY", "api.deepseek.com"),
+        ("GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+    ],
+)
+def test_a_providers_key_and_a_model_are_enough_and_the_key_goes_nowhere_else(key, host):
+    model = build_settings({key: "k", "LLM_MODEL": "m"}, Need.MODEL).model
+    assert (model.base_url.split("/")[2], model.api_key) == (host, "k")
+    assert build_settings({key: "k", "LLM_MODEL": "m", "LLM_BASE_URL": "http://127.0.0.1:9"}).model.api_key is None
+
+
+def test_two_keys_need_a_choice():
+    with pytest.raises(BadSettings, match="LLM_PROVIDER is needed"):
+        build_settings({"OPENAI_API_KEY": "a", "XAI_API_KEY": "b", "LLM_MODEL": "m"}, Need.MODEL)
+
+
+@pytest.mark.parametrize(
+    ("provider", "json_mode", "rest"),
+    [
+        ("openai", "json_schema", {"max_completion_tokens": 2000}),
+        ("xai", "json_schema", {"max_tokens": 2000}),
+        ("openrouter", "json_schema", {"max_tokens": 2000, "provider": {"require_parameters": True}}),
+        ("deepseek", "json_object", {"max_tokens": 2000, "thinking": {"type": "disabled"}}),
+        ("gemini", "json_schema", {"max_tokens": 2000, "reasoning_effort": "low"}),
+        ("ollama", "json_schema", {"max_tokens": 2000}),
+        ("llamacpp", "json_schema", {"max_tokens": 2000}),
+    ],
+)
+async def test_each_provider_is_sent_only_what_it_accepts(sandbox, provider, json_mode, rest):
+    async with open_writer(build_settings(sandbox.model_settings() | {"LLM_PROVIDER": provider})) as writer:
+        await run_trial(writer, "lastword", [Turn("ana", "hello")])
+    body = dict(sandbox.model.calls[0].body)
+    assert "json" in body.pop("messages")[1]["content"].lower()
+    wanted = body.pop("response_format")
+    assert (wanted["type"], body) == (json_mode, {"model": "scripted", **rest})
+    if json_mode == "json_schema":
+        schema = wanted["json_schema"]["schema"]
+        assert (schema["required"], schema["additionalProperties"]) == (list(schema["properties"]), False)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind"),
+    [
+        (429, {"error": {"message": "You exceeded your quota", "code": "insufficient_quota"}}, Halted),
+        (429, {"error": {"message": "Rate limit reached", "code": "rate_limit_exceeded"}}, RateLimited),
+        (403, {"error": {"message": "Not here", "code": "unsupported_country_region_territory"}}, Halted),
+        (400, {"code": "Client specified an invalid argument", "error": "Incorrect API key provided: ab***cd"}, Halted),
+        (200, {"error": {"code": 402, "message": "Insufficient credits"}}, Halted),
+        (200, {"choices": [{"error": {"code": 502, "message": "Provider down"}, "finish_reason": "error"}]}, Outage),
+        (400, [{"error": {"code": 400, "message": "API key not valid."}}], Halted),
+        (400, [{"error": {"code": 400, "message": "Unknown name"}}], Refused),
+        (404, {"error": {"message": 'model "m" not found, try pulling it first'}}, Halted),
+        (200, {"choices": [{"message": {"content": "", "reasoning": "hm"}, "finish_reason": "length"}]}, BadAnswer),
+    ],
+)
+async def test_each_providers_errors_get_the_right_kind(sandbox, status, body, kind):
+    sandbox.llm.fail_all(CHAT, Fault(status, body))
+    async with aclosing(Model(build_settings(sandbox.model_settings()).model)) as model:
+        with pytest.raises(kind) as error:
+            await model.chat(MemoryMeter(), [{"role": "user", "content": "hi"}])
+    assert "***" not in str(error.value)

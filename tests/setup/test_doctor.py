@@ -1,0 +1,110 @@
+import os
+
+import pytest
+
+from lastword.core.errors import UserError
+from lastword.sandbox.faults import NO_CREDITS, Fault
+from lastword.sandbox.model.server import Raw
+from lastword.sandbox.server import POST
+from lastword.setup.doctor import examine
+from lastword.setup.webhook import registrar_for
+
+
+@pytest.fixture
+async def live(rig, tmp_path, monkeypatch):
+    """Registered and healthy. `doctor(...)` gives the failures under changed settings."""
+    await rig.start(X_BEARER_TOKEN=rig.sandbox.keys.bearer_token)
+    rig.registrar = registrar_for(rig.site.settings, rig.site.access, rig.site.db)
+    rig.register = lambda url=f"{rig.url}/webhooks/x", replace=False: rig.registrar.register(
+        url, rig.site.access.user, rig.world.bot.id, replace=replace
+    )
+    await rig.register()
+    monkeypatch.chdir(tmp_path)
+
+    async def doctor(status="fail", **changes):
+        own = {"PUBLIC_URL": rig.url, "X_BEARER_TOKEN": rig.sandbox.keys.bearer_token}
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "environ", rig.settings(**own | changes))
+            return {check.name: check.detail async for check in examine() if check.status == status}
+
+    rig.doctor = doctor
+    yield rig
+    assert rig.x.requests[POST] == 0
+
+
+async def test_each_wrong_setting_fails_its_own_check_with_the_fix(live):
+    assert await live.doctor() == {}
+    read_only = live.oauth2_only(X_REFRESH_TOKEN=live.sandbox.oauth2.seed("tweet.read offline.access"))
+    for changes, name, advice in [
+        ({"AUTHOR_DAILY_LIMIT": "lots"}, "settings", "AUTHOR_DAILY_LIMIT"),
+        ({"DATABASE_URL": "postgres://127.0.0.1:9/db"}, "database", "Check DATABASE_URL"),
+        ({"X_ACCESS_TOKEN": "wrong"}, "X keys", "Regenerate the access token"),
+        ({"X_HANDLE": "someone"}, "X keys", "belong to @lastword"),
+        ({"X_USER_ID": "1"}, "X keys", "remove X_USER_ID"),
+        (live.oauth2_only(), "X keys", "lastword auth login"),
+        (read_only, "may write", "without --read-only"),
+        ({"X_BEARER_TOKEN": "sandbox+bearer=token"}, "bearer token", "URL-decoded"),
+        ({"X_BEARER_TOKEN": "wrong"}, "bearer token", "Copy it again"),
+        ({"X_API_SECRET": "wrong"}, "public URL", "answered the CRC wrongly"),
+        ({"PUBLIC_URL": "http://127.0.0.1:9"}, "public URL", "Start `lastword serve`"),
+        ({"PUBLIC_URL": live.sandbox.url}, "public URL", "HTTP 404"),
+        ({"PUBLIC_URL": live.sandbox.url}, "webhook", "--replace"),
+        ({"PUBLIC_URL": "", "X_BEARER_TOKEN": ""}, "public URL", "which is off"),
+        ({"PUBLIC_URL": "", "X_API_SECRET": "wrong"}, "public URL", "answered the CRC wrongly"),
+        ({"REPLY_TO_QUOTES": "on"}, "subscriptions", "post.quote.create"),
+        ({"LLM_API_KEY": "wrong"}, "model", "Check the provider's key"),
+    ]:
+        assert advice in (await live.doctor(**changes)).get(name, "passed"), changes
+
+
+async def test_each_fault_at_x_or_the_model_fails_its_own_check(live):
+    live.sandbox.keys.oauth1_may_write = False
+    live.sandbox.webhooks.webhook["valid"] = False
+    live.model.says(Raw("Hello!"))
+    failures = await live.doctor()
+    assert set(failures) == {"may write", "webhook", "model"}
+    assert "Read and write" in failures["may write"]
+    live.x.fail_all("GET /2/users/me", NO_CREDITS)
+    assert "out of credits" in (await live.doctor())["credits"]
+
+
+async def test_with_valid_keys_and_no_events_the_console_and_doctor_say_so(live, cluster, tmp_path):
+    (tmp_path / ".env").write_text("REPLY_MOD=review\n")
+    warnings = await live.doctor("warn")
+    assert (warnings["last event"][:6], "REPLY_MODE?" in warnings["settings"]) == ("Never.", True)
+    page = (await live.api.get("/overview")).text
+    assert ("Valid and subscribed" in page, "Never" in page) == (True, True)
+    assert "lastword migrate" in (await live.doctor("warn", DATABASE_URL=cluster.create_empty()))["database"]
+
+
+async def test_registering_repairs_repeats_safely_and_takes_over_only_when_told(live):
+    webhooks, elsewhere = live.sandbox.webhooks, live.url.replace("127.0.0.1", "localhost") + "/webhooks/x"
+    webhooks.webhook["valid"] = False
+    webhooks.subscriptions.popitem()
+    for _ in range(2):
+        assert await live.register() == []
+    assert (await live.registrar.status(live.world.bot.id)).healthy
+    with pytest.raises(UserError, match="--replace"):
+        await live.register(elsewhere)
+    with pytest.raises(UserError, match="left as it was"):
+        await live.register("http://127.0.0.1:9/webhooks/x", replace=True)
+    with pytest.raises(UserError, match="name its URL"):
+        await live.registrar.remove(None)
+    await live.register(elsewhere, replace=True)
+    assert (webhooks.url_for("post.mention.create"), len(webhooks.subscriptions)) == (elsewhere, 8)
+
+    webhooks.subscriptions.popitem()
+    live.x.fail_next("POST /2/activity/subscriptions", Fault(400, {"title": "OauthAccessTokenRequired"}))
+    assert len(await live.register(elsewhere)) == 1
+    assert await live.registrar.remove(elsewhere) == elsewhere
+    assert (webhooks.webhook, webhooks.subscriptions) == (None, {})
+    with pytest.raises(UserError, match="Start `lastword serve`"):
+        await live.register("http://127.0.0.1:9/webhooks/x")
+
+
+async def test_the_companions_alone_need_no_handle_webhook_or_right_to_post(live):
+    read_only = live.sandbox.oauth2.seed("tweet.read users.read offline.access")
+    assistant_only = live.oauth2_only(X_REFRESH_TOKEN=read_only, X_HANDLE="", X_USER_ID="", REPLY_MODE="off")
+    for settings in (assistant_only, live.scout_only()):
+        assert await live.doctor(**settings, PUBLIC_URL="") == {}
+    assert list(await live.doctor(**live.scout_only(X_BEARER_TOKEN="wrong"))) == ["bearer token"]

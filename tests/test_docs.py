@@ -1,0 +1,48 @@
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import typer
+
+from lastword.cli import app
+from lastword.config.settings import SETTING_NAMES, Settings
+from lastword.core.states import Reason
+from lastword.web.app import create_app
+
+ROOT = Path(__file__).parents[1]
+
+
+def missing_from(page, names):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return [name for name in names if not re.search(rf"[` ]{re.escape(name)}[` ?]", text)]
+
+
+def commands(group, prefix="lastword"):
+    for name, command in group.commands.items():
+        yield from commands(command, f"{prefix} {name}") if hasattr(command, "commands") else [f"{prefix} {name}"]
+
+
+def test_every_setting_is_documented_and_the_example_names_only_real_ones():
+    assert missing_from("settings.md", SETTING_NAMES) == []
+    assert set(re.findall(r"^(?:# )?([A-Z_]+)=", (ROOT / ".env.example").read_text(), re.MULTILINE)) <= set(
+        SETTING_NAMES
+    )
+
+
+def test_every_command_is_documented():
+    assert missing_from("reference.md", commands(typer.main.get_command(app))) == []
+
+
+def test_every_json_route_is_documented():
+    site = SimpleNamespace(settings=Settings(), bot=None, assistant=None, demo=None)
+    assert missing_from("reference.md", [r.path for r in create_app(site).routes if r.path.startswith("/api")]) == []
+
+
+def test_every_reason_is_documented():
+    assert missing_from("operating.md", Reason) == []
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
