@@ -95,7 +95,7 @@ async def scout(stage):
             f"{read / cool:.1f}, {calls / cool:.2f}",
         )
         yield Row("Scout: time to the first card, X at 100 ms", f"{first * 1000:.0f} ms")
-        fleet.sql("DELETE FROM state WHERE key = 'scout_ended'")
+        fleet.sql("DELETE FROM scout_last_run")
         await run()
         again = fleet.sandbox.reads.posts_read - read, len(fleet.model.calls) - calls
         yield Row("Scout: the same for a repeated run, in all", f"{again[0]}, {again[1]}", "0, 0", again == (0, 0))

@@ -22,7 +22,7 @@ async def desk(rig):
 
     async def scout(**order):
         """A whole run's events, with the cooldown of the one before already over."""
-        rig.sql("DELETE FROM state WHERE key = 'scout_ended'")
+        rig.sql("DELETE FROM scout_last_run")
         answer = await rig.api.post("/api/scout/run", json={"agenda": "postgres"} | order)
         return [json.loads(line) for line in answer.raise_for_status().text.splitlines()]
 
@@ -143,7 +143,7 @@ async def test_one_pass_gives_every_scored_card_or_a_warning(desk):
     desk.model.says(Raw("?"), Raw("?"))
     failed = await desk.post("/api/search", **order)
     assert (failed["threads"], "Triage failed" in failed["triageWarning"]) == ([], True)
-    desk.sql("DELETE FROM state WHERE key = 'scout_ended'")
+    desk.sql("DELETE FROM scout_last_run")
     found = await desk.post("/api/search", **order)
     assert (len(found["threads"]), found["triageWarning"][:2], found["lengthFiltered"]) == (20, "10", 0)
     assert {card["engage"] for card in found["threads"]} == {"skip", "priority"}

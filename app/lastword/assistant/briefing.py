@@ -2,17 +2,15 @@
 
 import asyncio
 import hashlib
-import json
 from collections.abc import Awaitable
 
 from lastword.assistant.account import Account
 from lastword.assistant.arguments import Limited, Recent
 from lastword.assistant.failures import EXPECTED, as_failure
 from lastword.assistant.following import Following
+from lastword.assistant.store import briefed
 from lastword.core.formatting import Json
-from lastword.store import state
 from lastword.store.database import Database
-from lastword.store.state import Key
 
 PATIENCE = 8
 _READ, _SHOWN = 10, 3
@@ -29,7 +27,8 @@ async def gather(db: Database, account: Account, following: Following) -> Json:
         "Notable": (following.high_engagement(Recent.model_validate({"limit": _READ})), "tweets", ""),
         "Needs you": (needs_you(), "items", "Nothing needs you."),
     }
-    stored, *results = await asyncio.gather(_last_time(db), *(_attempt(source) for source, _, _ in sources.values()))
+    results = await asyncio.gather(*(_attempt(source) for source, _, _ in sources.values()))
+    stored = await briefed.digests_by_section(db)
     sections = []
     for (title, (_, key, if_none)), result in zip(sources.items(), results, strict=True):
         posts, before = result.get(key, []), stored.get(title, [])
@@ -38,7 +37,7 @@ async def gather(db: Database, account: Account, following: Following) -> Json:
         sections.append({"title": title, "items": items[:_SHOWN], "more": len(items[_SHOWN:]), "note": note})
         if "error" not in result:
             stored[title] = list(map(_digest, posts))
-    await state.put(db, Key.BRIEFED, json.dumps(stored))
+    await briefed.save(db, stored)
     return {"sections": sections}
 
 
@@ -59,10 +58,6 @@ async def _attempt(source: Awaitable[Json]) -> Json:
         return await asyncio.wait_for(source, PATIENCE)
     except EXPECTED as error:
         return {"error": str(as_failure(error))}
-
-
-async def _last_time(db: Database) -> Json:
-    return dict(json.loads(await state.get(db, Key.BRIEFED) or "{}"))
 
 
 def _digest(post: Json) -> str:

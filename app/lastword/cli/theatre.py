@@ -21,11 +21,10 @@ from lastword.sandbox.demo import sample_posts
 from lastword.sandbox.demo.script import STORY, Scene
 from lastword.sandbox.server import Sandbox, open_sandbox
 from lastword.scout.requests import Search
+from lastword.scout.store import last_run
 from lastword.setup.webhook import registrar_for
-from lastword.store import state
 from lastword.store.database import Database
 from lastword.store.inbox import Item
-from lastword.store.state import Key
 from lastword.web.context import Demo, Site
 
 
@@ -66,7 +65,7 @@ async def perform(port: int, stop: asyncio.Event, *, once: bool) -> None:
                 async for event in await site.scout.run(Search.model_validate({"agenda": sample_posts.AGENDA})):
                     for card in event["threads"] if event["stage"] == "done" else ():
                         say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")
-                await state.clear(site.db, Key.SCOUT_ENDED)
+                await last_run.clear_end(site.db)
                 if not once and not stop.is_set():
                     sandbox.playground.console_url = url
                     sandbox.playground.watch = lambda tweet: _verdict(site.db, tweet.id, stop)

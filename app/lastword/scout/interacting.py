@@ -8,10 +8,10 @@ from lastword.core.errors import BadInput, Declined
 from lastword.core.failures import Failure
 from lastword.core.formatting import Json
 from lastword.core.posts import HANDLE, Post, post_url
-from lastword.scout import cards, notes
+from lastword.scout import notes
 from lastword.scout.requests import Interacted
 from lastword.scout.service import Scout
-from lastword.scout.store import interactions, searches
+from lastword.scout.store import interactions, last_run, searches
 from lastword.scout.store.interactions import Interaction
 
 _STATUS_URL = re.compile(
@@ -21,10 +21,20 @@ _STATUS_URL = re.compile(
 
 async def mark(scout: Scout, order: Interacted) -> Json:
     reply, reply_url = await _reply(scout, order)
-    post, agenda = await searches.post(scout.db, order.thread_id), (await cards.saved(scout.db))[0].get("agenda", "")
+    post, saved = await searches.post(scout.db, order.thread_id), await last_run.saved_list(scout.db)
+    agenda = saved.agenda if saved else ""
     scored = (await searches.scores(scout.db, agenda, [order.thread_id])).get(order.thread_id)
     verdict, now = scored.verdict if scored else None, datetime.now(UTC)
-    done = Interaction(order.thread_id, order.author, reply, reply_url, verdict, now, post.text if post else None)
+    done = Interaction(
+        order.thread_id,
+        order.author,
+        reply,
+        reply_url,
+        verdict,
+        now,
+        post.text if post else None,
+        post.author_id if post else None,
+    )
     await interactions.record(scout.db, done)
     written, warning = False, None
     try:

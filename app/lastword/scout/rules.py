@@ -20,6 +20,8 @@ class Candidate:
     self_reply: bool = False
     article: bool = False
     automated: bool = False
+    author_id: str | None = None
+    parent_author_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,12 +19,10 @@ from lastword.scout.judge import Judge
 from lastword.scout.requests import Search
 from lastword.scout.rules import Drop, Filters
 from lastword.scout.run import Run, StopReason
-from lastword.scout.store import interactions
+from lastword.scout.store import interactions, last_run
 from lastword.scout.supply import Supply
-from lastword.store import state
 from lastword.store.database import Database, try_lock
 from lastword.store.meter import CompanionMeter
-from lastword.store.state import Key
 from lastword.x.feeds import Feeds
 from lastword.x.reader import Reader
 from lastword.x.transport import Transport
@@ -90,10 +88,10 @@ class Scout:
 
     async def stop(self) -> None:
         """Whichever process has the run sees this within a moment."""
-        await state.put(self.db, Key.SCOUT_STOP)
+        await last_run.request_stop(self.db)
 
     async def cooldown(self) -> int:
-        ended = await state.changed_at(self.db, Key.SCOUT_ENDED)
+        ended = await last_run.ended_at(self.db)
         return max(math.ceil(COOLDOWN_SECONDS - (datetime.now(UTC) - ended).total_seconds()), 0) if ended else 0
 
     async def aclose(self) -> None:
@@ -109,7 +107,7 @@ class Scout:
                 raise NotNow("scout_busy", "A run is under way. Stop it, or wait for it to end.", COOLDOWN_SECONDS)
             if wait := await self.cooldown():
                 raise NotNow("scout_cooldown", f"Scout rests between runs. Try again in {wait} s.", wait)
-            await state.clear(self.db, Key.SCOUT_STOP)
+            await last_run.clear_stop_request(self.db)
             self._tasks.add(task := asyncio.create_task(self._supervise(run, work, stack.pop_all(), abandoned)))
             task.add_done_callback(self._tasks.discard)
 
@@ -144,15 +142,13 @@ class Scout:
         reason, message = StopReason.ABORTED, "Stopped."
         try:
             async with lock:
-                while not (
-                    working.done() or abandoned.is_set() or await state.get(self.db, Key.SCOUT_STOP) is not None
-                ):
+                while not (working.done() or abandoned.is_set() or await last_run.stop_requested(self.db)):
                     await asyncio.wait([working], timeout=0.2)
                 if working.cancel():
                     await asyncio.wait([working])
                 else:
                     reason, message = working.result()
-                await state.put(self.db, Key.SCOUT_ENDED)
+                await last_run.record_end(self.db)
                 # A run that was cut short with nothing to show leaves the last list alone.
                 if run.cool or (reason is StopReason.EXHAUSTED and run.supply.pages):
                     await cards.save(self.db, run.order.agenda, run.queries, run.cool)

@@ -159,4 +159,6 @@ def _candidate(seen: PostEvent) -> Candidate:
         self_reply=post.parent_author_id == author.id,
         article=seen.is_article,
         automated=author.automated,
+        author_id=author.id,
+        parent_author_id=post.parent_author_id,
     )

@@ -1,4 +1,4 @@
-"""The assistant's tables."""
+"""The assistant's tables. `author_id` is null in rows from before migration 0007 whose author was not known."""
 
 from sqlalchemy import (
     BigInteger,
@@ -10,6 +10,7 @@ from sqlalchemy import (
     Text,
     text,
 )
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from lastword.store.columns import counter, metadata, timestamp, timestamp_now
 
@@ -23,6 +24,7 @@ feed_posts = Table(
     *map(counter, ("like_count", "retweet_count", "reply_count", "quote_count")),
     Column("impression_count", BigInteger, nullable=False, server_default="0"),
     timestamp_now("synced_at"),
+    Column("author_id", Text),
     Index("feed_posts_by_person", "username", "created_at"),
     Index("feed_posts_by_time", "created_at"),
     Index("feed_posts_by_rank", text("(like_count + retweet_count + reply_count)"), "created_at"),
@@ -61,4 +63,10 @@ feed_members = Table(
     Column("list_id", Text, primary_key=True),
     Column("username", Text, primary_key=True),
     Column("display_name", Text),
+    Column("author_id", Text),
+)
+
+# Digests stand in for post ids, because which posts are bookmarked is private.
+briefed_posts = Table(
+    "briefed_posts", metadata, Column("section", Text, primary_key=True), Column("digests", ARRAY(Text), nullable=False)
 )

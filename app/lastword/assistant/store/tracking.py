@@ -74,9 +74,20 @@ async def track_list(db: Database, tracked: FeedList, members: Sequence[User]) -
 
 
 async def add_members(db: Executor, list_id: str, users: Sequence[User]) -> None:
-    rows = [{"list_id": list_id, "username": u.handle.lower(), "display_name": u.name} for u in users if u.handle]
+    rows = {
+        user.handle.lower(): {"list_id": list_id, "display_name": user.name, "author_id": user.id}
+        for user in users
+        if user.handle
+    }
     if rows:
-        await db.execute(insert(feed_members).values(rows).on_conflict_do_nothing())
+        new = insert(feed_members).values([rows[username] | {"username": username} for username in sorted(rows)])
+        await db.execute(
+            new.on_conflict_do_update(
+                index_elements=["list_id", "username"],
+                set_={"author_id": new.excluded.author_id},
+                where=feed_members.c.author_id.is_(None),
+            )
+        )
 
 
 async def untrack(db: Database, source: Source) -> None:
@@ -97,6 +108,7 @@ async def save_posts(db: Executor, seen: Sequence[tuple[str, PostEvent]]) -> Non
         each.post.id: {
             "tweet_id": each.post.id,
             "username": username,
+            "author_id": each.post.author.id,
             "text": each.post.text,
             "created_at": each.post.created_at,
             "like_count": each.metrics.likes,

@@ -26,6 +26,7 @@ class Interaction:
     at: datetime
     text: str | None
     """The post's, while it is kept."""
+    author_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,9 @@ async def interactions(db: Executor) -> list[Interaction]:
     joined = select(scout_interactions, scout_posts.c.text).outerjoin(scout_posts, scout_posts.c.id == _i.post_id)
     rows = await db.execute(joined.order_by(_i.at))
     return [
-        Interaction(r.post_id, r.handle, r.reply, r.reply_url, r.verdict and Verdict(**r.verdict), r.at, r.text)
+        Interaction(
+            r.post_id, r.handle, r.reply, r.reply_url, r.verdict and Verdict(**r.verdict), r.at, r.text, r.author_id
+        )
         for r in rows
     ]
 

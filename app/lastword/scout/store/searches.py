@@ -49,6 +49,8 @@ async def save_page(db: Executor, query: str, found: Sequence[Candidate], after:
         again = {
             "queries": scout_posts.c.queries + new.excluded.queries,
             "text": new.excluded.text,
+            "author_id": new.excluded.author_id,
+            "parent_author_id": new.excluded.parent_author_id,
             "read_at": func.now(),
         }
         await db.execute(new.on_conflict_do_update(index_elements=["id"], set_=again))

@@ -1,16 +1,9 @@
-"""Scout's tables."""
+"""Scout's tables. `author_id` is null where only the author's handle is known."""
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    DateTime,
-    Identity,
-    Table,
-    Text,
-)
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Identity, Index, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from lastword.store.columns import flag, metadata, timestamp_now
+from lastword.store.columns import flag, metadata, timestamp, timestamp_now
 
 scout_posts = Table(
     "scout_posts",
@@ -23,6 +16,9 @@ scout_posts = Table(
     *map(flag, ("self_reply", "article", "automated")),
     Column("queries", ARRAY(Text), nullable=False),
     timestamp_now("read_at"),
+    Column("author_id", Text),
+    Column("parent_author_id", Text),
+    Index("scout_posts_by_parent", "parent_id", postgresql_where=text("parent_id IS NOT NULL")),
 )
 
 scout_cursors = Table(
@@ -40,6 +36,7 @@ scout_scores = Table(
     Column("agenda", Text, primary_key=True),
     Column("post_id", Text, primary_key=True),
     Column("verdict", JSONB, nullable=False),
+    Index("scout_scores_by_post", "post_id"),
 )
 
 scout_dismissed = Table("scout_dismissed", metadata, Column("post_id", Text, primary_key=True))
@@ -53,6 +50,25 @@ scout_interactions = Table(
     Column("reply_url", Text),
     Column("verdict", JSONB),
     timestamp_now("at"),
+    Column("author_id", Text),
+)
+
+scout_last_list = Table(
+    "scout_last_list",
+    metadata,
+    Column("only_row", Boolean, primary_key=True, server_default="true"),
+    Column("agenda", Text, nullable=False),
+    Column("queries", ARRAY(Text), nullable=False),
+    Column("post_ids", ARRAY(Text), nullable=False),
+    timestamp_now("saved_at"),
+)
+
+scout_last_run = Table(
+    "scout_last_run",
+    metadata,
+    Column("only_row", Boolean, primary_key=True, server_default="true"),
+    timestamp("stop_requested_at"),
+    timestamp("ended_at"),
 )
 
 scout_log = Table(

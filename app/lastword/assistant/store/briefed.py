@@ -1,0 +1,22 @@
+"""Which posts the last briefing held, so that the next one can put new posts first."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from lastword.assistant.store.tables import briefed_posts
+from lastword.store.database import Executor
+
+
+async def digests_by_section(db: Executor) -> dict[str, list[str]]:
+    return {row.section: row.digests for row in await db.execute(select(briefed_posts))}
+
+
+async def save(db: Executor, by_section: Mapping[str, list[str]]) -> None:
+    """A section that is left out keeps the digests that it had."""
+    if by_section:
+        new = insert(briefed_posts).values(
+            [{"section": section, "digests": by_section[section]} for section in sorted(by_section)]
+        )
+        await db.execute(new.on_conflict_do_update(index_elements=["section"], set_={"digests": new.excluded.digests}))
