@@ -30,16 +30,18 @@ class TokenStore:
         key = HKDF(SHA256(), 32, salt=None, info=b"lastword token store").derive(secret.encode())
         self._cipher = Fernet(base64.urlsafe_b64encode(key))
         self._cached: Grant | None = None
-        self._renewing: asyncio.Task[Grant] | None = None
+        self._renewals: dict[str | None, asyncio.Task[Grant]] = {}
 
     async def access_token(self, rejected: str | None = None) -> str:
         if self._cached and _usable(self._cached, rejected):
             return self._cached.access_token
-        if self._renewing is None or self._renewing.done():
-            self._renewing = asyncio.create_task(self._renew(rejected))
+        # Callers share a renewal only if X rejected the same token. Any other renewal could hand that token
+        # back, and its second 401 would halt the bot although the sign-in is good.
+        self._renewals = {token: task for token, task in self._renewals.items() if not task.done()}
+        if rejected not in self._renewals:
+            self._renewals[rejected] = asyncio.create_task(self._renew(rejected))
         # Shielded: if a caller's timeout cancelled a refresh half way, its single-use token would be lost.
-        self._cached = await asyncio.shield(self._renewing)
-        return self._cached.access_token
+        return (await asyncio.shield(self._renewals[rejected])).access_token
 
     async def stored(self) -> Grant | None:
         async with self._db.transaction() as tx:
@@ -57,8 +59,7 @@ class TokenStore:
         self._cached = grant
 
     async def aclose(self) -> None:
-        if self._renewing:
-            await asyncio.gather(self._renewing, return_exceptions=True)
+        await asyncio.gather(*self._renewals.values(), return_exceptions=True)
 
     async def _renew(self, rejected: str | None) -> Grant:
         async with self._db.transaction() as tx:
@@ -72,6 +73,7 @@ class TokenStore:
                 except DeadGrant:
                     grant = None
                 await self._write(tx, grant)
+        self._cached = grant
         if grant is None:
             raise halt_for(OAuth2(self))
         return grant
