@@ -14,7 +14,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
+
+import psutil
 
 from lastword.core.errors import UserError
 
@@ -31,6 +34,7 @@ class EmbeddedPostgres:
     def __init__(self, data_dir: Path) -> None:
         self.home = data_dir.resolve() / "postgres"
         self.data = self.home / "data"
+        self._pid_file = self.data / "postmaster.pid"
         self._socket_note = self.home / "socket-folder"
 
     def binaries(self) -> Path:
@@ -49,17 +53,16 @@ class EmbeddedPostgres:
             raise EmbeddedError(f"DATA_DIR cannot be used: {error.strerror}: {error.filename}") from None
         with users:
             with self._control():
+                if _is_only_user(users) and not self._running():
+                    # In a copy of DATA_DIR, the noted folder belongs to the server of the original.
+                    self._socket_note.unlink(missing_ok=True)
                 fcntl.flock(users, fcntl.LOCK_SH)
                 self.start()
             try:
                 yield f"postgresql://lastword@/postgres?host={quote(self._socket_note.read_text(), safe='')}"
             finally:
                 with self._control():
-                    try:
-                        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    except BlockingIOError:
-                        pass
-                    else:
+                    if _is_only_user(users):
                         self.stop()
                         shutil.rmtree(self._socket_note.read_text(), ignore_errors=True)
                     fcntl.flock(users, fcntl.LOCK_UN)
@@ -69,6 +72,8 @@ class EmbeddedPostgres:
             self._create()
         if self._running():
             return
+        # Postgres refuses to start while a pid file from before a power cut names any live process.
+        self._pid_file.unlink(missing_ok=True)
         # No TCP, and a socket in a folder that only this user can enter: hence no password.
         options = shlex.join(["-h", "", "-k", self._socket_folder()])
         self._run("pg_ctl", "start", "-w", "-D", self.data, "-l", self.data / "server.log", "-o", options)
@@ -78,7 +83,12 @@ class EmbeddedPostgres:
             self._run("pg_ctl", "stop", "-w", "-m", mode, "-D", self.data)
 
     def _running(self) -> bool:
-        return self._run("pg_ctl", "status", "-D", self.data, check=False) == 0
+        """After a reboot the recorded pid may be any process's, so its command line must name our data."""
+        try:
+            command = psutil.Process(int(self._pid_file.read_text().partition("\n")[0])).cmdline()
+            return Path(command[0]).name == "postgres" and self.data.samefile(command[command.index("-D") + 1])
+        except (OSError, LookupError, ValueError, psutil.Error):
+            return False
 
     def _create(self) -> None:
         """Built aside and then renamed, so that an interrupted first start leaves nothing half made."""
@@ -103,16 +113,23 @@ class EmbeddedPostgres:
             fcntl.flock(control, fcntl.LOCK_EX)
             yield
 
-    def _run(self, program: str, *arguments: str | Path, check: bool = True) -> int:
+    def _run(self, program: str, *arguments: str | Path) -> None:
         command = [*_without_root(), self.binaries() / program, *arguments]
         environment = {name: value for name, value in os.environ.items() if name in ("PATH", "TZ")}
         done = subprocess.run(
             command, capture_output=True, text=True, cwd=self.home, env=environment, start_new_session=True
         )
-        if check and done.returncode:
+        if done.returncode:
             log = self.data / "server.log"
             raise EmbeddedError(f"The embedded Postgres failed: {done.stderr.strip()} Its log is {log}.")
-        return done.returncode
+
+
+def _is_only_user(users: IO[str]) -> bool:
+    try:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _without_root() -> list[str]:
@@ -124,4 +141,6 @@ def _without_root() -> list[str]:
     if not setpriv:
         raise EmbeddedError("Postgres cannot run as root here. Run as another user, or set DATABASE_URL.")
     identity = [f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
-    return [setpriv, *identity, "--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+    # Postgres checks its own files with access(), which ignores the capability unless this secure bit is set.
+    rights = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override", "--securebits=+no_setuid_fixup"]
+    return [setpriv, *identity, *rights]
