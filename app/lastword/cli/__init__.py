@@ -1,23 +1,29 @@
-"""The `lastword` command. Each command imports what it needs when it runs, so that --help is quick."""
+"""The `lastword` command. `commands/` lists the subcommands and holds their code."""
 
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from lastword.cli import assistant, auth, demo, going_live, operate, run, scout, voice, webhook
+from lastword.cli.commands import PANELS
+from lastword.cli.loader import LazyGroup
+
+
+class _Lastword(LazyGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for panel, entries in PANELS.items():
+            self.add_entries(entries, panel)
+
 
 app = typer.Typer(
+    cls=_Lastword,
     help="An AI account on X that knows when to stop.",
     no_args_is_help=True,
     add_completion=False,
     # A traceback with locals would print the keys.
     pretty_exceptions_enable=False,
 )
-for module in (demo, voice, going_live, run, operate, assistant, scout):
-    app.add_typer(module.commands)
-for name, module in {"auth": auth, "webhook": webhook}.items():
-    app.add_typer(module.commands, name=name, rich_help_panel=going_live.PANEL)
 
 
 @app.callback(invoke_without_command=True)

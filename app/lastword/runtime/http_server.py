@@ -1,7 +1,6 @@
 """Runs an ASGI app on uvicorn for as long as a block lasts."""
 
 import asyncio
-import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -60,12 +59,3 @@ async def listening(app: ASGIApp, sock: socket.socket, *, grace: int = 5) -> Asy
     finally:
         server.should_exit = True
         await serving
-
-
-def stop_signal() -> asyncio.Event:
-    """Set by SIGTERM, Ctrl-C or a closed terminal."""
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    return stop

@@ -1,1 +1,1 @@
-"""What `lastword demo` plays."""
+"""What `lastword demo` runs: a temporary deployment, and invented posts to send it."""

@@ -1,34 +1,35 @@
-"""The assistant's commands. None needs a webhook or the right to post."""
+"""`lastword briefing`, `ask`, `track` and `untrack`. None needs a webhook or the right to post."""
 
 import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, ask, command, database, err, out, print_json
+from lastword.account.credentials import open_credentials
+from lastword.assistant.asking import Assistant
+from lastword.assistant.briefing import as_text
+from lastword.assistant.store import tracking
+from lastword.assistant.syncing import Syncer
+from lastword.cli.arguments import AsJson
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.terminal import ask, err, out, print_json
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.posts import parse_handle
+from lastword.erasure import places as erasure
+from lastword.llm.client import open_model
+from lastword.runtime.wiring import open_assistant
+from lastword.store.database import UNAVAILABLE
 
-if TYPE_CHECKING:
-    from lastword.assistant.asking import Assistant
-    from lastword.assistant.syncing import Syncer
-
-commands = typer.Typer()
-PANEL = "Companions"
 Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 
 
 @asynccontextmanager
-async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
-    from lastword.account.credentials import open_credentials
-    from lastword.erasure import places as erasure
-    from lastword.llm.client import open_model
-    from lastword.runtime.wiring import open_assistant
-    from lastword.store.database import UNAVAILABLE
+async def assistant_session(*, with_model: bool = False) -> AsyncIterator[Assistant]:
 
     async with (
         database() as (settings, db),
@@ -36,7 +37,7 @@ async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
         open_model(settings.model if with_model else None) as model,
         open_assistant(settings, db, credentials, model) as assistant,
     ):
-        # Someone who uses only these commands has no `serve` to do it.
+        # Someone who uses only these commands has no `serve` running to expire old text.
         async def keep_expiring() -> None:
             while True:
                 await asyncio.sleep(60)
@@ -51,7 +52,7 @@ async def _open(*, with_model: bool = False) -> AsyncIterator["Assistant"]:
             expiring.cancel()
 
 
-def _syncer(assistant: "Assistant") -> "Syncer":
+def _syncer(assistant: Assistant) -> Syncer:
     if not assistant.tools.following.syncer:
         raise UserError("FEED_DATABASE_URL is set, so that database decides what is tracked.")
     return assistant.tools.following.syncer
@@ -69,13 +70,10 @@ def _list_id(typed: str) -> str | None:
     return match[1] if match else None
 
 
-@commands.command(rich_help_panel=PANEL)
 @command
 async def briefing(as_json: AsJson = False) -> None:
-    """What's new: mentions, bookmarks, notable posts and what needs you. Needs no model."""
-    from lastword.assistant.briefing import as_text
 
-    async with _open() as assistant:
+    async with assistant_session() as assistant:
         result = await assistant.tools.call("briefing", {})
     if "error" in result:
         raise UserError(result["error"])
@@ -85,16 +83,14 @@ async def briefing(as_json: AsJson = False) -> None:
         out.print(inert(as_text(result)))
 
 
-@commands.command("ask", rich_help_panel=PANEL)
 @command
 async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out for a conversation.")] = None) -> None:
-    """Ask about the account."""
 
     async def answer(asked: str) -> None:
         async for step in assistant.ask(asked, "terminal"):
             (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
 
-    async with _open(with_model=True) as assistant:
+    async with assistant_session(with_model=True) as assistant:
         if question is not None:
             return await answer(question)
         while (line := ask("> ")) not in (None, "/quit"):
@@ -106,27 +102,14 @@ async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out fo
     return None
 
 
-@commands.command(rich_help_panel=PANEL)
-@command
-async def mcp() -> None:
-    """Serve the assistant's tools to an MCP client, over stdio."""
-    from lastword.assistant.mcp_server import serve_stdio
-
-    async with _open() as assistant:
-        await serve_stdio(assistant.tools)
-
-
-@commands.command(rich_help_panel=PANEL)
 @command
 async def track(
     handle: Handle = None, list_: Annotated[str | None, typer.Option("--list", help="A list's id or URL.")] = None
 ) -> None:
-    """Add a person or a list to the feed, and show what is tracked."""
-    from lastword.assistant.store import tracking
 
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")
-    async with _open() as assistant:
+    async with assistant_session() as assistant:
         syncer = _syncer(assistant)
         if handle:
             await syncer.track_person(_handle(handle))
@@ -137,16 +120,14 @@ async def track(
     out.print(f"Tracking: {', '.join(names) or 'nothing yet'}")
 
 
-@commands.command(rich_help_panel=PANEL)
 @command
 async def untrack(
     handle: Handle = None,
     list_: Annotated[str | None, typer.Option("--list", help="Its id, URL, name or slug.")] = None,
 ) -> None:
-    """Take a person or a list out of the feed, with the posts synced for it."""
     if not (handle or list_):
         raise UserError("Give a handle, or --list.")
-    async with _open() as assistant:
+    async with assistant_session() as assistant:
         if handle:
             out.print(f"No longer tracking @{(await _syncer(assistant).untrack('person', _handle(handle))).name}")
         if list_:

@@ -7,56 +7,52 @@ import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, command, database, out, print_json
+from lastword.account.credentials import open_credentials
+from lastword.account.token_store import TokenStore
+from lastword.cli.arguments import AsJson
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.terminal import out, print_json
+from lastword.config.settings import Need, Settings
+from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
-
-if TYPE_CHECKING:
-    from lastword.account.token_store import TokenStore
-    from lastword.config.settings import Settings
-
-commands = typer.Typer(help="Sign in to X with OAuth 2.0.", no_args_is_help=True)
+from lastword.setup.login import awaiting_code
+from lastword.x.auth import AppBearer
+from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization, OAuth2
+from lastword.x.reader import Reader
+from lastword.x.transport import Transport
 
 
 @asynccontextmanager
-async def _open() -> AsyncIterator[tuple["Settings", "TokenStore"]]:
-    from lastword.account.credentials import open_credentials
-    from lastword.config.settings import Need
+async def _open() -> AsyncIterator[tuple[Settings, TokenStore]]:
 
     async with database(Need.OAUTH2) as (settings, db), open_credentials(settings, db) as credentials:
         assert credentials.token_store, "checked by Settings.missing"
         yield settings, credentials.token_store
 
 
-@commands.command()
 @command
 async def login(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser here.")] = True,
     read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
 ) -> None:
-    """Sign in as the bot's account. With no browser here, paste the address that X redirects to."""
-    from lastword.core.costs import MemoryMeter
-    from lastword.setup.login import awaiting_code
-    from lastword.x.auth import AppBearer
-    from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization
-    from lastword.x.reader import Reader
-    from lastword.x.transport import Transport
 
-    trip = Authorization()
-    async with _open() as (settings, token_store), awaiting_code(trip, out.print) as code:
+    authorization = Authorization()
+    async with _open() as (settings, token_store), awaiting_code(authorization, out.print) as code:
         if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
             raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
-        url = token_store.endpoint.consent_url(trip, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
+        url = token_store.endpoint.consent_url(authorization, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
         out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
         out.print("If the page that follows does not load, paste its address here within 30 seconds.")
         # With no screen, webbrowser would start a text browser over this prompt.
         if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
             webbrowser.open(url)
         try:
-            grant = await token_store.endpoint.exchange(trip, await asyncio.wait_for(code, 600))
+            grant = await token_store.endpoint.exchange(authorization, await asyncio.wait_for(code, 600))
         except TimeoutError:
             raise UserError("Nobody signed in within ten minutes.") from None
         owner = await Reader(Transport(token_store.endpoint.http, AppBearer(grant.access_token))).me(MemoryMeter())
@@ -66,11 +62,8 @@ async def login(
     out.print(f"Signed in as @{owner.handle}.")
 
 
-@commands.command()
 @command
 async def status(as_json: AsJson = False) -> None:
-    """Show the stored sign-in, without asking X. Exits 1 if there is none."""
-    from lastword.x.oauth2 import OAuth2
 
     async with _open() as (_, token_store):
         grant = await token_store.stored()
@@ -86,10 +79,8 @@ async def status(as_json: AsJson = False) -> None:
     raise typer.Exit(0 if grant else 1)
 
 
-@commands.command()
 @command
 async def logout() -> None:
-    """Revoke the sign-in at X, and forget it."""
     async with _open() as (_, token_store):
         try:
             grant = await token_store.stored()

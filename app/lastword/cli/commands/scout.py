@@ -6,15 +6,20 @@ from typing import Annotated, Any
 
 import typer
 
-from lastword.cli.assistant import PANEL
-from lastword.cli.common import command, database, err, out
+from lastword.account.credentials import open_credentials
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.signals import stop_signal
+from lastword.cli.terminal import err, out
+from lastword.config.settings import Need
 from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
+from lastword.erasure import places as erasure
+from lastword.llm.client import open_model
+from lastword.runtime.wiring import open_scout
+from lastword.scout.requests import Search
 
-commands = typer.Typer()
 
-
-@commands.command(rich_help_panel=PANEL)
 @command
 async def scout(
     agenda: Annotated[str, typer.Argument(help="Whom and what to engage, and what to avoid.")],
@@ -23,16 +28,8 @@ async def scout(
     bucket: Annotated[int, typer.Option(help="Posts to score at a time: 5, 10 or 20.")] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="Print the events as NDJSON.")] = False,
 ) -> None:
-    """Find threads worth a reply from you. Drafts nothing and posts nothing. Ctrl-C stops the run."""
-    from lastword.account.credentials import open_credentials
-    from lastword.config.settings import Need
-    from lastword.erasure import places as erasure
-    from lastword.llm.client import open_model
-    from lastword.runtime.http_server import stop_signal
-    from lastword.runtime.wiring import open_scout
-    from lastword.scout.requests import Search
 
-    order = Search.model_validate({"agenda": agenda, "queries": query, "targetCool": target, "bucketSize": bucket})
+    search = Search.model_validate({"agenda": agenda, "queries": query, "targetCool": target, "bucketSize": bucket})
     async with (
         database(Need.BEARER, Need.MODEL) as (settings, db),
         open_credentials(settings, db) as credentials,
@@ -45,12 +42,12 @@ async def scout(
             await service.stop()
 
         await erasure.expire_all(db, settings.retention)
-        events, stopping = await service.run(order), asyncio.create_task(stop_when_asked())
+        events, stopping = await service.run(search), asyncio.create_task(stop_when_asked())
         async for event in events:
             if as_json:
                 print(json.dumps(event), flush=True)
             else:
-                _show(event, order.target_cool)
+                _show(event, search.target_cool)
         stopping.cancel()
     raise typer.Exit(event["stopReason"] in ("terminal_error", "rate_limited"))
 

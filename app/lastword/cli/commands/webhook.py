@@ -3,29 +3,30 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, command, database, out, print_json
+from lastword.account.credentials import Credentials, open_credentials
+from lastword.account.identity import Identity
+from lastword.cli.arguments import AsJson
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.terminal import out, print_json
+from lastword.config.settings import Need, Settings
+from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
+from lastword.setup.webhook import Registrar, registrar_for, webhook_url
+from lastword.store import state
+from lastword.store.database import Database
+from lastword.x.reader import Reader
 
-if TYPE_CHECKING:
-    from lastword.account.credentials import Credentials
-    from lastword.config.settings import Need, Settings
-    from lastword.setup.webhook import Registrar
-    from lastword.store.database import Database
-
-commands = typer.Typer(help="Register, check or remove X's webhook.", no_args_is_help=True)
 Url = Annotated[str | None, typer.Argument(help="The service's public address. Default: PUBLIC_URL.")]
 
 
 @asynccontextmanager
-async def _open(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database", "Credentials", "Registrar"]]:
-    from lastword.account.credentials import open_credentials
-    from lastword.config.settings import Need
-    from lastword.setup.webhook import registrar_for
+async def _open(*needs: Need) -> AsyncIterator[tuple[Settings, Database, Credentials, Registrar]]:
 
     async with database(Need.BEARER, *needs) as (settings, db), open_credentials(settings, db) as credentials:
         registrar = registrar_for(settings, credentials, db)
@@ -33,18 +34,11 @@ async def _open(*needs: "Need") -> AsyncIterator[tuple["Settings", "Database", "
         yield settings, db, credentials, registrar
 
 
-@commands.command()
 @command
 async def register(
     url: Url = None,
     replace: Annotated[bool, typer.Option("--replace", help="Take the webhook over from another URL.")] = False,
 ) -> None:
-    """Make the webhook and its subscriptions. Safe to repeat. The service must be up."""
-    from lastword.account.identity import Identity
-    from lastword.config.settings import Need
-    from lastword.core.costs import MemoryMeter
-    from lastword.setup.webhook import webhook_url
-    from lastword.x.reader import Reader
 
     async with _open(Need.REPLYING) as (settings, db, credentials, registrar):
         if not (url := webhook_url(url) if url else registrar.own_url):
@@ -67,11 +61,8 @@ async def register(
     out.print(inert(found.summary))
 
 
-@commands.command()
 @command
 async def status(as_json: AsJson = False) -> None:
-    """Show the webhook and its subscriptions. Exits 1 unless all is well."""
-    from lastword.store import state
 
     async with _open() as (settings, db, _, registrar):
         found = await registrar.status(settings.x_user_id or await state.bot_id(db))
@@ -82,11 +73,8 @@ async def status(as_json: AsJson = False) -> None:
     raise typer.Exit(0 if found.healthy else 1)
 
 
-@commands.command()
 @command
 async def remove(url: Url = None) -> None:
-    """Remove the webhook and its subscriptions."""
-    from lastword.setup.webhook import webhook_url
 
     async with _open() as (_, _, _, registrar):
         removed = await registrar.remove(url and webhook_url(url))

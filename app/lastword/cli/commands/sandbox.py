@@ -1,37 +1,19 @@
-"""The demo command."""
+"""`lastword sandbox`."""
 
 from typing import Annotated
 
 import typer
 
-from lastword.cli.common import command
-
-commands = typer.Typer()
-
-
-@commands.command(rich_help_panel="Try")
-@command
-async def demo(
-    once: Annotated[bool, typer.Option("--once", help="Exit after the story.")] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Port to serve on; 0 picks a free one.")] = 0,
-) -> None:
-    """Run the real service against a pretend X, with no keys, and play a short story."""
-    from lastword.runtime.http_server import stop_signal
-
-    stop = stop_signal()
-    from lastword.cli.theatre import perform
-
-    await perform(port, stop, once=once)
+from lastword.cli.runner import command
+from lastword.cli.signals import stop_signal
+from lastword.cli.terminal import out
+from lastword.runtime.http_server import bind
+from lastword.sandbox.demo import sample_posts
+from lastword.sandbox.server import open_sandbox
 
 
-@commands.command(rich_help_panel="Try")
 @command
 async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001) -> None:
-    """Run the pretend X and model alone, to rehearse going live."""
-    from lastword.cli.common import out
-    from lastword.runtime.http_server import bind, stop_signal
-    from lastword.sandbox.demo import sample_posts
-    from lastword.sandbox.server import open_sandbox
 
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:

@@ -1,24 +1,30 @@
-"""The terminal side of `try` and `eval`."""
+"""`lastword try` and `eval`. They need a model, but neither X nor a database."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from rich import box
 from rich.markup import escape
 from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from lastword.cli.common import ask, err, out, print_json, say
+from lastword.cli.arguments import AsJson
+from lastword.cli.runner import command
+from lastword.cli.terminal import ask, err, out, print_json, say
 from lastword.config.load import load_settings
-from lastword.config.settings import Need
+from lastword.config.settings import Need, Settings
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.states import Reason
+from lastword.llm.client import open_model
 from lastword.llm.prompts import Prompts
-from lastword.runtime.wiring import open_writer
 from lastword.writing.cases import load_cases
 from lastword.writing.evaluation import Result, run_cases, summarise
 from lastword.writing.trial import BOT, Trial, Turn, run_trial
@@ -28,10 +34,18 @@ from lastword.writing.writer import Action, Writer
 _HELP = "/as NAME speaks as someone else, /new starts a new thread, /quit leaves. Nothing is posted."
 
 
-async def converse() -> None:
+@asynccontextmanager
+async def _open_writer(settings: Settings, prompts_dir: Path | None) -> AsyncIterator[Writer]:
+    async with open_model(settings.model) as model:
+        assert model, "checked by Settings.missing"
+        yield Writer(model, Voice.load(Prompts(prompts_dir)))
+
+
+@command
+async def try_() -> None:
     settings = load_settings(Need.MODEL)
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
-    async with open_writer(settings) as writer:
+    async with _open_writer(settings, settings.prompts_dir) as writer:
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
             match (line or "").split():
@@ -59,7 +73,7 @@ async def converse() -> None:
 
 def _print_trial(trial: Trial, handle: str) -> str | None:
     """Returns what would have been posted."""
-    draft, bill = trial.draft, f"{trial.seconds:.1f} s, {dollars(trial.usd)}"
+    draft, cost = trial.draft, f"{trial.seconds:.1f} s, {dollars(trial.usd)}"
     if draft is None:
         say("skipped", f"thread_cap: {Reason.THREAD_CAP.sentence}", "yellow", "yellow", "no model call")
         return None
@@ -67,22 +81,32 @@ def _print_trial(trial: Trial, handle: str) -> str | None:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", " ".join(attempt.faults))
     if draft.action is Action.REPLY and draft.text:
-        say(f"@{handle}", draft.text, "green", note=f"{trial.cap.summary}, stance {draft.stance}, {bill}")
+        say(f"@{handle}", draft.text, "green", note=f"{trial.cap.summary}, stance {draft.stance}, {cost}")
         return draft.text
     outcome = Reason.UNSAFE_DRAFT if draft.action is Action.REPLY else draft.action
-    say(outcome, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", bill)
+    say(outcome, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", cost)
     return None
 
 
-async def evaluate(path: Path | None, against: Path | None, limit: int | None, *, as_json: bool) -> None:
+@command
+async def eval_(
+    path: Annotated[
+        Path | None, typer.Argument(metavar="cases", help="A file of cases. Default: cases.toml among the prompts.")
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="A second folder of prompts to compare.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Run only this many, spread across the file.")] = None,
+    as_json: AsJson = False,
+) -> None:
     settings = load_settings(Need.MODEL)
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"))
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
-    async with open_writer(settings) as writer:
-        writers = {"current": writer}
+    async with AsyncExitStack() as stack:
+        writers = {"current": await stack.enter_async_context(_open_writer(settings, settings.prompts_dir))}
         if against:
-            writers[f"{against}/"] = Writer(writer.model, Voice.load(Prompts(against)))
+            writers[f"{against}/"] = await stack.enter_async_context(_open_writer(settings, against))
         runners = {name: run_cases(each, settings.x_handle or "lastword", cases) for name, each in writers.items()}
         runs: dict[str, list[Result]] = {name: [] for name in writers}
         try:

@@ -1,50 +1,30 @@
-"""Commands for setting up: init and doctor."""
+"""`lastword init`."""
 
 import os
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lastword.cli.common import AsJson, ask, command, out, print_json
+from lastword.cli.runner import command
+from lastword.cli.terminal import ask, out
+from lastword.config.files import shipped
+from lastword.config.load import ENV_FILE, BadSettings, build_settings, read_env_file
+from lastword.config.settings import SETTING_NAMES, Need
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
-
-commands = typer.Typer()
-PANEL = "Go live"
+from lastword.setup import env_file
+from lastword.setup.questions import questions
 
 
-def _interview(answers: dict[str, str]) -> None:
-    from lastword.config.load import BadSettings, build_settings
-    from lastword.setup.questions import questions
-
-    for question in questions(answers):
-        while question.name not in answers:
-            out.print(f"\n{question.where}", style="dim")
-            if not (answer := ask(f"{question.name}: ", secret=question.secret)):
-                break
-            try:
-                answers[question.name] = str(getattr(build_settings({question.name: answer}), question.name.lower()))
-            except BadSettings as error:
-                out.print(*error.problems, style="red")
-
-
-@commands.command(rich_help_panel=PANEL)
 @command
 async def init(
     no_input: Annotated[bool, typer.Option("--no-input", help="Ask nothing; use --set and the environment.")] = False,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Add or change one.")] = None,
     prompts: Annotated[Path | None, typer.Option(help="Copy the prompts to this folder, for editing.")] = None,
 ) -> None:
-    """Ask for what is needed and write .env. What the file already holds is kept."""
-    from lastword.config.files import shipped
-    from lastword.config.load import ENV_FILE, BadSettings, build_settings, read_env_file
-    from lastword.config.settings import SETTING_NAMES, Need
-    from lastword.setup import env_file
 
     existing, problems = read_env_file(ENV_FILE)
     if problems:
@@ -52,7 +32,7 @@ async def init(
     changes = {name.strip().upper(): value for name, _, value in (pair.partition("=") for pair in set_ or [])}
     for name, value in changes.items():
         if name not in SETTING_NAMES or not value:
-            # Without its "=", what stands as a name may be a secret.
+            # Without its "=", the argument may be a pasted secret, so it is not echoed.
             raise UserError(f"--set {name[:40]}: no setting has that name." if value else "--set needs NAME=VALUE.")
     inherited = {n: v for n in SETTING_NAMES if (v := os.environ.get(n)) and n not in existing | changes}
     if inherited:
@@ -88,23 +68,14 @@ async def init(
     out.print("Next:", *steps, sep="\n  ")
 
 
-@commands.command(rich_help_panel=PANEL)
-@command
-async def doctor(as_json: AsJson = False) -> None:
-    """Check each link from X to the model, and give the fix for any that fails. Posts nothing."""
-    from rich.text import Text
+def _interview(answers: dict[str, str]) -> None:
 
-    from lastword.setup.doctor import RULES, examine
-
-    checks, colours = [], {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
-    async for check in examine():
-        checks.append(check)
-        if not as_json:
-            detail = inert(check.detail).replace("\n", "\n" + " " * 21)
-            out.print(Text.assemble((f"{check.status:<6}", colours[check.status]), f"{check.name:<15}", detail))
-    healthy = not any(check.status == "fail" for check in checks)
-    if as_json:
-        print_json({"ok": healthy, "checks": [asdict(check) for check in checks], "rules": RULES})
-    else:
-        out.print("\nX's rules that no program can check:", *RULES, sep="\n  - ")
-    raise typer.Exit(0 if healthy else 1)
+    for question in questions(answers):
+        while question.name not in answers:
+            out.print(f"\n{question.where}", style="dim")
+            if not (answer := ask(f"{question.name}: ", secret=question.secret)):
+                break
+            try:
+                answers[question.name] = str(getattr(build_settings({question.name: answer}), question.name.lower()))
+            except BadSettings as error:
+                out.print(*error.problems, style="red")

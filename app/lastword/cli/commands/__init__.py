@@ -1,0 +1,93 @@
+"""Every command, by its panel in `lastword --help`. A command's module is imported only when it is run."""
+
+from lastword.cli.loader import Command, Group
+
+PANELS: dict[str, dict[str, Command | Group]] = {
+    "Try": {
+        "demo": Command(
+            "demo:demo",
+            "Run the real service against a pretend X, with no keys, and play a short story.",
+            runs_until_stopped=True,
+        ),
+        "sandbox": Command(
+            "sandbox:sandbox", "Run the pretend X and model alone, to rehearse going live.", runs_until_stopped=True
+        ),
+    },
+    "Voice": {
+        "try": Command(
+            "voice:try_",
+            "Talk to the bot in the terminal, through the real cap, writer and guards. Needs only a model.",
+        ),
+        "eval": Command("voice:eval_", "Run a file of cases through the model, and report how the voice did."),
+        "case": Command("case:case", "Print an engagement as a case for eval. Append it to your file with >>."),
+        "compose": Command(
+            "compose:compose", "Draft standalone posts in the bot's voice. One is posted only if you confirm it."
+        ),
+    },
+    "Go live": {
+        "init": Command("init:init", "Ask for what is needed and write .env. What the file already holds is kept."),
+        "doctor": Command(
+            "doctor:doctor", "Check each link from X to the model, and give the fix for any that fails. Posts nothing."
+        ),
+        "auth": Group(
+            "Sign in to X with OAuth 2.0.",
+            {
+                "login": Command(
+                    "auth:login",
+                    "Sign in as the bot's account. With no browser here, paste the address that X redirects to.",
+                ),
+                "status": Command(
+                    "auth:status", "Show the stored sign-in, without asking X. Exits 1 if there is none."
+                ),
+                "logout": Command("auth:logout", "Revoke the sign-in at X, and forget it."),
+            },
+        ),
+        "webhook": Group(
+            "Register, check or remove X's webhook.",
+            {
+                "register": Command(
+                    "webhook:register",
+                    "Make the webhook and its subscriptions. Safe to repeat. The service must be up.",
+                ),
+                "status": Command(
+                    "webhook:status", "Show the webhook and its subscriptions. Exits 1 unless all is well."
+                ),
+                "remove": Command("webhook:remove", "Remove the webhook and its subscriptions."),
+            },
+        ),
+    },
+    "Run": {
+        "serve": Command(
+            "serve:serve",
+            "Run the webhook, the console, the API and a worker. Migrates first.",
+            runs_until_stopped=True,
+        ),
+        "worker": Command("serve:worker", "Run one more worker, with no HTTP.", runs_until_stopped=True),
+        "migrate": Command("migrate:migrate", "Bring the database up to date."),
+        "token": Command("token:token", "Show the operator's token, which opens the console and the API."),
+    },
+    "Operate": {
+        "skipped": Command("mentions:skipped", "List the mentions that got no reply, and why."),
+        "show": Command("mentions:show", "Show one mention: its thread, drafts, history and cost."),
+        "reply": Command("reply:reply", "Send your own reply to a mention, or approve its draft."),
+        "status": Command("status:status", "Show how the bot is doing."),
+        "pause": Command("status:pause", "Stop drafting and posting, in every process. Mentions wait."),
+        "resume": Command("status:resume", "Undo a pause, and test any halt again."),
+        "forget": Command("forget:forget", "Erase one person's text. Their opt-out stays."),
+    },
+    "Companions": {
+        "briefing": Command(
+            "assistant:briefing", "What's new: mentions, bookmarks, notable posts and what needs you. Needs no model."
+        ),
+        "ask": Command("assistant:ask_", "Ask about the account."),
+        "mcp": Command("mcp:mcp", "Serve the assistant's tools to an MCP client, over stdio."),
+        "track": Command("assistant:track", "Add a person or a list to the feed, and show what is tracked."),
+        "untrack": Command(
+            "assistant:untrack", "Take a person or a list out of the feed, with the posts synced for it."
+        ),
+        "scout": Command(
+            "scout:scout",
+            "Find threads worth a reply from you. Drafts nothing and posts nothing. Ctrl-C stops the run.",
+        ),
+    },
+}

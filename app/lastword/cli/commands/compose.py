@@ -1,0 +1,51 @@
+"""`lastword compose`."""
+
+from typing import Annotated
+
+import typer
+
+from lastword.cli.database import as_served, database
+from lastword.cli.runner import command
+from lastword.cli.terminal import ask, out, say
+from lastword.config.load import load_settings
+from lastword.config.settings import Need
+from lastword.core.costs import Budget
+from lastword.core.errors import UserError
+from lastword.core.posts import post_url
+from lastword.operator.actions import may_post, within_budget
+from lastword.operator.status import find_mention
+from lastword.runtime.wiring import open_actions, open_writer
+from lastword.store import posts, state
+from lastword.store.meter import StoredMeter
+
+
+@command
+async def compose(
+    topic: Annotated[str, typer.Argument(help="What the post is about.")],
+    count: Annotated[int, typer.Option(min=1, max=9, help="How many drafts.")] = 3,
+) -> None:
+
+    if not 0 < len(topic.strip()) <= 1000:
+        raise UserError("The topic must be 1 to 1,000 characters.")
+    async with database(Need.MODEL) as (settings, db), open_writer(settings) as writer:
+        recent, drafts = await posts.latest_texts(db, await state.bot_id(db) or ""), dict[str, str]()
+        for _ in range(count):
+            await within_budget(db, settings.policy)
+            draft = await writer.compose(StoredMeter(db, Budget.REPLIES), topic, [*drafts.values(), *recent])
+            if draft.text and draft.action == "reply":
+                drafts[str(len(drafts) + 1)] = draft.text
+                say(str(len(drafts)), draft.text, "green")
+            else:
+                say("no draft", " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note, "dim", "dim")
+        may_post((await as_served(settings, db)).policy)
+        choice = None
+        while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")) and choice not in drafts:
+            out.print(f"Choose from {', '.join(drafts)}.")
+        text = drafts.get(choice or "")
+        if not text or (ask("Post it on X now? [y/N] ") or "").lower() not in ("y", "yes"):
+            out.print("Nothing was posted.")
+            return
+        async with open_actions(load_settings(Need.REPLYING), db) as actions:
+            item = await find_mention(db, await actions.post_standalone(topic, text))
+    waiting = f"Not posted yet. {item.explanation} A running `lastword serve` will post it; its id is {item.post_id}."
+    out.print(f"Posted: {post_url(item.reply_id)}" if item.reply_id else waiting)

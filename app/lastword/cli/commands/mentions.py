@@ -1,0 +1,117 @@
+"""`lastword skipped` and `show`."""
+
+import sys
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from lastword.cli.arguments import AsJson, PostId, post_id_of
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.terminal import out, print_facts, print_json, say
+from lastword.core.escaping import inert
+from lastword.core.formatting import ago, dollars
+from lastword.core.posts import Post, User, post_url
+from lastword.operator import export, json_views
+from lastword.operator.filters import ListQuery
+from lastword.operator.status import MentionDetail, read_detail
+from lastword.store import inbox
+from lastword.store.database import Database
+from lastword.store.inbox import Item, Page
+
+
+@command
+async def skipped(
+    reason: Annotated[str | None, typer.Option(help="A reason's code, such as thread_cap.")] = None,
+    author: Annotated[str | None, typer.Option(help="A handle or user id.")] = None,
+    words: Annotated[str | None, typer.Option(help="Words that the post must hold.")] = None,
+    since: Annotated[str | None, typer.Option(help="First UTC day, as YYYY-MM-DD.")] = None,
+    until: Annotated[str | None, typer.Option(help="Last UTC day.")] = None,
+    status: Annotated[str | None, typer.Option(help="List another status instead, such as held or failed.")] = None,
+    limit: int = 20,
+    cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print every match as CSV.")] = False,
+) -> None:
+
+    status = status or (None if reason else "skipped")
+    filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
+    query = ListQuery.of(filters | {"limit": str(limit), "cursor": cursor})
+    async with database() as (_, db):
+        if as_csv:
+            async for lines in export.as_csv(db, query.filter):
+                sys.stdout.write(lines)
+            return
+        page = await inbox.page(db, query.filter, query.cursor, query.limit)
+    if as_json:
+        print_json(json_views.page_json(page))
+    else:
+        _print_page(page)
+
+
+@command
+async def show(post_id: PostId, as_json: AsJson = False) -> None:
+    async with database() as (_, db):
+        await print_mention(db, post_id_of(post_id), as_json)
+
+
+async def print_mention(db: Database, post_id: str, as_json: bool) -> None:
+
+    detail = await read_detail(db, post_id)
+    if as_json:
+        print_json(json_views.detail_json(detail))
+    else:
+        _print_detail(detail)
+
+
+def _print_page(page: Page) -> None:
+    if not page.items:
+        out.print("Nothing matches.")
+        return
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column("Id, author, age", no_wrap=True)
+    table.add_column("Post", overflow="fold")
+    table.add_column("Why", overflow="fold")
+    for item in page.items:
+        who = Text.assemble(item.post_id, (f"\n{_who(item.author)}, {ago(item.posted_at, datetime.now(UTC))}\n", "dim"))
+        post = Text(inert(" ".join(_words(item).split())))
+        post.truncate(200, overflow="ellipsis")
+        table.add_row(who, post, Text.assemble((item.reason or item.status, "yellow"), f"\n{item.explanation}\n"))
+    out.print(table, soft_wrap=False)
+    if page.next:
+        out.print(f"For more, add --cursor {page.next}", style="dim")
+
+
+def _print_detail(detail: MentionDetail) -> None:
+    item = detail.item
+    for post in detail.thread:
+        say(_who(post.author), _words(post), "green" if post.author.id == detail.bot_id else "cyan")
+    for attempt in item.attempts:
+        if attempt.faults:
+            say("stopped", attempt.text, "dim", "dim", note=" ".join(attempt.faults))
+    if item.draft:
+        say("reply" if item.reply_id else "draft", item.draft, "green")
+    out.print()
+    steps = (f"{s.at.astimezone(UTC):%F %T} {s.status} {s.reason or ''} by {s.actor}" for s in item.history)
+    print_facts(
+        {
+            "Status": item.status + (f" ({item.reason}). {item.explanation}" if item.reason else ""),
+            "Detail": item.detail or "",
+            "Cap": item.cap.summary if item.cap else "",
+            "Cost": dollars(detail.usd),
+            "History": "\n".join(" ".join(step.split()) for step in steps),
+            "On X": post_url(item.reply_id) if item.reply_id else item.url or "",
+        }
+    )
+
+
+def _who(user: User) -> str:
+    return f"@{user.handle or user.id}"
+
+
+def _words(post: Post | Item) -> str:
+    return f"({post.absence})" if post.text is None else post.text

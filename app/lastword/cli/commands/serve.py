@@ -1,0 +1,52 @@
+"""`lastword serve` and `worker`."""
+
+import gc
+from typing import Annotated
+
+import structlog
+import typer
+
+from lastword.cli.runner import command
+from lastword.cli.signals import stop_signal
+from lastword.config.load import load_settings, misspelt_names
+from lastword.config.settings import Need
+from lastword.core.errors import UserError
+from lastword.runtime.http_server import bind, url_of
+from lastword.runtime.logs import configure_logging
+from lastword.runtime.process import running
+
+
+@command
+async def serve(
+    host: Annotated[str, typer.Option(help="Address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, envvar="PORT", help="Port to listen on.")] = 8000,
+) -> None:
+    await _run_until_stopped((host, port))
+
+
+@command
+async def worker() -> None:
+    await _run_until_stopped(None)
+
+
+async def _run_until_stopped(address: tuple[str, int] | None) -> None:
+
+    stop = stop_signal()
+    settings = load_settings(Need.SERVING)
+    if not address and settings.reply_mode == "off":
+        raise UserError("REPLY_MODE is off, so a worker would have nothing to do.")
+    sock = bind(*address) if address else None
+    configure_logging(settings.log_level)
+    log = structlog.get_logger()
+
+    for name, meant in misspelt_names().items():
+        log.warning("unknown name in .env", name=name, did_you_mean=meant)
+
+    async with running(settings, sock):
+        # Objects made during start-up are never freed, so the garbage collector need not scan them.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        log.info("started", url=sock and url_of(sock), mode=settings.reply_mode)
+        await stop.wait()
+        log.info("stopping")
+    log.info("stopped")

@@ -1,0 +1,12 @@
+"""`lastword token`."""
+
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.store import state
+
+
+@command
+async def token() -> None:
+
+    async with database() as (settings, db):
+        print(settings.operator_token or await state.generated_token(db))

@@ -1,0 +1,114 @@
+"""Runs the real service for the demo, with a temporary database and with the sandbox in place of X."""
+
+import asyncio
+import os
+import secrets
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from lastword.assistant import briefing
+from lastword.config.load import ENV_FILE, build_settings, read_env_file
+from lastword.config.settings import Need
+from lastword.core.admission import GATE_REASONS
+from lastword.core.errors import UserError
+from lastword.core.states import UNDER_WAY
+from lastword.llm.providers import PROVIDERS
+from lastword.operator.status import find_mention
+from lastword.runtime.http_server import bind, url_of
+from lastword.runtime.process import running
+from lastword.sandbox.demo import sample_posts
+from lastword.sandbox.demo.script import ScriptedPost
+from lastword.sandbox.server import Sandbox, open_sandbox
+from lastword.sandbox.x.world import Tweet
+from lastword.scout.requests import Search
+from lastword.scout.store import last_run
+from lastword.setup.webhook import registrar_for
+from lastword.store.inbox import Item
+from lastword.web.context import Demo, Site
+
+# A mention with a longer history than this is being retried, and the demo reports why instead of waiting.
+_MAX_STATUS_CHANGES = 8
+
+
+class DemoDeployment:
+    def __init__(
+        self, site: Site, sandbox: Sandbox, url: str, token: str, real_model: str | None, stop: asyncio.Event
+    ) -> None:
+        self._site, self._sandbox, self._url, self._stop = site, sandbox, url, stop
+        self.sign_in_url = f"{url}/enter?token={token}"
+        self.playground_url = sandbox.url
+        self.real_model = real_model
+
+    async def post(self, post: ScriptedPost, reply_to: Tweet | None) -> tuple[str, Tweet]:
+        """Post on the sandbox's X. Returns the text as its author typed it, and the post."""
+        self._sandbox.model.says(*post.model_answers)
+        # A real model may have stayed silent. With nothing to reply to, the post has to name the bot.
+        text = post.text if reply_to or "@" in post.text else f"@{self._sandbox.world.bot.handle} {post.text}"
+        return text, await self._sandbox.say(post.author, text, reply_to=reply_to)
+
+    async def outcome(self, mention: Tweet) -> Item:
+        """Wait until the service has dealt with the mention. Raises if something is keeping it from doing so."""
+        while (item := await find_mention(self._site.db, mention.id)).status in UNDER_WAY and not self._stop.is_set():
+            if item.reason in GATE_REASONS or len(item.history) > _MAX_STATUS_CHANGES:
+                raise UserError(f"{item.explanation} {item.detail or ''}")
+            await asyncio.sleep(0.02)
+        return item
+
+    def reply_to(self, mention: Tweet) -> Tweet:
+        return self._sandbox.world.answers_to(mention)[0]
+
+    async def briefing(self) -> str:
+        return briefing.as_text(await self._site.assistant.tools.call("briefing", {}))
+
+    async def scout(self, agenda: str) -> list[dict[str, Any]]:
+        """Run Scout to its end, and return the threads that it found."""
+        events = [event async for event in await self._site.scout.run(Search.model_validate({"agenda": agenda}))]
+        # Lift the wait between runs, so that a visitor can start one at once.
+        await last_run.clear_end(self._site.db)
+        return [card for event in events if event["stage"] == "done" for card in event["threads"]]
+
+    def connect_playground(self) -> None:
+        """Make the sandbox's page link to the console, and tell a visitor what became of their post."""
+        self._sandbox.playground.console_url = self._url
+        self._sandbox.playground.watch = self._describe_outcome
+
+    async def _describe_outcome(self, mention: Tweet) -> str:
+        try:
+            item = await self.outcome(mention)
+        except UserError as error:
+            return str(error)
+        return f"Answered: {item.cap.summary}." if item.reply_id and item.cap else f"No reply. {item.explanation}"
+
+
+@asynccontextmanager
+async def open_demo(port: int, stop: asyncio.Event) -> AsyncIterator[DemoDeployment]:
+    real_model, token, sock = _real_model_settings(), secrets.token_urlsafe(16), bind("127.0.0.1", port)
+    url = url_of(sock)
+    with tempfile.TemporaryDirectory(prefix="lastword-demo-") as data_dir:
+        async with open_sandbox() as sandbox:
+            own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token, "X_REFRESH_TOKEN": sandbox.oauth2.seed()}
+            model = real_model or sandbox.model_settings()
+            settings = build_settings(sandbox.x_settings() | sandbox.app_settings() | model | own, Need.SERVING)
+            sandbox.webhook_url = f"{url}/webhooks/x"
+            async with running(settings, sock, demo=Demo(sandbox.url)) as site:
+                await _set_up(site, sandbox)
+                yield DemoDeployment(site, sandbox, url, token, settings.llm_model if real_model else None, stop)
+
+
+def _real_model_settings() -> dict[str, str]:
+    """These are the only settings that the demo reads, so that it cannot touch a real deployment or X."""
+    keys = {provider.key_setting for provider in PROVIDERS.values()}
+    given = read_env_file(ENV_FILE)[0] | {name: value for name, value in os.environ.items() if value}
+    model = {name: value for name, value in given.items() if name.startswith("LLM_") or name in keys}
+    return model if "LLM_MODEL" in model else {}
+
+
+async def _set_up(site: Site, sandbox: Sandbox) -> None:
+    """Do what an operator would do with `webhook register` and `track`."""
+    registrar, syncer = registrar_for(site.settings, site.credentials, site.db), site.assistant.tools.following.syncer
+    assert registrar and syncer and site.credentials.user
+    await registrar.register(sandbox.webhook_url, site.credentials.user, sandbox.world.bot.id, replace=False)
+    sample_posts.add_to(sandbox.feeds)
+    await syncer.track_person(sample_posts.TRACKED)
