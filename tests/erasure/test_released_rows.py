@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+import re
 from contextlib import aclosing
 from datetime import UTC, datetime
 
 import pytest
 
 from lastword.assistant.store import briefed
+from lastword.operator import controls
 from lastword.scout.store import last_run
 from lastword.store.database import Database
 from lastword.store.migrate import migrate
-from tests.support.postgres import sql
+from tests.support.postgres import everything_in, sql
 
 AGENDA = 'Bases de données 🐘, "quoted", {braces} and a \\ backslash'
 QUERIES = ['"a, b" OR c', "NULL"]
@@ -73,3 +75,17 @@ async def test_author_ids_are_filled_in_unless_they_are_unknown_or_in_doubt(upgr
     assert author_ids("feed_posts", "tweet_id") == author_ids("feed_members", "username") == ["1", "2", "3", None, None]
     assert author_ids("scout_posts", "id") == ["1", "2", "3", None, LONG_ID]
     assert author_ids("scout_interactions", "post_id") == ["1", "2", "3", None, LONG_ID]
+
+
+async def test_people_stored_by_that_release_are_forgotten_by_id_or_by_handle(upgraded):
+    for who, name, count in (
+        ("1", "ana", 2),
+        ("BO", "bo", 2),
+        ("cy_now", "cy", 2),
+        ("di", "di", 2),
+        ("4", "shared", 1),
+    ):
+        assert f"by {name}" in everything_in(upgraded.url)
+        assert await controls.forget(upgraded, who) == count
+        assert not re.search(f"(by|Name of) {name}", everything_in(upgraded.url))
+    assert await controls.forget(upgraded, LONG_ID) == 1

@@ -1,36 +1,83 @@
-"""Every place that holds other people's text."""
+"""The one list of places that hold other people's text, and the three ways of erasing from all of them.
 
+A test fails if a text, array or JSON column is neither named here nor listed in `exempt.py`.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import delete, func, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.assistant.store.tables import feed_posts
+from lastword.assistant.store import erasing as feed
 from lastword.core.errors import NotFound
-from lastword.erasure import mentions
-from lastword.scout.store import searches
-from lastword.scout.store.tables import scout_posts
-from lastword.store import authors
+from lastword.erasure import mentions, people
+from lastword.erasure.people import Person
+from lastword.scout.store import erasing as scout
+from lastword.store.authorship import Authorship, authorship
 from lastword.store.database import Executor
+from lastword.store.tables import authors, posts
+
+
+@dataclass(frozen=True)
+class Place:
+    columns: dict[str, list[str]]
+    """The columns that hold or may quote other people's text, by table."""
+    authorship: Sequence[Authorship]
+    """Queries that say whom its rows are about."""
+    delete_post: Callable[[AsyncConnection, str, str], Awaitable[object]]
+    """Takes the post's id and its author's. X sends many deletions, so every statement must use an index."""
+    forget: Callable[[AsyncConnection, Person], Awaitable[object]]
+    expire: Callable[[Executor, timedelta], Awaitable[object]]
+
+
+PLACES = [
+    # The reply bot: mentions, their threads, and the drafts and notes written about them.
+    Place(
+        columns={"authors": ["name"], "posts": ["text", "folded"], "engagements": ["detail", "draft", "attempts"]},
+        authorship=[
+            authorship(author_id=authors.c.id, handle=authors.c.handle),
+            authorship(author_id=posts.c.author_id, post_id=posts.c.id, text=posts.c.text),
+        ],
+        delete_post=mentions.delete_post,
+        forget=lambda tx, person: mentions.forget(tx, person.author_ids),
+        expire=mentions.expire,
+    ),
+    # The assistant's feed of tracked people and lists.
+    Place(
+        columns={"feed_posts": ["text"], "feed_people": ["display_name"], "feed_members": ["display_name"]},
+        authorship=feed.AUTHORSHIP,
+        delete_post=lambda tx, post_id, _: feed.delete_posts(tx, [post_id]),
+        forget=lambda tx, person: feed.forget(tx, person.author_ids, person.handles, person.post_ids),
+        expire=feed.expire,
+    ),
+    # Scout's search results, and the model's summaries of them.
+    Place(
+        columns={"scout_posts": ["text"], "scout_scores": ["verdict"], "scout_interactions": ["verdict"]},
+        authorship=scout.AUTHORSHIP,
+        delete_post=lambda tx, post_id, _: scout.delete_posts(tx, [post_id]),
+        forget=lambda tx, person: scout.delete_posts(tx, person.post_ids),
+        expire=scout.expire,
+    ),
+]
 
 
 async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None:
-    await mentions.delete_post(tx, post_id, author_id)
-    await tx.execute(delete(feed_posts).where(feed_posts.c.tweet_id == post_id))
-    await searches.erase(tx, scout_posts.c.id == post_id)
+    for place in PLACES:
+        await place.delete_post(tx, post_id, author_id)
 
 
 async def forget(tx: AsyncConnection, who: str) -> int:
-    synced = await tx.execute(delete(feed_posts).where(feed_posts.c.username == who))
-    elsewhere = synced.rowcount + await searches.erase(tx, func.lower(scout_posts.c.handle) == who)
-    ids = await authors.matching(tx, who)
-    if not (ids or elsewhere):
-        raise NotFound("author", who, "X leaves the handle out of some events, so try their numeric id.")
-    return elsewhere + await mentions.forget(tx, ids)
+    """`who` is an id or a handle. Returns how many posts lost their text; one kept in several places counts once."""
+    person = await people.find(tx, [query for place in PLACES for query in place.authorship], who.lower())
+    if person is None:
+        other = "handle" if who.isdecimal() else "numeric id"
+        raise NotFound("author", who, f"Some people are stored under only a handle or an id, so try their {other}.")
+    for place in PLACES:
+        await place.forget(tx, person)
+    return len(person.post_ids_with_text)
 
 
 async def expire_all(db: Executor, retention: timedelta) -> None:
-    await mentions.expire(db, retention)
-    old = feed_posts.c.text.is_not(None) & (feed_posts.c.synced_at < func.now() - retention)
-    await db.execute(update(feed_posts).where(old).values(text=None))
-    await searches.expire(db, retention)
+    for place in PLACES:
+        await place.expire(db, retention)

@@ -7,6 +7,8 @@ from datetime import datetime
 from enum import StrEnum
 
 MAX_COOL_BAIT = 45
+KNOWN_FLAGS = ("engagement_bait", "promo", "github_plug", "genuine_question", "on_agenda")
+"""The flags that the triage prompt offers. The model may add others."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -88,7 +88,8 @@ class Run:
         bucket = self.waiting[:size]
         await self.tell("triaging", f"Scoring {len(bucket)} post(s).")
         verdicts = await self.judge.triage(self.order.agenda, bucket, await self.supply.parents(bucket))
-        await searches.save_scores(self.db, self.order.agenda, verdicts)
+        async with self.db.transaction() as tx:
+            await searches.save_scores(tx, self.order.agenda, verdicts)
         self.waiting = self.waiting[size:]
         self.unscored += len(bucket) - len(verdicts)
         await self._keep([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])

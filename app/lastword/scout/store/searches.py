@@ -3,19 +3,18 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.scout.rules import Candidate, Verdict
-from lastword.scout.store.tables import scout_cursors, scout_interactions, scout_plans, scout_posts, scout_scores
-from lastword.store.bulk import any_of
+from lastword.scout.store.tables import scout_cursors, scout_plans, scout_posts, scout_scores
 from lastword.store.database import Executor
 
 _FIELDS = [scout_posts.c[name] for name in Candidate.__dataclass_fields__]
-_KEPT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,30 +76,10 @@ async def scores(db: Executor, agenda: str, ids: Collection[str]) -> dict[str, S
     return {row.id: Scored(Candidate(*row[1:]), Verdict(**row.verdict)) for row in await db.execute(joined)}
 
 
-async def save_scores(db: Executor, agenda: str, verdicts: Mapping[str, Verdict]) -> None:
-    if verdicts:
-        rows = [{"agenda": _key(agenda), "post_id": id_, "verdict": asdict(each)} for id_, each in verdicts.items()]
-        await db.execute(insert(scout_scores).values(rows).on_conflict_do_nothing())
-
-
-async def expire(db: Executor, retention: timedelta) -> None:
-    c = scout_posts.c
-    old = update(scout_posts).where(c.text.is_not(None), c.read_at < func.now() - retention)
-    await _drop_summaries(db, list((await db.execute(old.values(text=None).returning(c.id))).scalars()))
-    await erase(db, c.read_at < func.now() - _KEPT)
-
-
-async def erase(db: Executor, which: ColumnElement[bool]) -> int:
-    """The posts that `which` picks, and what was written about them."""
-    gone = list((await db.execute(delete(scout_posts).where(which).returning(scout_posts.c.id))).scalars())
-    await _drop_summaries(db, gone)
-    if gone:
-        await db.execute(delete(scout_scores).where(scout_scores.c.post_id == any_of("ids")), {"ids": gone})
-    return len(gone)
-
-
-async def _drop_summaries(db: Executor, ids: list[str]) -> None:
-    """The model's words about a post may quote it. Its score stays."""
-    for kept in (scout_scores, scout_interactions) if ids else ():
-        blank = kept.c.verdict.concat({"summary": "", "intent": "", "reason": ""})
-        await db.execute(update(kept).where(kept.c.post_id == any_of("ids")).values(verdict=blank), {"ids": ids})
+async def save_scores(tx: AsyncConnection, agenda: str, verdicts: Mapping[str, Verdict]) -> None:
+    """Leaves out a post that was erased while the model was scoring it, because its summary may quote it."""
+    with_text = select(scout_posts.c.id).where(scout_posts.c.id.in_(verdicts), scout_posts.c.text.is_not(None))
+    post_ids = (await tx.execute(with_text.with_for_update(read=True))).scalars()
+    rows = [{"agenda": _key(agenda), "post_id": id_, "verdict": asdict(verdicts[id_])} for id_ in post_ids]
+    if rows:
+        await tx.execute(insert(scout_scores).values(rows).on_conflict_do_nothing())
