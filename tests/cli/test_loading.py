@@ -1,0 +1,58 @@
+import asyncio
+import signal
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from lastword.cli import app
+from tests.support.processes import environment
+
+
+def every_command(group, path=()):
+    for name, command in group.commands.items():
+        yield from every_command(command, (*path, name)) if hasattr(command, "commands") else [((*path, name), command)]
+
+
+def test_every_listed_command_loads_and_shows_its_summary():
+    for path, command in every_command(typer.main.get_command(app)):
+        shown = CliRunner().invoke(app, [*path, "--help"])
+        assert shown.exit_code == 0, (path, shown.exception)
+        assert command.help in " ".join(shown.output.split()), path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [("--help", ""), ("--version", ""), ("init --help", ""), ("status --help", "sqlalchemy"), ("try --help", "openai")],
+)
+def test_a_command_imports_only_the_heavy_libraries_that_it_uses(arguments, expected):
+    script = (
+        "import sys; from lastword.cli import app; app(standalone_mode=False);"
+        "print(*{'openai', 'sqlalchemy', 'mcp', 'a2a'} & set(sys.modules), file=sys.stderr)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script, *arguments.split()], capture_output=True, text=True, check=True)
+    assert ran.stderr.strip() == expected
+
+
+@pytest.mark.parametrize(("command", "number"), [("serve", signal.SIGTERM), ("demo", signal.SIGINT)])
+async def test_a_signal_during_the_imports_ends_the_command_cleanly(command, number, database_url, tmp_path):
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-X", "importtime", "-m", "lastword", command, "--port=0"),
+        cwd=tmp_path,
+        env=environment(tmp_path, {"REPLY_MODE": "off", "DATABASE_URL": database_url}),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    try:
+        async with asyncio.timeout(90):
+            async for line in process.stderr:
+                if b"sqlalchemy" in line:
+                    break
+            process.send_signal(number)
+            _, log = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    assert (process.returncode, b"Traceback" in log) == (0, False)
