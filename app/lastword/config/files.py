@@ -26,6 +26,6 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def shipped(folder: Literal["prompts", "migrations"]) -> Path:
-    """A wheel carries them inside the package; a checkout keeps them at its root."""
+    """Find the folder, which is inside the package when installed from a wheel, and at the root of a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / folder if (package / folder).is_dir() else package.parents[1] / folder

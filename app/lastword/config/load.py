@@ -26,11 +26,11 @@ class BadSettings(UserError):
         )
         self.problems = problems
         self.rest = rest or Settings.model_validate({})
-        """Those that were right."""
+        """The settings that were valid, with defaults in place of the others."""
 
 
 def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
-    """The file's values by upper-case name, and its faults. A `$` in a value is only a dollar sign."""
+    """Return the file's values by upper-case name, and what is wrong with it. A `$` in a value is not expanded."""
     try:
         text = read_text(path, MAX_ENV_BYTES) if path.is_file() else ""
     except BadFile as error:
@@ -51,7 +51,7 @@ def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def misspelt_names() -> dict[str, str]:
-    """Names in `.env` that are nearly a setting's. A misspelt REPLY_MODE would leave the bot in auto."""
+    """Map each near miss in `.env` to the setting's name. A misspelt REPLY_MODE would leave the bot in auto."""
     unknown = set(read_env_file(ENV_FILE)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}
     return {name: close[0] for name in unknown if (close := get_close_matches(name, SETTING_NAMES, 1, 0.88))}
 
@@ -71,7 +71,7 @@ def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] 
             settings = Settings.model_validate(given)
             break
         except ValidationError as error:
-            # Go on without the wrong ones, to find the missing ones as well.
+            # Try again without the invalid settings, so that the missing ones are reported too.
             for fault in error.errors():
                 name = str(fault["loc"][0])
                 given.pop(name, None)
@@ -83,6 +83,6 @@ def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] 
 
 
 def _unquote(value: str) -> str:
-    """Docker's --env-file passes quotes through, and word processors curl them."""
+    """Docker's --env-file keeps the quotes around a value, and word processors turn them into curly ones."""
     value = value.strip()
     return value[1:-1].strip() if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”", "‘’") else value

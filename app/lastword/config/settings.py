@@ -74,7 +74,7 @@ _FROM_X = "is missing. Copy it from your app's Keys and tokens in X's developer 
 
 
 class Need(Enum):
-    """What a command may ask for. Each asks only for what it uses."""
+    """A group of settings that a command can require. Each command requires only what it uses."""
 
     DATABASE = auto()
     MODEL = auto()
@@ -82,7 +82,7 @@ class Need(Enum):
     OAUTH2 = auto()
     BEARER = auto()
     SERVING = auto()
-    """The database, and all that replying takes unless REPLY_MODE is off."""
+    """The database, and also REPLYING and MODEL unless REPLY_MODE is off."""
 
 
 class Settings(BaseModel):
@@ -209,7 +209,7 @@ class Settings(BaseModel):
         return getattr(self, provider.key_setting.lower()) if provider.key_setting else None
 
     def missing(self, *needs: Need) -> Iterator[tuple[str, str]]:
-        """The settings that these needs lack, each with how to supply it."""
+        """Yield the name of each required setting that is not set, with advice on how to supply it."""
         wanted = set(needs)
         if Need.SERVING in wanted:
             wanted |= {Need.DATABASE} if self.reply_mode is Mode.OFF else {Need.DATABASE, Need.REPLYING, Need.MODEL}
@@ -230,7 +230,7 @@ class Settings(BaseModel):
     def _missing_for_replying(self) -> Iterator[tuple[str, str]]:
         if not self.x_handle:
             yield "X_HANDLE", "is missing. Set it to the bot's handle"
-        # Half a pair of access tokens is a mistake, not a choice of OAuth 2.0.
+        # If only one of the two access token settings is given, report the other instead of using OAuth 2.0.
         if self.x_client_id and not (self.x_access_token or self.x_access_token_secret):
             yield from self._missing_for_oauth2()
             return

@@ -30,13 +30,15 @@ class _Function(BaseModel):
     arguments: str | dict[str, Any] = ""
 
 
-# Gemini signs its tool calls and DeepSeek its reasoning; each wants that back in the next request.
+# Gemini signs its tool calls and DeepSeek its reasoning; each needs that field sent back in the next request.
 class ToolCall(BaseModel, extra="allow"):
     id: str = ""
     function: _Function
 
 
 class Said(BaseModel):
+    """The message that the model answered with."""
+
     content: str | None = None
     tool_calls: list[ToolCall] | None = None
     reasoning_content: str | None = None
@@ -112,7 +114,7 @@ class Model:
         config = self.config
         body = {"model": config.model, "messages": list(messages), config.limit_parameter: config.max_tokens}
         try:
-            # Not the SDK's read timeout, which a server that trickles keep-alives never trips.
+            # The SDK's read timeout would never expire while a server keeps sending keep-alive bytes.
             async with asyncio.timeout(config.timeout):
                 raw = await self._client.post(
                     "/chat/completions", body=body | request | config.extra_body, cast_to=bytes
@@ -128,7 +130,7 @@ class Model:
             raise Outage(f"The model did not answer: {type(error).__name__}.") from None
         except (ValidationError, ValueError):
             raise Outage("The model's server did not answer with a chat completion.") from None
-        # OpenRouter sends errors under a 200.
+        # OpenRouter can send an error with status 200.
         if failure := completion.error or next((choice.error for choice in completion.choices or []), None):
             code = failure.get("code") if isinstance(failure, dict) else None
             raise classify(code if isinstance(code, int) else 502, failure, "", config.api_key)

@@ -1,4 +1,4 @@
-"""The one place where a provider's errors become the four kinds of trouble."""
+"""Turns a model provider's errors into the kinds of failure in `core.failures`."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -13,7 +13,7 @@ _NO_ACCESS = re.compile(
     r"|model_not_found|not a valid model|model not (?:found|exist)|unsupported_country|location is not supported",
     re.IGNORECASE,
 )
-_MAX_REST = 50
+_MAX_WAIT_SECONDS = 50
 
 
 def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> Failure:
@@ -23,7 +23,7 @@ def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> F
     message = str(error.get("message", error) if isinstance(error, dict) else error)
     message = storable(message.replace(api_key, "[key]") if api_key else message)
     message = re.sub(r"\S*\*{3,}\S*", "[key]", message)[:300]
-    # The rest of the body may echo a stranger's post, which must not be able to halt the bot.
+    # The rest of the body may echo someone else's post, which must not be able to halt the bot.
     code = error.get("code", "") if isinstance(error, dict) else ""
 
     if status >= 500 or status in (408, 409):
@@ -32,6 +32,6 @@ def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> F
         fix = "Check the provider's key and balance, LLM_MODEL and LLM_BASE_URL."
         return Halted(MODEL, HaltCause.MODEL_ACCESS, f"The model refuses us (HTTP {status}: {message}). {fix}")
     if status == 429:
-        rest = min(max(int(retry_after), 1), _MAX_REST) if retry_after.isdecimal() else 5
-        return RateLimited(MODEL, datetime.now(UTC) + timedelta(seconds=rest))
+        wait = min(max(int(retry_after), 1), _MAX_WAIT_SECONDS) if retry_after.isdecimal() else 5
+        return RateLimited(MODEL, datetime.now(UTC) + timedelta(seconds=wait))
     return Refused(status, message)

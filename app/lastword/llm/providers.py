@@ -17,23 +17,23 @@ class Provider:
 
 
 PROVIDERS = {
-    # Its reasoning models reject max_tokens.
+    # OpenAI's reasoning models reject max_tokens.
     "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "max_completion_tokens"),
     "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY"),
-    # Without this, a request may be routed to a host that ignores the schema.
+    # Without require_parameters, OpenRouter may route a request to a host that ignores the schema.
     "openrouter": Provider(
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
         extra_body={"provider": {"require_parameters": True}},
     ),
-    # It has no schemas, and thinks unless told not to.
+    # DeepSeek does not accept a JSON schema, and its thinking mode is on by default.
     "deepseek": Provider(
         "https://api.deepseek.com/v1",
         "DEEPSEEK_API_KEY",
         json_mode=JsonMode.OBJECT,
         extra_body={"thinking": {"type": "disabled"}},
     ),
-    # Its thinking counts against the token limit.
+    # Gemini's thinking counts against the token limit.
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai/",
         "GEMINI_API_KEY",

@@ -1,4 +1,4 @@
-"""Turns what a model said into a validated object, or into an error. Never into a guess."""
+"""Parses a model's answer into a validated object. An answer that does not fit raises an error."""
 
 import json
 import re
@@ -39,7 +39,7 @@ def read_answer(content: str, shape: type[T]) -> T:
 
 
 def strict_object(**properties: dict[str, Any]) -> dict[str, Any]:
-    """A schema in the small dialect that every provider's strict mode accepts."""
+    """Build an object's schema from only the keywords that every provider's strict mode accepts."""
     return {
         "type": "object",
         "properties": properties,

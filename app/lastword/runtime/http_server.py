@@ -40,7 +40,7 @@ def url_of(sock: socket.socket) -> str:
 @asynccontextmanager
 async def listening(app: ASGIApp, sock: socket.socket, *, grace: int = 5) -> AsyncIterator[str]:
     url = url_of(sock)
-    # Accepted connections inherit this. Without it a small answer can sit 40 ms behind its own headers.
+    # Accepted connections inherit this. Without it, a small body can be sent 40 ms after its headers.
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         app,

@@ -19,11 +19,11 @@ Handler = Callable[[Request], Awaitable[Response]]
 @dataclass(frozen=True)
 class Fault:
     status: int | None = None
-    """None answers normally, unless `drop`."""
+    """With no status, the request gets its normal answer, unless `drop` is set."""
     body: Any = None
     headers: dict[str, str] = field(default_factory=dict)
     after: bool = False
-    """The request takes effect first, as when X accepts a post and then fails to say so."""
+    """The request takes effect before it fails, as when X accepts a post and then answers with an error."""
     delay: float = 0
     drop: bool = False
 
@@ -61,7 +61,7 @@ def _answer(fault: Fault) -> Response:
 
 class _Dropped(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The server closes a connection whose answer ends short of its length."""
+        """Promise a body and send none, which makes the server close the connection."""
         await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"99")]})
 
 
@@ -72,31 +72,32 @@ class Traffic:
         self.requests: Counter[str] = Counter()
         self.latency = 0.0
         self.weather: Callable[[str], Fault | None] = lambda endpoint: None
-        """Asked about every request that has no fault planned."""
+        """Chooses a fault, or none, for each request that has no fault planned."""
         self._planned: dict[str, list[Fault]] = defaultdict(list)
         self._lasting: dict[str, Fault] = {}
-        self._flowing = asyncio.Event()
-        self._flowing.set()
+        self._answering = asyncio.Event()
+        self._answering.set()
 
     def fail_next(self, endpoint: str, *faults: Fault) -> None:
         self._planned[endpoint] += faults
 
     def fail_all(self, endpoint: str, fault: Fault) -> None:
-        """Until `mend`. `*` is every endpoint."""
+        """Fail every request to the endpoint until `mend` is called. `*` stands for every endpoint."""
         self._lasting[endpoint] = fault
 
     def mend(self) -> None:
+        """Cancel the faults that `fail_next` and `fail_all` set."""
         self._planned.clear()
         self._lasting.clear()
 
     @contextmanager
     def stalled(self) -> Iterator[None]:
         """Requests are counted, but none is answered until the block ends."""
-        self._flowing.clear()
+        self._answering.clear()
         try:
             yield
         finally:
-            self._flowing.set()
+            self._answering.set()
 
     def route(self, endpoint: str, handler: Handler) -> Route:
         async def handle(request: Request) -> Response:
@@ -115,7 +116,7 @@ class Traffic:
             lasting = self._lasting.get(endpoint) or self._lasting.get("*")
             fault = (planned.pop(0) if planned else lasting or self.weather(endpoint)) or Fault()
             response = await handle(request) if fault.after else None
-            await self._flowing.wait()
+            await self._answering.wait()
             if wait := self.latency + fault.delay:
                 await asyncio.sleep(wait)
             if fault.drop:

@@ -22,8 +22,8 @@ _templates = Environment(loader=PackageLoader("lastword.sandbox"), autoescape=Tr
 class Playground:
     world: World
     deliver: Callable[[Tweet], Awaitable[object]]
-    watch: Callable[[Tweet], Awaitable[str]] | None = None
-    """Waits for what the bot makes of a post, and says so in a line."""
+    describe_outcome: Callable[[Tweet], Awaitable[str]] | None = None
+    """Waits until the bot has dealt with a post, and returns a sentence about the outcome."""
     console_url: str | None = None
     notes: dict[str, str] = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ class Playground:
         try:
             await self.deliver(tweet)
         except httpx.HTTPError:
-            self.notes[tweet.id] = "The webhook did not take this one. The bot's poll may still find it."
+            self.notes[tweet.id] = "The webhook did not accept this post. The bot's poll may still find it."
         else:
-            self.notes[tweet.id] = await self.watch(tweet) if self.watch else ""
+            self.notes[tweet.id] = await self.describe_outcome(tweet) if self.describe_outcome else ""
         return RedirectResponse("/?" + urlencode({"who": who}), 303)

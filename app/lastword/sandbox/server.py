@@ -46,7 +46,7 @@ class Sandbox:
         self.llm = Traffic()
         self.playground = Playground(self.world, self.deliver)
         self.webhook_url = ""
-        """Gets every event. Without it, events go where X would send them."""
+        """If set, every event is sent here. Otherwise an event goes to the registered webhook, if subscribed."""
         self.format: Literal["activity", "legacy"] = "activity"
 
     def app(self) -> Starlette:
@@ -106,7 +106,7 @@ class Sandbox:
         return tweet
 
     async def say(self, handle: str, body: str, *, reply_to: Tweet | None = None, quote: Tweet | None = None) -> Tweet:
-        """Someone posts, and X tells the webhook."""
+        """Post as `handle`, and deliver the events to the webhook."""
         return await self.deliver(self.world.post(handle, body, reply_to=reply_to, quote=quote))
 
     async def delete(self, tweet: Tweet) -> None:
@@ -128,7 +128,7 @@ class Sandbox:
 
 @asynccontextmanager
 async def open_sandbox(handle: str = "lastword", sock: socket.socket | None = None) -> AsyncIterator[Sandbox]:
-    """Always on loopback."""
+    """Serve the sandbox on `sock`, or on a free loopback port."""
     sock = sock or bind("127.0.0.1", 0)
     async with httpx.AsyncClient(trust_env=False, timeout=10) as http:
         sandbox = Sandbox(url_of(sock), http, handle)

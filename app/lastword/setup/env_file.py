@@ -13,14 +13,14 @@ from lastword.config.load import MAX_ENV_BYTES
 
 
 def _line(name: str, value: str) -> str:
-    """Bare where that is safe, since Docker's --env-file and `fly secrets import` keep quotes."""
+    """Quote the value only if it needs it, since Docker's --env-file and `fly secrets import` keep quotes."""
     if not re.fullmatch(r"[^\s#'\"\\]+", value):
         value = "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
     return f"{name}={value}\n"
 
 
 def update(path: Path, values: Mapping[str, str]) -> None:
-    """Atomic, and readable by its owner alone."""
+    """Replace the file in one step, with a file that only its owner can read."""
     path, lines, placed = path.resolve(), [], set()
     for binding in parse_stream(io.StringIO(read_text(path, MAX_ENV_BYTES) if path.exists() else "")):
         name, source = (binding.key or "").upper(), binding.original.string

@@ -1,4 +1,4 @@
-"""Catches X's redirect: on localhost, or pasted from a browser on another machine."""
+"""Receives the redirect that ends a sign-in to X, on localhost or pasted from a browser on another machine."""
 
 import asyncio
 import os
@@ -19,14 +19,16 @@ from lastword.x.oauth2 import REDIRECT_URI, Authorization, DeadGrant
 
 
 @asynccontextmanager
-async def awaiting_code(trip: Authorization, tell: Callable[[str], None]) -> AsyncIterator[asyncio.Future[str]]:
+async def awaiting_code(
+    authorization: Authorization, tell: Callable[[str], None]
+) -> AsyncIterator[asyncio.Future[str]]:
     loop, address = asyncio.get_running_loop(), urlsplit(REDIRECT_URI)
     code: asyncio.Future[str] = loop.create_future()
 
-    def offer(url: str) -> str | None:
-        """Returns what was wrong with it. Only X's own refusal ends the wait."""
+    def accept(url: str) -> str | None:
+        """Take the code from the URL, or return what is wrong. After a wrong URL the wait goes on, unless X refused."""
         try:
-            found = trip.code_in(url)
+            found = authorization.code_in(url)
         except UserError as error:
             if isinstance(error, DeadGrant) and not code.done():
                 code.set_exception(error)
@@ -36,7 +38,7 @@ async def awaiting_code(trip: Authorization, tell: Callable[[str], None]) -> Asy
         return None
 
     async def callback(request: Request) -> Response:
-        fault = offer(str(request.url))
+        fault = accept(str(request.url))
         return PlainTextResponse(fault or "Go back to the terminal.", 400 if fault else 200)
 
     def read_pasted() -> None:
@@ -46,7 +48,7 @@ async def awaiting_code(trip: Authorization, tell: Callable[[str], None]) -> Asy
                 loop.call_soon_threadsafe(take_pasted, line.decode(errors="replace"))
 
     def take_pasted(line: str) -> None:
-        if (fault := offer(line)) and not code.done():
+        if (fault := accept(line)) and not code.done():
             tell(fault)
 
     async with AsyncExitStack() as stack:

@@ -16,18 +16,18 @@ class Question:
 
 
 def questions(answers: Mapping[str, str]) -> Iterator[Question]:
-    """`answers` fills as they are given, and decides what is asked next."""
+    """The caller adds each answer to `answers` before taking the next question, which may depend on it."""
     yield Question("X_HANDLE", "The bot's handle, or its profile URL.")
     yield Question("X_API_KEY", f"{_KEYS} > Consumer keys: the API Key. Leave empty to use OAuth 2.0 alone.", True)
     if "X_API_KEY" in answers:
-        yield Question("X_API_SECRET", "Beside it: the API Key Secret.", True)
+        yield Question("X_API_SECRET", "The API Key Secret, shown beside the API Key.", True)
         yield Question(
             "X_ACCESS_TOKEN",
             f"{_KEYS} > Access Token. Generate it as the bot's account, after setting the app's permissions to "
             "Read and write.",
             True,
         )
-        yield Question("X_ACCESS_TOKEN_SECRET", "Beside it: the Access Token Secret.", True)
+        yield Question("X_ACCESS_TOKEN_SECRET", "The Access Token Secret, shown beside the Access Token.", True)
     yield Question("X_BEARER_TOKEN", f"{_KEYS} > Bearer Token, exactly as shown. It registers the webhook.", True)
     yield Question(
         "X_CLIENT_ID",
@@ -35,13 +35,15 @@ def questions(answers: Mapping[str, str]) -> Iterator[Question]:
         "settings. Optional if you gave an access token.",
     )
     if "X_CLIENT_ID" in answers:
-        yield Question("X_CLIENT_SECRET", "Beside it: the Client Secret. Leave empty for a public client.", True)
+        yield Question(
+            "X_CLIENT_SECRET", "The Client Secret, shown beside the Client ID. Leave empty for a public client.", True
+        )
 
     has_key = any(provider.key_setting in answers for provider in PROVIDERS.values())
     if not has_key and "LLM_BASE_URL" not in answers:
         yield Question("LLM_PROVIDER", f"One of {', '.join(PROVIDERS)}. Leave empty for another server.")
         if not (provider := PROVIDERS.get(answers.get("LLM_PROVIDER", "").lower())):
-            yield Question("LLM_BASE_URL", "Its OpenAI-compatible address, usually ending in /v1.")
+            yield Question("LLM_BASE_URL", "The server's OpenAI-compatible address, usually ending in /v1.")
         elif provider.key_setting:
             yield Question(provider.key_setting, "From your provider's dashboard.", True)
     if "LLM_BASE_URL" in answers:

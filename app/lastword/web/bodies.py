@@ -12,7 +12,7 @@ MAX_BODY = 64 * 1024
 
 
 class Body(BaseModel):
-    # With a misspelt "text" ignored, a request to send those words would approve the stored draft instead.
+    # Unknown fields are refused. If a misspelt "text" were ignored, the request would approve the stored draft.
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @classmethod

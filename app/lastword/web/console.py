@@ -21,7 +21,7 @@ _COUNT_UP_TO = 10_000
 
 
 async def page(request: Request, template: str, **context: Any) -> Response:
-    """Every signed-in page shows the banners."""
+    """Render a signed-in page with the bot's status, which the banners on every such page need."""
     site = site_of(request)
     return render(request, template, bot_status=await read_status(site.db, site.settings.policy), **context)
 

@@ -10,22 +10,25 @@ from dataclasses import dataclass, field
 
 from lastword.web.problems import Problem
 
-_FREE = 5
-_LONGEST_LINE = 10
+_FREE_GUESSES = 5
+_MAX_WAIT_SECONDS = 10
 _MEMORY_SECONDS = 900
 _MAX_CLIENTS = 10_000
 
 
 @dataclass
 class _Record:
-    wrong: deque[bytes] = field(default_factory=lambda: deque(maxlen=_FREE))
-    last_wrong: float = 0
-    next_turn: float = 0
+    wrong: deque[bytes] = field(default_factory=lambda: deque(maxlen=_FREE_GUESSES))
+    last_wrong_at: float = 0
+    next_try_at: float = 0
 
 
 class LoginThrottle:
-    """After five wrong tokens, an address gets one try a second. Right tokens wait their turn too, or the
-    speed of the answer would give them away. Repeating a known wrong token is not a new guess."""
+    """After five wrong tokens, an address gets one try a second.
+
+    A right token is delayed too, or a quick answer would reveal that it is right. Repeating a token that is
+    already known to be wrong does not count as a guess.
+    """
 
     def __init__(self) -> None:
         self._records: dict[str, _Record] = {}
@@ -33,22 +36,22 @@ class LoginThrottle:
     async def check(self, client: str, given: str, accepted: Collection[str]) -> bool:
         guess, now = _digest(given), time.monotonic()
         record = self._records.pop(client, None)
-        if record is None or now - record.last_wrong > _MEMORY_SECONDS:
+        if record is None or now - record.last_wrong_at > _MEMORY_SECONDS:
             record = _Record()
         right = any(hmac.compare_digest(guess, _digest(token)) for token in accepted)
-        slowed = len(record.wrong) >= _FREE and guess not in record.wrong
-        wait = max(record.next_turn - now, 0) if slowed else 0
-        if not right and guess not in record.wrong and wait <= _LONGEST_LINE:
+        slowed = len(record.wrong) >= _FREE_GUESSES and guess not in record.wrong
+        wait = max(record.next_try_at - now, 0) if slowed else 0
+        if not right and guess not in record.wrong and wait <= _MAX_WAIT_SECONDS:
             record.wrong.append(guess)
-            record.last_wrong = now
+            record.last_wrong_at = now
         if record.wrong:
             self._records[client] = record
             if len(self._records) > _MAX_CLIENTS:
                 del self._records[next(iter(self._records))]
-        if wait > _LONGEST_LINE:
+        if wait > _MAX_WAIT_SECONDS:
             raise Problem(429, "too_many_guesses", "Too many wrong tokens. Wait a little.", {"Retry-After": "10"})
         if slowed and (wait or not right):
-            record.next_turn = now + wait + 1
+            record.next_try_at = now + wait + 1
             await asyncio.sleep(wait)
         return right
 

@@ -1,4 +1,4 @@
-"""X's webhook. A mention is committed before the 200."""
+"""X's webhook. A mention is committed to the database before X gets its 200."""
 
 import asyncio
 
@@ -18,7 +18,7 @@ from lastword.x.signatures import WebhookKeys
 log = structlog.get_logger()
 
 MAX_BODY = 1024 * 1024
-_PATIENCE = 4
+_STORE_TIMEOUT_SECONDS = 4
 
 
 def _refuse(status: int, code: str, message: str) -> Problem:
@@ -46,7 +46,7 @@ def webhook_route(batcher: Batcher, keys: WebhookKeys) -> Route:
             delivery = read_delivery(body)
             for fields in delivery.malformed:
                 log.warning("malformed event dropped", fields=fields)
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_STORE_TIMEOUT_SECONDS):
                 await batcher.receive(delivery)
         except BadDelivery as error:
             raise _refuse(400, "bad_delivery", str(error)) from None

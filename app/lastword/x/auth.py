@@ -16,7 +16,7 @@ class Credential(httpx.Auth):
     fix: str
     """What to tell the operator when X rejects it."""
     owner_hint: str | None = None
-    """The id of the account that it seems to belong to."""
+    """The id of the account that the credential seems to belong to. X has not confirmed it."""
 
 
 class OAuth1(Credential):

@@ -1,6 +1,6 @@
-"""The one place where X's errors become the four kinds of trouble.
+"""Turns X's errors into the kinds of failure in `core.failures`.
 
-X has reworded each of these at least once and reuses status codes, so the text counts as much as the code.
+X has reworded each of these at least once and reuses status codes, so the text is checked as well as the status.
 """
 
 from collections.abc import Mapping
@@ -42,8 +42,8 @@ _UNDERSTOOD_REFUSALS = (
     "restricted who can reply",
     "crypto addresses",
 )
-_BUCKETS = ("x-rate-limit", "x-user-limit-24hour", "x-app-limit-24hour")
-_DEFAULT_REST = timedelta(seconds=60)
+_LIMIT_HEADERS = ("x-rate-limit", "x-user-limit-24hour", "x-app-limit-24hour")
+_DEFAULT_WAIT = timedelta(seconds=60)
 
 
 def credential_scope(credential: Credential) -> str:
@@ -61,28 +61,28 @@ def rejected(credential: Credential) -> Halted:
 def classify(response: httpx.Response, credential: Credential, endpoint: str) -> Failure:
     status, body = response.status_code, storable(response.text[:1000])
     lowered = body.lower()
-    # A 404 that is not JSON comes from something in front of X, and must not pass for a deleted post.
+    # A 404 that is not JSON comes from a proxy in front of X, and must not be taken for a deleted post.
     if status >= 500 or status == 408 or status < 400 or (status == 404 and not body.lstrip().startswith("{")):
         return Outage(f"X answered {endpoint} with HTTP {status}.")
-    for cause, (marks, fix) in _ACCOUNT_HALTS.items():
-        named = status in (402, 403, 429) and any(mark in lowered for mark in marks)
+    for cause, (phrases, fix) in _ACCOUNT_HALTS.items():
+        named = status in (402, 403, 429) and any(phrase in lowered for phrase in phrases)
         if named or (status == 402 and cause is HaltCause.CREDITS):
             return Halted(ALL_OF_X, cause, fix)
     if status == 401 or "oauth1-permissions" in lowered:
         return rejected(credential)
     if status == 429:
-        return RateLimited(endpoint_scope(credential, endpoint), _rest_until(response.headers))
+        return RateLimited(endpoint_scope(credential, endpoint), _retry_at(response.headers))
     if "duplicate content" in lowered:
         return Duplicate(status, body, understood=True)
-    return Refused(status, body, understood=any(mark in lowered for mark in _UNDERSTOOD_REFUSALS))
+    return Refused(status, body, understood=any(phrase in lowered for phrase in _UNDERSTOOD_REFUSALS))
 
 
-def _rest_until(headers: Mapping[str, str]) -> datetime:
-    """The latest reset among the empty buckets. A 429 that shows quota left still means back off."""
+def _retry_at(headers: Mapping[str, str]) -> datetime:
+    """Wait for the last of the used-up limits to reset. If none is used up, wait for the endpoint's own limit."""
     now = datetime.now(UTC)
-    resets = {bucket: int(value) for bucket in _BUCKETS if (value := headers.get(f"{bucket}-reset", "")).isdecimal()}
-    empty = [reset for bucket, reset in resets.items() if headers.get(f"{bucket}-remaining") == "0"]
+    resets = {limit: int(value) for limit in _LIMIT_HEADERS if (value := headers.get(f"{limit}-reset", "")).isdecimal()}
+    empty = [reset for limit, reset in resets.items() if headers.get(f"{limit}-remaining") == "0"]
     reset = max(empty, default=resets.get("x-rate-limit"))
     if reset is None:
-        return now + _DEFAULT_REST
+        return now + _DEFAULT_WAIT
     return now + timedelta(seconds=min(max(reset - now.timestamp(), 1), 86_400))

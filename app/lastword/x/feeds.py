@@ -35,7 +35,7 @@ class Feeds:
     meter: Meter
 
     async def bookmarks(self, user_id: str, limit: int) -> list[PostEvent]:
-        # At 100 a page X can end early with no token.
+        # With pages of 100, X can stop early and give no token for the next page.
         return await self._newest("/2/users/{}/bookmarks", user_id, limit, limit if limit <= 90 else 50, "owned_read")
 
     async def mentions(self, user_id: str, limit: int) -> list[PostEvent]:
@@ -54,12 +54,12 @@ class Feeds:
     async def search(
         self, query: str, size: int, after: str | datetime, before_id: str | None = None, token: str | None = None
     ) -> Page:
-        """One page, and the token for the next. X takes `since_id` or `start_time`, never both."""
+        """Return one page, and the token for the next. X takes `since_id` or `start_time`, never both."""
         params = _WITH_AUTHORS | after_bound(after) | {"query": query} | ({"until_id": before_id} if before_id else {})
         return await self._page("/2/tweets/search/recent", [], params, size, token)
 
     async def by_id(self, ids: Collection[str]) -> list[PostEvent]:
-        """Those that are gone are left out."""
+        """Posts that are deleted or hidden are left out."""
         params = _FIELDS | {"ids": ",".join(ids)}
         answer = parse(Answer, await self.reader.transport.read(self.meter, "/2/tweets", params=params))
         await charge_for(self.meter, answer, "post_read")
@@ -75,7 +75,7 @@ class Feeds:
         return parse(XList, answer.data)
 
     async def list_members(self, list_id: str) -> list[User]:
-        """The first hundred: each costs as much as two posts. The rest are learnt as they post."""
+        """Read only the first hundred, as each costs as much as two posts. The others are found when they post."""
         answer = await self.reader.find(
             self.meter, "/2/lists/{}/members", list_id, {"max_results": "100"}, may_be_empty=True
         )

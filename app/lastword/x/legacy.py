@@ -46,7 +46,7 @@ class _Edits(Wire):
 
 
 def _or_none(value: Any, validate: Callable[[Any], Any]) -> Any:
-    """A quoted post that cannot be read is looked up later; it must not cost us the mention."""
+    """Drop a malformed quoted post, so that the mention is still read. The quoted post is looked up later."""
     try:
         return validate(value)
     except ValidationError:
@@ -145,7 +145,7 @@ def _revoked(raw: Any) -> Event:
 
 
 def readers(body: dict[str, Any]) -> Iterator[Callable[[], Event]]:
-    """One reader for each event, so that a malformed one does not sink its neighbours."""
+    """Yield one reader for each event, so that the others are still read when one is malformed."""
     # X's docs show this flag as a string, and under two names.
     blocked = str(body.get("user_has_blocked", body.get("is_blocked_by"))).lower() == "true"
     kinds: dict[str, Callable[[Any], Event]] = {

@@ -20,11 +20,11 @@ REDIRECT_URI = "http://localhost:9876/callback"
 READ_SCOPES = ("tweet.read", "users.read", "bookmark.read", "list.read", "block.read", "mute.read", "offline.access")
 WRITE_SCOPE = "tweet.write"
 SCOPE = "x oauth2"
-"""Where this credential's halts are kept."""
+"""The scope under which a halt of this credential is stored."""
 
 
 class DeadGrant(UserError):
-    pass
+    """X refused the sign-in, its code or the refresh token, so the operator has to sign in again."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Tokens(Wire):
 
 @dataclass(frozen=True)
 class Authorization:
-    """One trip to X's consent page."""
+    """The secrets of one sign-in at X's consent page."""
 
     state: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     verifier: str = field(default_factory=lambda: secrets.token_urlsafe(48), repr=False)
@@ -64,7 +64,7 @@ class TokenEndpoint:
     client_id: str
     client_secret: str | None = field(repr=False)
 
-    def consent_url(self, trip: Authorization, scopes: Sequence[str]) -> str:
+    def consent_url(self, authorization: Authorization, scopes: Sequence[str]) -> str:
         base = self.http.base_url
         site = "https://x.com" if base.host in ("api.x.com", "api.twitter.com") else str(base).rstrip("/")
         query = {
@@ -72,14 +72,14 @@ class TokenEndpoint:
             "client_id": self.client_id,
             "redirect_uri": REDIRECT_URI,
             "scope": " ".join(scopes),
-            "state": trip.state,
-            "code_challenge": create_s256_code_challenge(trip.verifier),
+            "state": authorization.state,
+            "code_challenge": create_s256_code_challenge(authorization.verifier),
             "code_challenge_method": "S256",
         }
         return f"{site}/i/oauth2/authorize?{urlencode(query, quote_via=quote)}"
 
-    async def exchange(self, trip: Authorization, code: str) -> Grant:
-        form = {"code": code, "redirect_uri": REDIRECT_URI, "code_verifier": trip.verifier}
+    async def exchange(self, authorization: Authorization, code: str) -> Grant:
+        form = {"code": code, "redirect_uri": REDIRECT_URI, "code_verifier": authorization.verifier}
         return await self._grant({"grant_type": "authorization_code", **form})
 
     async def refresh(self, refresh_token: str) -> Grant:

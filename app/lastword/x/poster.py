@@ -27,7 +27,7 @@ class Poster:
     async def post(
         self, meter: Meter, text: str, reply_to: str | None, exclude: Collection[str], deadline: float
     ) -> str:
-        """Returns the new post's id. `exclude` are the users whom X must not carry into the reply."""
+        """Returns the new post's id. `exclude` holds the ids of users whom X must not tag in the reply."""
         reply: dict[str, Any] = {"in_reply_to_tweet_id": reply_to}
         if exclude:
             reply["exclude_reply_user_ids"] = sorted(exclude)

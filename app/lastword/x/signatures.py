@@ -1,4 +1,4 @@
-"""The CRC answer and the webhook's signatures."""
+"""Answers X's challenge to the webhook (the CRC), and verifies the signatures on its deliveries."""
 
 import base64
 import hmac
@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-# The CRC answer and a signature are the same construction under the same key. A handler that
-# signed anything would hand out the signature of a forged event, so JSON can never be a token.
+# A CRC answer is computed in the same way as a delivery's signature, with the same key. If any token were
+# accepted, anyone could get a forged event signed by sending it as the token. This pattern never matches an event.
 _CRC_TOKEN = re.compile(r"[A-Za-z0-9_+/=-]{1,256}")
 
 
@@ -29,7 +29,7 @@ class WebhookKeys:
         return sign(secret, token.encode())
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
-        """Either header will do, each against its own secret."""
+        """Accept a valid signature in either header. Each header has its own secret."""
         pairs = (
             ("x-twitter-webhooks-signature", self.api_secret),
             ("x-twitter-webhooks-signature-oauth2", self.client_secret),

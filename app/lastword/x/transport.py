@@ -1,4 +1,4 @@
-"""One request to X: permitted, signed, bounded in time, classified, and retried if it only reads."""
+"""Sends requests to X. Each is checked with the meter, signed and given a time limit. Only reads are retried."""
 
 import asyncio
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from lastword.x.auth import Credential
 from lastword.x.errors import classify, credential_scope, endpoint_scope
 
 TIMEOUT = 15.0
-_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 def connect(base_url: str) -> httpx.AsyncClient:
@@ -26,7 +26,7 @@ class Transport:
     credential: Credential
 
     def scopes(self, endpoint: str) -> tuple[str, ...]:
-        """Everything whose wait or halt stops a request to `endpoint`."""
+        """Return the scopes in which a rate limit or a halt stops a request to `endpoint`."""
         return ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint)
 
     async def read(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Transport:
                 raise classify(response, self.credential, endpoint)
         except (httpx.RequestError, TimeoutError) as error:
             detail = f"X did not answer {endpoint}: {type(error).__name__}."
-            raise Outage(detail, maybe_done=not isinstance(error, _NEVER_LEFT)) from error
+            raise Outage(detail, maybe_done=not isinstance(error, _NOT_SENT)) from error
         except (RateLimited, Halted) as failure:
             await meter.report(failure)
             raise

@@ -58,7 +58,10 @@ class WebhookApi:
             params["pagination_token"] = answer.meta.next_token
 
     async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook) -> None:
-        """As the user, since most types are private. X answers in three shapes, so the list is what confirms it."""
+        """Subscribe with the user's credential, since most event types are private.
+
+        X's answer has three possible shapes, so it is not read. Call `subscriptions` to confirm the result.
+        """
         body = {"event_type": event_type, "filter": {"user_id": user_id}, "webhook_id": webhook.id, "tag": "lastword"}
         await user.request(self.meter, "POST", _SUBSCRIPTIONS, json=body)
 

@@ -22,7 +22,7 @@ def either(*names: str) -> AliasChoices:
 
 
 class Wire(BaseModel):
-    """X writes an absent field as null or leaves it out, and means the same."""
+    """The base of X's JSON objects. A null field is treated as a missing one, since X uses both for the same thing."""
 
     @model_validator(mode="before")
     @classmethod
@@ -69,7 +69,7 @@ def _leading_handles(text: str) -> Iterable[re.Match[str]]:
 
 
 def tagged(entities: Iterable[Entities]) -> tuple[tuple[User, ...], tuple[str, ...]]:
-    """Everyone tagged, and the handles that X gave no id for."""
+    """Return the tagged users, and the handles that X gave no id for."""
     mentions = [mention for each in entities for mention in each.mentions]
     known = {m.handle.lower(): User(m.id, m.handle) for m in mentions if re.match(ID_PATTERN, m.id)}
     unknown = {mention.handle.lower() for mention in mentions} - known.keys()

@@ -72,7 +72,7 @@ class DemoDeployment:
     def connect_playground(self) -> None:
         """Make the sandbox's page link to the console, and tell a visitor what became of their post."""
         self._sandbox.playground.console_url = self._url
-        self._sandbox.playground.watch = self._describe_outcome
+        self._sandbox.playground.describe_outcome = self._describe_outcome
 
     async def _describe_outcome(self, mention: Tweet) -> str:
         try:

@@ -1,4 +1,4 @@
-"""What the scripted model says to the companions. It goes by keywords, and makes no pretence of judgement."""
+"""What the scripted model says to the companions. Its answers are chosen by keyword."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def tool_call(name: str, **arguments: object) -> Json:
 
 
 def assist(messages: list[Json]) -> Json:
-    """The assistant's next message: one tool for the question, then its result read back."""
+    """Answer a question with one tool call, and a tool's result with a list of the posts in it."""
     said = messages[-1]["content"]
     if messages[-1]["role"] == "user":
         if person := re.search(r"@(\w+)", said):
@@ -33,7 +33,7 @@ def assist(messages: list[Json]) -> Json:
 
 
 def plan(request: Json) -> Json:
-    """The agenda's longest words, and no second thoughts."""
+    """Search for the agenda's three longest words. When asked for more searches, offer none."""
     words = sorted(dict.fromkeys(re.findall(r"\w{4,}", request["agenda"].lower())), key=len, reverse=True)
     return {"queries": [] if request["already_tried"] else words[:3]}
 

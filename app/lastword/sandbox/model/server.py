@@ -16,7 +16,8 @@ from lastword.sandbox.x.shapes import Json
 
 API_KEY = "sandbox-model-key"
 
-# Their lengths share no factor, so lines that are near each other have at most one part in common.
+# A filler reply takes one phrase from each list. The lists' lengths share no factor, so replies that are
+# written close together have at most one phrase in common and do not count as repeats.
 _PARTS = (
     "The committee|Legal|History|The compiler|My therapist|Production|The intern|Finance|Nobody|Security|Science",
     "has noted|will outlive|ignores|already regrets|predicted|cannot reproduce|admires|forgives|has filed|doubts",
@@ -68,7 +69,7 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.calls: deque[Call] = deque(maxlen=1000)
         self.improvise: Callable[[Call], Answer] = self.filler
-        """Answers whatever has no line planned."""
+        """Answers each call for which `says` has planned no answer."""
         self._planned: deque[Answer] = deque()
         self._fillers = 0
 
@@ -76,16 +77,16 @@ class ScriptedModel:
         self._planned += answers
 
     def filler(self, call: Call) -> Answer:
-        """A harmless line that is never the same twice, or what a companion expects."""
+        """Return a harmless reply that is never the same twice. A companion gets an answer in its own format."""
         if "tools" in call.body:
             return Raw(**companions.assist(call.body["messages"]))
         if "agenda" in call.data:
             return companions.triage(call.data["posts"]) if "posts" in call.data else companions.plan(call.data)
         self._fillers += 1
         choices = [part.split("|") for part in _PARTS]
-        lap = self._fillers // math.prod(map(len, choices))
+        cycle = self._fillers // math.prod(map(len, choices))
         line = " ".join(words[self._fillers % len(words)] for words in choices)
-        return f"{line}. Take {lap}." if lap else f"{line}."
+        return f"{line}. Take {cycle}." if cycle else f"{line}."
 
     async def complete(self, request: Request) -> Response:
         if request.headers.get("authorization") != f"Bearer {API_KEY}":

@@ -20,7 +20,7 @@ class Feeds:
     bookmarks: list[Tweet] = field(default_factory=list)
     followed: list[Account] = field(default_factory=list)
     lists: dict[str, tuple[str, list[Account]]] = field(default_factory=dict)
-    """By id: a name and its members."""
+    """Each list's name and members, by its id."""
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -77,7 +77,7 @@ class Feeds:
 
 
 def _matches(tweet: Tweet, term: str) -> bool:
-    """Words, negation and the few operators that Lastword sends. OR is not understood."""
+    """Understands words, negation and the few operators that Lastword sends, but not OR."""
     match term.split(":"):
         case [_, *_] if term.startswith("-"):
             return not _matches(tweet, term[1:])

@@ -57,7 +57,7 @@ class Keys:
         return caller
 
     def _signed(self, request: Request, credentials: str) -> bool:
-        """RFC 5849, section 3.4."""
+        """Check an OAuth 1.0a signature, as RFC 5849 describes in section 3.4."""
         oauth = {name: unquote(value) for name, value in re.findall(r'(\w+)="([^"]*)"', credentials)}
         given = oauth.pop("oauth_signature", "")
         pairs = sorted((_encode(k), _encode(v)) for k, v in [*oauth.items(), *request.query_params.multi_items()])

@@ -23,8 +23,9 @@ class OAuth2Server:
     confidential: bool = True
     lifetime: int = 7200
     refresh_tokens: dict[str, str] = field(default_factory=dict)
-    """Those not yet spent, with their scopes."""
+    """The refresh tokens that have not been used yet, with their scopes."""
     spent_presented: int = 0
+    """How many requests came with a refresh token that was already used, or unknown."""
     _codes: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def handlers(self) -> dict[str, Handler]:

@@ -101,7 +101,7 @@ class Reads:
         return JSONResponse((self.expand(request, found[:size]) if found else {}) | {"meta": meta})
 
     def expand(self, request: Request, tweets: Sequence[Tweet]) -> Json:
-        """Only the fields and expansions that were asked for."""
+        """Build the answer with only the fields and expansions that the request asked for."""
         fields = set(filter(None, request.query_params.get("tweet.fields", "").split(",")))
         if unknown := fields - _FIELDS:
             raise invalid(f"The `tweet.fields` query parameter value {sorted(unknown)} is not one of the known fields")

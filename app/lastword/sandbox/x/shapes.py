@@ -1,4 +1,4 @@
-"""The world's objects as X writes them."""
+"""The sandbox's accounts, posts and events in X's JSON formats."""
 
 import html
 import re
@@ -46,7 +46,7 @@ def user(account: Account) -> Json:
 
 
 def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:
-    """With `fields`, only those beyond the three that X always sends."""
+    """If `fields` is given, the post has only those and the three that X always sends."""
     body, urls = _shorten(tweet.body)
     text = tweet.prefix + (body if len(body) <= 280 else body[:279] + "…")
     references = (("replied_to", tweet.parent), ("quoted", tweet.quoted), ("retweeted", tweet.reposted))

@@ -36,7 +36,7 @@ class Webhooks:
         }
 
     def url_for(self, event_type: str) -> str | None:
-        """Where X would send such an event."""
+        """Return the URL that X would send such an event to, if any."""
         hook = self.webhook or {"id": None, "valid": False}
         wanted = any(
             (s["event_type"], s["webhook_id"]) == (event_type, hook["id"]) for s in self.subscriptions.values()
@@ -61,13 +61,13 @@ class Webhooks:
         return JSONResponse({"data": self.webhook})
 
     async def revalidate(self, request: Request) -> Response:
-        hook = self._named(request)
+        hook = self._webhook_in_path(request)
         await self._challenge(hook["url"])
         hook["valid"] = True
         return JSONResponse({"data": {"valid": True}})
 
     async def delete(self, request: Request) -> Response:
-        self._named(request)
+        self._webhook_in_path(request)
         self.webhook = None
         return JSONResponse({"data": {"deleted": True}})
 
@@ -96,7 +96,7 @@ class Webhooks:
         self.keys.caller(request, "app")
         return JSONResponse({"data": {"deleted": bool(self.subscriptions.pop(request.path_params["id"], None))}})
 
-    def _named(self, request: Request) -> Json:
+    def _webhook_in_path(self, request: Request) -> Json:
         self.keys.caller(request, "app", "oauth1")
         if not self.webhook or self.webhook["id"] != request.path_params["id"]:
             raise invalid("WebhookIdInvalid")

@@ -25,7 +25,7 @@ class Tweet:
     body: str
     """What its author typed."""
     carried: list[Account]
-    """The handles that X put in front."""
+    """The accounts whose handles X put in front of the text, because this is a reply."""
     typed: list[Account]
     created_at: datetime
     parent: "Tweet | None" = field(default=None, repr=False)
@@ -65,12 +65,12 @@ class World:
         self.bot = self.account(bot_handle)
 
     def next_id(self) -> str:
-        """A snowflake: it grows with time, and is too large for a float to hold."""
+        """Like X's ids, these grow with time and are too large for a float to hold."""
         self._last_id = max(self._last_id + 1, (int(datetime.now(UTC).timestamp() * 1000) - _EPOCH_MS) << 22 | 1)
         return str(self._last_id)
 
     def account(self, handle: str) -> Account:
-        """Made on first use."""
+        """Return the account with this handle, creating it if there is none."""
         if handle.lower() not in self.accounts:
             self.accounts[handle.lower()] = Account(str(900 + len(self.accounts)), handle)
         return self.accounts[handle.lower()]
@@ -122,7 +122,7 @@ class World:
         return repost
 
     def answers_to(self, tweet: Tweet) -> list[Tweet]:
-        """The bot's replies to any version of it."""
+        """Return the bot's replies to any edited version of the post."""
         return self._answers[tweet.first_id]
 
     @property

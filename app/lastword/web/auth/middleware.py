@@ -1,4 +1,4 @@
-"""Refuses a stranger everywhere but the few open paths, so that a new route starts out closed."""
+"""Requires a sign-in or a token on every path that is not listed as open, so a new route is protected by default."""
 
 from collections.abc import Collection
 from urllib.parse import urlencode, urlsplit
@@ -56,11 +56,11 @@ class RequireAuth:
                 raise Problem(*_CROSS_SITE)
             return None
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        also = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
-        if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, also):
+        assistant_token = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
+        if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, assistant_token):
             return None
         if await sign_in.is_signed_in(request):
-            # A browser sends the cookie by itself, whoever's page made the request.
+            # A browser sends the cookie even when another site's page made the request.
             if unsafe and not _same_origin(request):
                 raise Problem(*_CROSS_SITE)
             return None
@@ -72,7 +72,7 @@ class RequireAuth:
 
 
 def _same_origin(request: Request) -> bool | None:
-    """None if the request does not say, as one from a browser always does."""
+    """Returns None if the request has no header that tells. A request from a browser always has one."""
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     if site and site != "same-origin":
         return False

@@ -27,27 +27,27 @@ async def is_signed_in(request: Request) -> bool:
     return cookie is not None and await sign_ins.holds(site_of(request).db, _digest(request, cookie))
 
 
-async def token_is_right(request: Request, given: str, also: str | None = None) -> bool:
+async def token_is_right(request: Request, given: str, other_token: str | None = None) -> bool:
     site = site_of(request)
     throttle: LoginThrottle = request.app.state.throttle
     # Fly's proxy sets this header itself. Anywhere else a client could forge it.
     on_fly = site.settings.fly_app_name and request.headers.get("fly-client-ip")
     client = on_fly or (request.client.host if request.client else "")
-    return await throttle.check(client, given.strip(), [site.operator_token, also or site.operator_token])
+    return await throttle.check(client, given.strip(), [site.operator_token, other_token or site.operator_token])
 
 
 async def sign_in(request: Request) -> Response:
     if request.method != "POST":
         return render(request, "sign_in.html", next=request.query_params.get("next", "/"))
     form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-    return await _admit(request, form.get("token", ""), form.get("next", "/"))
+    return await _start_session(request, form.get("token", ""), form.get("next", "/"))
 
 
 async def enter_demo(request: Request) -> Response:
-    return await _admit(request, request.query_params.get("token", ""), "/")
+    return await _start_session(request, request.query_params.get("token", ""), "/")
 
 
-async def _admit(request: Request, token: str, destination: str) -> Response:
+async def _start_session(request: Request, token: str, destination: str) -> Response:
     if not await token_is_right(request, token):
         return render(request, "sign_in.html", 401, next=destination, wrong=True)
     cookie = secrets.token_urlsafe(32)

@@ -10,7 +10,7 @@ export function remember(element) {
   return element;
 }
 
-/** An open editor or an action under way belongs to the reader, and is never swapped out. */
+/** An open editor or an action under way must not be lost, so its element is never replaced. */
 export function inUse(element) {
   return element.matches("[aria-busy=true]") || element.querySelector("form.editor:not([hidden])") !== null;
 }
@@ -35,7 +35,7 @@ export function noteMovement() {
   movedAt = performance.now();
 }
 
-/** Whether a press may be the tail of one that was meant for a row now gone. */
+/** Whether a press may have been meant for a row that has just been removed. */
 export function justMoved() {
   return performance.now() - movedAt < 600;
 }

@@ -47,7 +47,7 @@ async function run(order) {
   }
 }
 
-/** The saved list is the truth: a run that found nothing leaves the one before it. */
+/** Shows the saved list, because a run that found nothing keeps the previous run's cards. */
 async function restore() {
   const { snapshot, cooldownSeconds } = await get("/api/scout/last");
   rest(cooldownSeconds);
@@ -73,7 +73,7 @@ form.addEventListener("submit", async (event) => {
   const order = { agenda: form.agenda.value, targetCool: Number(form.targetCool.value), bucketSize: Number(form.bucketSize.value), filters };
   [start.disabled, stop.disabled] = [true, false];
   const refusal = await run(order).catch(() => show("progress", "The connection to Lastword was lost."));
-  // Stop also reaches a run that another tab or process has.
+  // Stop also ends a run that another browser tab or process started.
   [start.disabled, stop.disabled] = [false, refusal !== "scout_busy"];
   await Promise.allSettled([restore(), showLog()]);
 });
