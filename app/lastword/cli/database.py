@@ -14,7 +14,6 @@ from lastword.store.opening import open_database
 
 @asynccontextmanager
 async def database(*needs: Need) -> AsyncIterator[tuple[Settings, Database]]:
-
     settings = load_settings(Need.DATABASE, *needs)
     async with open_database(settings.database_url, settings.data_dir) as db:
         yield settings, db

@@ -22,7 +22,6 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
-
         configure_logging("error")
         try:
             uvloop.run(function(*args, **kwargs))

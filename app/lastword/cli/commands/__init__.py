@@ -72,7 +72,7 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "reply": Command("reply:reply", "Send your own reply to a mention, or approve its draft."),
         "status": Command("status:status", "Show how the bot is doing."),
         "pause": Command("status:pause", "Stop drafting and posting, in every process. Mentions wait."),
-        "resume": Command("status:resume", "Undo a pause, and test any halt again."),
+        "resume": Command("status:resume", "Undo a pause, and retry whatever was halted."),
         "forget": Command("forget:forget", "Erase one person's text. Their opt-out stays."),
     },
     "Companions": {

@@ -30,7 +30,6 @@ Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 
 @asynccontextmanager
 async def assistant_session(*, with_model: bool = False) -> AsyncIterator[Assistant]:
-
     async with (
         database() as (settings, db),
         open_credentials(settings, db) as credentials,
@@ -72,7 +71,6 @@ def _list_id(typed: str) -> str | None:
 
 @command
 async def briefing(as_json: AsJson = False) -> None:
-
     async with assistant_session() as assistant:
         result = await assistant.tools.call("briefing", {})
     if "error" in result:
@@ -85,7 +83,6 @@ async def briefing(as_json: AsJson = False) -> None:
 
 @command
 async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out for a conversation.")] = None) -> None:
-
     async def answer(asked: str) -> None:
         async for step in assistant.ask(asked, "terminal"):
             (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
@@ -106,7 +103,6 @@ async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out fo
 async def track(
     handle: Handle = None, list_: Annotated[str | None, typer.Option("--list", help="A list's id or URL.")] = None
 ) -> None:
-
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")
     async with assistant_session() as assistant:

@@ -29,7 +29,6 @@ from lastword.x.transport import Transport
 
 @asynccontextmanager
 async def _open() -> AsyncIterator[tuple[Settings, TokenStore]]:
-
     async with database(Need.OAUTH2) as (settings, db), open_credentials(settings, db) as credentials:
         assert credentials.token_store, "checked by Settings.missing"
         yield settings, credentials.token_store
@@ -40,7 +39,6 @@ async def login(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser here.")] = True,
     read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
 ) -> None:
-
     authorization = Authorization()
     async with _open() as (settings, token_store), awaiting_code(authorization, out.print) as code:
         if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
@@ -64,7 +62,6 @@ async def login(
 
 @command
 async def status(as_json: AsJson = False) -> None:
-
     async with _open() as (_, token_store):
         grant = await token_store.stored()
     expires = datetime.fromtimestamp(grant.expires_at, UTC) if grant and grant.expires_at else None

@@ -18,7 +18,6 @@ async def case(
     post_id: PostId,
     expect: Annotated[str | None, typer.Option(help="reply, skip, hold or opt_out. Default: what happened.")] = None,
 ) -> None:
-
     if expect and expect.lower() not in list(Action):
         raise UserError(f"--expect must be one of {', '.join(Action)}.")
     async with database() as (settings, db):

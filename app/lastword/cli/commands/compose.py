@@ -24,7 +24,6 @@ async def compose(
     topic: Annotated[str, typer.Argument(help="What the post is about.")],
     count: Annotated[int, typer.Option(min=1, max=9, help="How many drafts.")] = 3,
 ) -> None:
-
     if not 0 < len(topic.strip()) <= 1000:
         raise UserError("The topic must be 1 to 1,000 characters.")
     async with database(Need.MODEL) as (settings, db), open_writer(settings) as writer:

@@ -14,7 +14,6 @@ from lastword.setup.doctor import RULES, examine
 
 @command
 async def doctor(as_json: AsJson = False) -> None:
-
     checks, colours = [], {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
     async for check in examine():
         checks.append(check)

@@ -12,6 +12,5 @@ from lastword.operator import controls
 
 @command
 async def forget(handle: Annotated[str, typer.Argument(help="@handle, profile URL or user id.")]) -> None:
-
     async with database() as (_, db):
         out.print(f"Erased the text of {await controls.forget(db, handle)} post(s).")

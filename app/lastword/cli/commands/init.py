@@ -25,7 +25,6 @@ async def init(
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Add or change one.")] = None,
     prompts: Annotated[Path | None, typer.Option(help="Copy the prompts to this folder, for editing.")] = None,
 ) -> None:
-
     existing, problems = read_env_file(ENV_FILE)
     if problems:
         raise BadSettings(problems)
@@ -69,7 +68,6 @@ async def init(
 
 
 def _interview(answers: dict[str, str]) -> None:
-
     for question in questions(answers):
         while question.name not in answers:
             out.print(f"\n{question.where}", style="dim")

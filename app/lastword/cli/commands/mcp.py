@@ -7,6 +7,5 @@ from lastword.cli.runner import command
 
 @command
 async def mcp() -> None:
-
     async with assistant_session() as assistant:
         await serve_stdio(assistant.tools)

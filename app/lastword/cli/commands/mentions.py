@@ -37,7 +37,6 @@ async def skipped(
     as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print every match as CSV.")] = False,
 ) -> None:
-
     status = status or (None if reason else "skipped")
     filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
     query = ListQuery.of(filters | {"limit": str(limit), "cursor": cursor})
@@ -60,7 +59,6 @@ async def show(post_id: PostId, as_json: AsJson = False) -> None:
 
 
 async def print_mention(db: Database, post_id: str, as_json: bool) -> None:
-
     detail = await read_detail(db, post_id)
     if as_json:
         print_json(json_views.detail_json(detail))

@@ -19,7 +19,6 @@ async def reply(
     override_cap: Annotated[bool, typer.Option("--override-cap", help="Approve a draft that breaks the cap.")] = False,
     as_json: AsJson = False,
 ) -> None:
-
     async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
         await actions.reply(post_id_of(post_id), text, override_cap=override_cap)
         await print_mention(db, post_id_of(post_id), as_json)

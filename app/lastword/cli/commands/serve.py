@@ -30,7 +30,6 @@ async def worker() -> None:
 
 
 async def _run_until_stopped(address: tuple[str, int] | None) -> None:
-
     stop = stop_signal()
     settings = load_settings(Need.SERVING)
     if not address and settings.reply_mode == "off":

@@ -24,7 +24,6 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def pause(as_json: AsJson = False) -> None:
-
     async with database() as (settings, db):
         await controls.pause(db)
         await _print_status(settings, db, as_json)
@@ -32,14 +31,12 @@ async def pause(as_json: AsJson = False) -> None:
 
 @command
 async def resume(as_json: AsJson = False) -> None:
-
     async with database() as (settings, db):
         await controls.resume(db)
         await _print_status(settings, db, as_json)
 
 
 async def _print_status(settings: Settings, db: Database, as_json: bool) -> None:
-
     bot_status, counts = await read_status(db, (await as_served(settings, db)).policy), await inbox.counts(db)
     if as_json:
         print_json(json_views.status_json(bot_status) | {"counts": counts})

@@ -7,6 +7,5 @@ from lastword.store import state
 
 @command
 async def token() -> None:
-
     async with database() as (settings, db):
         print(settings.operator_token or await state.generated_token(db))

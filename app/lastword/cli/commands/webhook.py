@@ -27,7 +27,6 @@ Url = Annotated[str | None, typer.Argument(help="The service's public address. D
 
 @asynccontextmanager
 async def _open(*needs: Need) -> AsyncIterator[tuple[Settings, Database, Credentials, Registrar]]:
-
     async with database(Need.BEARER, *needs) as (settings, db), open_credentials(settings, db) as credentials:
         registrar = registrar_for(settings, credentials, db)
         assert registrar, "checked by Settings.missing"
@@ -39,7 +38,6 @@ async def register(
     url: Url = None,
     replace: Annotated[bool, typer.Option("--replace", help="Take the webhook over from another URL.")] = False,
 ) -> None:
-
     async with _open(Need.REPLYING) as (settings, db, credentials, registrar):
         if not (url := webhook_url(url) if url else registrar.own_url):
             raise UserError("Give the service's public address, or set PUBLIC_URL.")
@@ -63,7 +61,6 @@ async def register(
 
 @command
 async def status(as_json: AsJson = False) -> None:
-
     async with _open() as (settings, db, _, registrar):
         found = await registrar.status(settings.x_user_id or await state.bot_id(db))
     if as_json:
@@ -75,7 +72,6 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def remove(url: Url = None) -> None:
-
     async with _open() as (_, _, _, registrar):
         removed = await registrar.remove(url and webhook_url(url))
     out.print(f"Removed the webhook at {inert(removed)}" if removed else "There was no webhook.")

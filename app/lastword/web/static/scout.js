@@ -9,10 +9,10 @@ const get = async (path) => (await fetch(path)).json();
 const LOG_PAGE = 100;
 let logPage = 0;
 
-function rest(seconds) {
+function showCooldown(seconds) {
   start.disabled = seconds > 0;
   start.textContent = seconds > 0 ? `Start in ${seconds} s` : "Start";
-  if (seconds > 0) setTimeout(rest, 1000, seconds - 1);
+  if (seconds > 0) setTimeout(showCooldown, 1000, seconds - 1);
 }
 
 function showQueries(queries) {
@@ -50,7 +50,7 @@ async function run(order) {
 /** Shows the saved list, because a run that found nothing keeps the previous run's cards. */
 async function restore() {
   const { snapshot, cooldownSeconds } = await get("/api/scout/last");
-  rest(cooldownSeconds);
+  showCooldown(cooldownSeconds);
   if (!snapshot) return;
   form.agenda.value ||= snapshot.agenda;
   showQueries(snapshot.queries);

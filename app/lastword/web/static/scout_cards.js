@@ -36,7 +36,7 @@ function render(thread, cool) {
     const answer = await act(card, "/api/interacted", { threadId: thread.id, author: thread.author, ...reply });
     if (!answer.ok) return askForReply();
     [...list.children].filter((other) => other.dataset.author === card.dataset.author).forEach((other) => other.remove());
-    toast(answer.warning ?? `Noted. ${thread.author} rests for 24 hours.`);
+    toast(answer.warning ?? `Noted. Scout will leave ${thread.author} out for 24 hours.`);
   }
   async function dismiss() {
     if ((await act(card, "/api/scout/dismiss", { threadId: thread.id })).ok) card.remove();
