@@ -10,7 +10,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
 		|| $(BIN)/playwright install --only-shell chromium || echo "The browser tests need Chromium: install it, or set CHROMIUM."
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

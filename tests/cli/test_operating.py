@@ -2,6 +2,7 @@ import json
 from importlib.metadata import version
 
 from lastword.sandbox.model.server import verdict
+from tests.support.processes import LASTWORD, run
 
 
 async def test_the_terminal_runs_the_bot_while_serve_holds_the_embedded_database(fleet, tmp_path):
@@ -45,5 +46,5 @@ async def test_the_services_dry_run_binds_a_terminal_whose_settings_differ(rig, 
     assert rig.world.bot_posts == []
 
 
-async def test_the_version_is_printed(fleet):
-    assert (await fleet.run("--version")).out.strip() == version("lastword")
+async def test_the_version_is_printed(tmp_path):
+    assert (await run("--version", folder=tmp_path, program=LASTWORD)).out.strip() == version("lastword")

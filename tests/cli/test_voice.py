@@ -58,7 +58,7 @@ async def test_compose_posts_only_what_is_confirmed_and_only_once(bot, fleet):
     bot.x.fail_next(POST, Fault(503, after=True))
     await fleet.run("compose", "kettles", "--count", "2", typed="2\ny\n")
     (item,) = await eventually(lambda: bot.items(status="replied"))
-    assert [(post.id, post.body, post.parent) for post in bot.world.bot_posts] == [
+    assert [(post.id, post.body, post.parent) for post in bot.read_posts()] == [
         (item["reply_id"], "Salt & kettles.", None)
     ]
     assert (await bot.get(f"/api/engagements/{item['post_id']}"))["cost_usd"] == 0.016

@@ -54,8 +54,9 @@ async def test_expired_text_still_counts_and_is_read_again_only_for_a_draft(bot)
 
 
 async def test_forgetting_erases_one_person_and_keeps_their_opt_out(bot):
-    for who, text in (("ana", "marmalade"), ("bo", "chutney"), ("ana", "stop")):
-        await bot.until(await bot.say(who, f"@lastword {text}"))
+    for who, text in (("ana", "marmalade"), ("bo", "chutney")):
+        await bot.reply_to(await bot.say(who, f"@lastword {text}"))
+    await bot.until(await bot.say("ana", "@lastword stop"))
     assert await controls.forget(bot.site.db, "ana") == 2
     stored = everything_in(bot.database_url)
     assert ("marmalade" in stored, "chutney" in stored) == (False, True)

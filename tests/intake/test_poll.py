@@ -59,6 +59,7 @@ async def test_the_poll_sees_carried_handles_for_what_they_are(rig):
     await rig.start(**POLLING)
     ann = rig.world.post("ann", "@lastword hi")
     assert await rig.outcome(rig.world.post("bo", "same here", reply_to=ann)) == "not_addressed"
+    await rig.reply_to(ann)
 
 
 async def test_a_cursor_that_x_rejects_is_dropped(rig):

@@ -58,6 +58,7 @@ async def test_a_malformed_event_does_not_sink_its_neighbours(bot):
 async def test_nul_and_lone_surrogates_do_not_lose_a_mention(bot, either_format):
     mention = await bot.say("ana", "@lastword a\x00b\ud83d")
     assert (await bot.until(mention, "replied"))["text"] == "@lastword ab\ufffd"
+    await bot.reply_to(mention)
 
 
 async def test_reposts_other_accounts_and_unknown_events_are_acknowledged_and_dropped(bot):
@@ -127,6 +128,7 @@ async def test_the_new_vocabulary_is_read_too(bot):
         event = event.replace(old, new)
     await bot.sandbox.send(event.encode())
     assert (await bot.until(mention, "replied"))["text"] == mention.text
+    await bot.reply_to(mention)
 
 
 async def test_mentions_are_taken_while_x_is_down_and_the_bots_id_unknown(rig):

@@ -36,6 +36,7 @@ async def test_two_operators_and_a_double_click_make_one_reply(reviewing):
     assert sorted(status for status, _ in results) == [200] + [409] * 7
     assert await act(reviewing, mention, "reply") == (409, "already_answered")
     assert reviewing.x.requests[POST] == 1
+    await reviewing.reply_to(mention)
 
 
 async def test_typed_text_overrules_the_cap_and_is_checked_for_length_only(bot):
@@ -60,6 +61,7 @@ async def test_a_draft_made_anyway_is_held_and_needs_the_cap_overridden(bot):
     assert await act(bot, fourth, "reply") == (409, "thread_cap")
     assert len(bot.world.bot_posts) == 3
     assert await act(bot, fourth, "reply", override_cap=True) == (200, "replied")
+    await bot.reply_to(fourth)
 
 
 async def test_approval_works_the_cap_out_again_in_order(reviewing):
@@ -70,6 +72,7 @@ async def test_approval_works_the_cap_out_again_in_order(reviewing):
     assert results == [(200, "replied"), (200, "replied"), (409, "thread_cap")]
     together = await asyncio.gather(*(act(reviewing, mention, "reply") for mention in (four, five)))
     assert sorted(together) == [(200, "replied"), (409, "thread_cap")]
+    assert [post.body for post in reviewing.read_posts()] in (["One.", "Two?", "Four."], ["One.", "Two?", "Five."])
 
 
 async def test_what_is_approved_during_a_pause_waits_and_still_obeys_the_cap(reviewing):
@@ -123,8 +126,9 @@ async def test_a_failure_can_be_retried(bot):
 async def test_reject_and_mark_reviewed_work_in_bulk(bot):
     bot.model.says(verdict("hold"), verdict("skip"))
     mentions = []
-    for who in ("ana", "bo", "cy"):
-        await bot.until(tweet := await bot.say(who, "@lastword hello"))
+    for who, outcome in (("ana", "writer_held"), ("bo", "writer_declined"), ("cy", "replied")):
+        tweet = await bot.say(who, "@lastword hello")
+        assert await bot.outcome(tweet) == outcome
         mentions.append(tweet.id)
     assert (await bot.get("/api/overview"))["counts"] == {"needs_you": 1, "skipped": 1, "replied": 1, "all": 3}
     assert (await bot.post("/api/engagements/review", post_ids=mentions))["changed"] == [mentions[1]]
@@ -202,4 +206,4 @@ async def test_an_edit_does_not_take_a_mention_out_of_the_operators_hands(bot):
     assert (item["reason"], item["draft"], len(bot.model.calls)) == ("edited", "I am so sorry.", 1)
 
     await bot.post(f"/api/engagements/{mention.id}/reply")
-    assert [(reply.parent, reply.body) for reply in bot.world.bot_posts] == [(latest, "I am so sorry.")]
+    assert [(reply.parent, reply.body) for reply in bot.read_posts()] == [(latest, "I am so sorry.")]

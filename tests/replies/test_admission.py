@@ -77,9 +77,11 @@ async def test_opting_out_takes_effect_at_once_and_lasts_until_start(bot, phrase
 
 @pytest.mark.parametrize(("order", "outcome"), [(["stop", "start"], "replied"), (["start", "stop"], "opted_out")])
 async def test_the_highest_post_id_wins_whatever_the_order_of_delivery(bot, order, outcome):
-    for post in reversed([bot.world.post("ana", f"@lastword {word}") for word in order]):
+    earlier, later = (bot.world.post("ana", f"@lastword {word}") for word in order)
+    for post in (later, earlier):
         await bot.sandbox.deliver(post)
     assert await bot.outcome(await bot.say("ana", "@lastword hello")) == outcome
+    assert (await bot.outcome(later) == "replied") == (outcome == "replied")
 
 
 async def test_the_writer_can_opt_someone_out(bot):

@@ -34,9 +34,10 @@ async def test_a_pause_during_drafting_keeps_the_draft_and_outlives_a_restart(bo
         await bot.post("/api/pause")
     draft = (await bot.until(mention, "queued", "paused"))["draft"]
     await bot.start()
-    await bot.until(await bot.say("bo", "@lastword hello"), "queued", "paused")
+    await bot.until(later := await bot.say("bo", "@lastword hello"), "queued", "paused")
     assert (bot.x.requests[POST], len(bot.model.calls)) == (0, 1)
     await bot.post("/api/resume")
+    await bot.reply_to(later)
     assert (await bot.reply_to(mention)).body == draft
 
 
@@ -69,7 +70,8 @@ async def test_at_the_budget_mentions_wait_and_the_overshoot_is_the_work_in_flig
 
 async def test_the_models_tokens_are_charged_at_the_operators_prices(rig):
     await rig.start(LLM_INPUT_USD_PER_MTOK="100", LLM_OUTPUT_USD_PER_MTOK="1000")
-    item = await rig.until(await rig.say("ana", "@lastword hello"), "replied")
+    await rig.reply_to(mention := await rig.say("ana", "@lastword hello"))
+    item = await rig.until(mention)
     units = {cost["item"]: cost["units"] for cost in item["costs"]}
     assert item["cost_usd"] == pytest.approx(0.015 + units["model_input"] / 10_000 + units["model_output"] / 1000)
 

@@ -81,7 +81,8 @@ async def test_only_five_unknown_refusals_in_a_row_halt_the_bot(bot, status):
     bot.x.fail_next(POST, *[unknown] * 4, Fault(), *[unknown] * 4, known, unknown)
     for number in range(11):
         assert not (await bot.get("/api/status"))["halted"]
-        await bot.until(await bot.say(f"user{number}", "@lastword hello"))
+        outcome = await bot.outcome(await bot.say(f"user{number}", "@lastword hello"))
+        assert outcome == ("replied" if number == 4 else "x_refused")
     await bot.until(await bot.say("ana", "@lastword hello"), "queued", "halted")
 
 

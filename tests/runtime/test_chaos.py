@@ -1,6 +1,9 @@
+import pytest
+
 from benchmarks import chaos
 
 
+@pytest.mark.storm
 async def test_a_short_storm_breaks_no_promise(tmp_path):
     counts, broken = await chaos.run(seed=1, mentions=150, folder=tmp_path, processes=2)
     assert broken == []

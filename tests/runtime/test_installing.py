@@ -1,4 +1,3 @@
-import asyncio
 import stat
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from lastword.store.columns import metadata
 from lastword.store.database import Database
 from lastword.store.migrate import NewerSchema, migrate
 from tests.support.postgres import sql
-from tests.support.processes import LASTWORD, environment, run
+from tests.support.processes import LASTWORD, launch, run
 from tests.support.rig import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -30,7 +29,7 @@ def postgres_under(folder):
 async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, database_url):
     (tmp_path / "tmp").mkdir()
     real = {"DATABASE_URL": database_url, "REPLY_MODE": "dry-run", "TMPDIR": str(tmp_path / "tmp")}
-    ran = await run("demo", "--once", folder=tmp_path, settings=real)
+    ran = await run("demo", "--once", folder=tmp_path, settings=real, program=LASTWORD)
     assert ran.code == 0, ran.err
     for line in (
         "lines are scripted",
@@ -82,7 +81,7 @@ async def test_the_wheel_carries_its_prompts_and_migrations(fleet, cluster, tmp_
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     (tmp_path / "site/lastword/prompts/voice.md").write_text("The wheel's own voice.")
     url = cluster.create_empty().replace("postgresql://", "postgres://")
-    await fleet.serve(PYTHONPATH=str(tmp_path / "site"), DATABASE_URL=url)
+    await fleet.serve((LASTWORD, "serve"), PYTHONPATH=str(tmp_path / "site"), DATABASE_URL=url)
     await fleet.reply_to(await fleet.say("ana", "@lastword hello"))
     assert fleet.model.calls[0].body["messages"][0]["content"].startswith("The wheel's own voice.")
 
@@ -124,12 +123,13 @@ async def test_rows_stored_under_the_first_schema_open_after_every_later_migrati
 
 
 async def test_a_worker_alone_answers_what_the_poll_finds(fleet, tmp_path):
-    env = environment(tmp_path, fleet.settings(CATCH_UP_SECONDS="0.5"))
-    worker = await asyncio.create_subprocess_exec(LASTWORD, "worker", cwd=tmp_path, env=env)
+    log = tmp_path / "worker.log"
+    worker = await launch(["worker"], tmp_path, fleet.settings(CATCH_UP_SECONDS="0.5"), stdout=log, stderr=log)
     try:
         await eventually(lambda: fleet.x.requests[MENTIONS], 60)
         mention = fleet.world.post("ana", "@lastword hello")
         await eventually(lambda: fleet.world.answers_to(mention))
+        assert [post.parent for post in fleet.read_posts()] == [mention]
     finally:
         worker.terminate()
         assert await worker.wait() == 0

@@ -1,4 +1,4 @@
-"""Real processes, real signals and the real timings."""
+"""Real processes and real signals. The storm covers the same ground with the real timings."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from lastword.sandbox.faults import Fault, rate_limit
 from lastword.sandbox.server import CHAT, POST
 from lastword.sandbox.x.oauth2 import TOKEN
 from tests.support.postgres import cluster_in
-from tests.support.processes import Fleet
+from tests.support.processes import QuickFleet
 from tests.support.rig import eventually
 
 
@@ -35,15 +35,15 @@ async def test_a_killed_process_loses_nothing_and_repeats_nothing(fleet):
 
 async def test_three_processes_start_together_share_a_429_and_post_one_reply_each(cluster, sandbox, tmp_path):
     sandbox.posting.refuses_duplicates = False
-    async with aclosing(Fleet(sandbox, cluster.create_empty(), tmp_path)) as fleet:
+    async with aclosing(QuickFleet(sandbox, cluster.create_empty(), tmp_path)) as fleet:
         members = await asyncio.gather(*(fleet.serve() for _ in range(3)))
         fleet.x.fail_next(POST, limit := rate_limit(4, remaining=9))
-        await fleet.until(await fleet.say("ana", "@lastword hello"), reason="rate_limited")
+        await fleet.until(first := await fleet.say("ana", "@lastword hello"), reason="rate_limited")
         mentions = [fleet.world.post(f"user{number % 8}", "@lastword hello") for number in range(24)]
         await asyncio.gather(*(sandbox.deliver(m, f"{each.url}/webhooks/x") for m in mentions for each in members))
-        for mention in mentions:
+        for mention in (first, *mentions):
             assert (await fleet.reply_to(mention)).created_at.timestamp() >= int(limit.headers["x-rate-limit-reset"])
-        await eventually(lambda: len(fleet.world.bot_posts) == 25)
+        assert len(fleet.world.bot_posts) == 25
     assert (fleet.x.requests[POST], len(fleet.model.calls)) == (26, 25)
 
 
@@ -71,6 +71,7 @@ async def test_sigterm_lets_a_post_finish_and_the_log_keeps_secrets_and_text_out
     await server.stop()
     assert server.process.returncode == 0
     assert fleet.sql("SELECT status FROM engagements") == [("replied",)]
+    assert [post.parent for post in fleet.read_posts()] == [mention]
 
     log = server.log.read_text()
     lines = {line["event"]: line for line in map(json.loads, log.splitlines())}
@@ -82,8 +83,8 @@ async def test_sigterm_lets_a_post_finish_and_the_log_keeps_secrets_and_text_out
 
 async def test_the_service_rides_out_a_postgres_crash(sandbox, tmp_path):
     with cluster_in(tmp_path) as own:
-        async with aclosing(Fleet(sandbox, own.create_empty(), tmp_path)) as fleet:
-            await fleet.serve()
+        async with aclosing(QuickFleet(sandbox, own.create_empty(), tmp_path)) as fleet:
+            server = await fleet.serve()
             with sandbox.llm.stalled():
                 before = await fleet.say("ana", "@lastword hello")
                 await fleet.until(before, "drafting")
@@ -94,7 +95,8 @@ async def test_the_service_rides_out_a_postgres_crash(sandbox, tmp_path):
             answers += [await fleet.api.get(path) for path in ("/healthz", "/api/engagements")]
             assert [answer.status_code for answer in answers] == [503] * 3
 
-            await asyncio.sleep(2)
+            # The queue's pool tries again after a second, so this is an outage that outlasts its first retry.
+            await eventually(lambda: server.log.read_text().count("error connecting in") > 4)
             await asyncio.to_thread(own.server.start)
             await sandbox.deliver(during)
             for mention in (before, during):

@@ -14,9 +14,9 @@ from lastword.setup.webhook import registrar_for
 async def live(rig, tmp_path, monkeypatch):
     """Registered and healthy. `doctor(...)` gives the failures under changed settings."""
     await rig.start(X_BEARER_TOKEN=rig.sandbox.keys.bearer_token)
-    rig.registrar = registrar_for(rig.site.settings, rig.site.access, rig.site.db)
+    rig.registrar = registrar_for(rig.site.settings, rig.site.credentials, rig.site.db)
     rig.register = lambda url=f"{rig.url}/webhooks/x", replace=False: rig.registrar.register(
-        url, rig.site.access.user, rig.world.bot.id, replace=replace
+        url, rig.site.credentials.user, rig.world.bot.id, replace=replace
     )
     await rig.register()
     monkeypatch.chdir(tmp_path)

@@ -6,7 +6,7 @@ import pytest
 
 from lastword.store.embedded import EmbeddedPostgres
 from tests.support.postgres import sql
-from tests.support.processes import run
+from tests.support.processes import LASTWORD, run
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ async def test_the_installation_and_the_data_may_be_under_a_private_folder(tmp_p
     for folder in package.parent.glob(f"{package.name}*"):
         shutil.copytree(folder, home / "site" / folder.name, ignore=shutil.ignore_patterns("pginstall", "include"))
     settings = {"PYTHONPATH": str(home / "site"), "DATA_DIR": str(home / "data"), "TMPDIR": str(home)}
-    ran = await run("migrate", folder=home, settings=settings)
+    ran = await run("migrate", folder=home, settings=settings, program=LASTWORD)
     assert ran.code == 0, ran.err
     assert (home / "data/postgres/data/postmaster.opts").read_text().startswith(str(home / "site"))
     assert stat.S_IMODE(home.stat().st_mode) == 0o700

@@ -6,6 +6,7 @@ from contextlib import aclosing, contextmanager
 from pathlib import Path
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 from lastword.store.database import Database
 from lastword.store.embedded import EmbeddedPostgres
@@ -34,6 +35,14 @@ class Cluster:
         name = next(self._names)
         sql(self.url, f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url_of(name)
+
+    def drop(self, url):
+        sql(self.url, f"DROP DATABASE {conninfo_to_dict(url)['dbname']} WITH (FORCE)")
+
+    def skip_disk_flushes(self):
+        """For a server whose machine no test will switch off."""
+        sql(self.url, "ALTER SYSTEM SET fsync = off")
+        sql(self.url, "SELECT pg_reload_conf()")
 
     def create_empty(self):
         return self.create("template0")

@@ -2,19 +2,24 @@
 
 import asyncio
 import inspect
-from contextlib import AsyncExitStack
+import ssl
+from contextlib import AsyncExitStack, suppress
+from weakref import WeakSet
 
 import httpx
 
 from lastword.config.load import build_settings
 from lastword.config.settings import Need
-from lastword.replies.timing import Timing
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
+from tests.support.launcher import QUICK
 from tests.support.postgres import sql
 
 TOKEN = "test-operator-token"
-QUICK = Timing(post_deadline=3, settle=0.2, first_retry=0.05, last_retry=0.3, tick=0.1, grace=2)
+NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Tests speak plain HTTP, and loading the certificate authorities costs each new client 20 ms."""
+READ = WeakSet()
+"""The bot's posts that a test has read, through `reply_to`, `outcome` or `read_posts`."""
 
 
 async def eventually(check, seconds=20):
@@ -35,7 +40,9 @@ class Operator:
         self.sandbox, self.world, self.model, self.x = sandbox, sandbox.world, sandbox.model, sandbox.x
         self.say = sandbox.say
         self.database_url = database_url
-        self.api = httpx.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=20)
+        self.api = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=20, verify=NO_AUTHORITIES
+        )
 
     def settings(self, **overrides):
         own = {"DATABASE_URL": self.database_url, "OPERATOR_TOKEN": TOKEN, "CATCH_UP_SECONDS": "0"}
@@ -81,6 +88,8 @@ class Operator:
 
     async def outcome(self, tweet):
         item = await self.until(tweet)
+        if item["status"] == "replied":
+            READ.update(self.world.answers_to(tweet))
         return item["reason"] or item["status"]
 
     async def reply_to(self, tweet, seconds=20):
@@ -88,7 +97,13 @@ class Operator:
         item = await self.until(tweet, "replied", seconds=seconds)
         (reply,) = self.world.answers_to(tweet)
         assert item["reply_id"] == reply.id
+        READ.add(reply)
         return reply
+
+    def read_posts(self):
+        """Everything that the bot's account has posted so far, for a test that checks it all at once."""
+        READ.update(self.world.bot_posts)
+        return list(self.world.bot_posts)
 
     async def converse(self, who, turns, start=None):
         """`who` answers the bot's every reply. Returns their posts."""
@@ -116,7 +131,7 @@ class Rig(Operator):
 
     def __init__(self, sandbox, database_url):
         super().__init__(sandbox, database_url)
-        self._stack = AsyncExitStack()
+        self._stack, self.site = AsyncExitStack(), None
 
     async def start(self, **overrides):
         """Also restarts."""
@@ -126,5 +141,18 @@ class Rig(Operator):
         self.point_at(url_of(sock))
         self.site = await self._stack.enter_async_context(running(settings, sock, QUICK))
 
+    async def finish_ready_work(self):
+        """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""
+
+        async def idle():
+            moving = [item for status in ("queued", "drafting") for item in await self.items(status=status)]
+            return all(item["reason"] for item in moving)
+
+        if self.site and self.site.bot:
+            # Some tests leave the model or X stalled, or the API closed to this client.
+            with suppress(AssertionError, httpx.HTTPError):
+                await eventually(idle, 2)
+
     async def stop(self):
+        self.site = None
         await self._stack.aclose()

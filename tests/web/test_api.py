@@ -6,11 +6,10 @@ from lastword.sandbox.model.server import verdict
 async def test_lists_are_filtered_and_paged_newest_first(bot):
     bot.model.improvise = lambda call: verdict("skip") if "spam" in call.mention else bot.model.filler(call)
     said = [await bot.say(who, f"@lastword {text}") for who in ("ana", "Bo", "cy") for text in ("hello", "spam")]
-    for post in said:
-        await bot.until(post)
+    assert [await bot.outcome(post) for post in said] == ["replied", "writer_declined"] * 3
 
     first = await bot.get("/api/engagements", limit=4)
-    await bot.say("dee", "@lastword late")
+    await bot.reply_to(await bot.say("dee", "@lastword late"))
     second = await bot.get("/api/engagements", limit=4, cursor=first["next"])
     assert [item["post_id"] for item in first["items"] + second["items"]] == [post.id for post in reversed(said)]
     assert second["next"] is None

@@ -9,18 +9,25 @@ from tests.support.rig import TOKEN
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture
-async def page():
-    """A real Chromium: CHROMIUM, the one on PATH, or Playwright's own. Any script or policy error fails the test."""
+@pytest.fixture(scope="session")
+async def browser():
+    """A real Chromium: CHROMIUM, the one on PATH, or Playwright's own."""
     found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     async with async_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = await playwright.chromium.launch(executable_path=found, args=[only_loopback])
-        page, errors = await browser.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-        yield page
+        yield browser
         await browser.close()
+
+
+@pytest.fixture
+async def page(browser):
+    """Has cookies and storage of its own. Any script or policy error fails the test."""
+    page, errors = await browser.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
+    yield page
+    await page.close()
     assert errors == []
 
 

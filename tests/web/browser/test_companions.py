@@ -17,7 +17,7 @@ async def test_the_assistant_briefs_and_answers(bot, page, visit):
     await visit("/assistant")
     await expect(page.locator("#briefing")).to_contain_text("<img src=x> hello")
     await expect(page.locator("#briefing")).to_contain_text("lastword auth login")
-    await bot.until(mention)
+    await bot.reply_to(mention)
     await page.get_by_label("Question").fill("any mentions?")
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("link", name="View on X")).to_have_attribute(

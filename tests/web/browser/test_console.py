@@ -8,9 +8,13 @@ from lastword.sandbox.faults import NO_CREDITS
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import POST
 from tests.support.processes import LASTWORD, environment
+from tests.support.rig import eventually
 
-SETTLING_MS = 700
-"""After a row leaves, presses are ignored for a moment."""
+
+async def settled(page):
+    """After a row leaves, presses are ignored for a moment. This also waits for any action under way."""
+    await eventually(lambda: page.evaluate("import('/static/live.js').then((live) => !live.justMoved())"))
+    await expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
 def button(scope, name):
@@ -89,7 +93,7 @@ async def test_the_keyboard_and_bulk_actions_clear_an_inbox(rig, page, visit):
     for keys, mention in (("jjka", approved), ("d", dismissed)):
         await page.keyboard.type(keys)
         await expect(row(page, mention)).to_have_count(0)
-        await page.wait_for_timeout(SETTLING_MS)
+        await settled(page)
     await page.keyboard.type("e and jade")
     await page.keyboard.press("Control+Enter")
     assert (await rig.reply_to(edited)).body.endswith(". and jade")
@@ -108,7 +112,7 @@ async def test_the_second_half_of_a_double_click_does_not_approve_the_next_draft
     await expect(row(page, first)).to_have_count(0)
     await page.mouse.down(click_count=2)
     await page.mouse.up(click_count=2)
-    await page.wait_for_timeout(SETTLING_MS)
+    await settled(page)
     assert [await rig.outcome(mention) for mention in (first, second)] == ["replied", "review"]
 
 
