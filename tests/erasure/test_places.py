@@ -59,14 +59,14 @@ class Companions:
         await self.rig.sandbox.deliver(next(p for p in self.rig.world.tweets.values() if p.author.handle == handle))
 
     async def feed(self, handle):
-        await self.site.assistant.tools.following.syncer.track_person(handle.lower())
+        await self.site.assistant.tracker().track_person(handle.lower())
         await self.site.assistant.tools.call("high_engagement", {})
         await tracking.track_person(self.site.db, handle.lower(), self.named(handle))
 
     async def list(self, handle):
         account = self.rig.world.account(handle)
         self.rig.sandbox.feeds.lists[account.id] = ("Cooks", [account])
-        await self.site.assistant.tools.following.syncer.track_list(account.id)
+        await self.site.assistant.tracker().track_list(account.id)
         await self.site.assistant.tools.call("high_engagement", {})
         self.rig.sql(f"UPDATE feed_members SET display_name = 'Name of {handle}' WHERE list_id = '{account.id}'")
 

@@ -4,7 +4,7 @@ import pytest
 
 from lastword.scout.rules import Candidate, Drop, Filters, Verdict, why_dropped
 
-SIEVE = Filters(60, dismissed={"2"}, cooling={"bo"})
+SIEVE = Filters(60, hidden_post_ids={"2"}, handles_in_cooldown={"bo"})
 
 
 def post(text="why?", **fields):

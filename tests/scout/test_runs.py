@@ -16,14 +16,14 @@ from tests.support.rig import eventually
 
 
 @pytest.fixture
-async def desk(rig):
+async def app(rig):
     async def start(**settings):
         await rig.start(**rig.scout_only(**settings))
 
-    async def scout(**order):
+    async def scout(**request):
         """A whole run's events, with the cooldown of the one before already over."""
         rig.sql("DELETE FROM scout_last_run")
-        answer = await rig.api.post("/api/scout/run", json={"agenda": "postgres"} | order)
+        answer = await rig.api.post("/api/scout/run", json={"agenda": "postgres"} | request)
         return [json.loads(line) for line in answer.raise_for_status().text.splitlines()]
 
     def fill(count, text="postgres question {n}?", who="user{n}"):
@@ -35,121 +35,121 @@ async def desk(rig):
     assert [endpoint for endpoint in rig.x.requests if not endpoint.startswith("GET")] == []
 
 
-async def test_a_run_refills_to_its_target_and_filtered_posts_never_reach_the_model(desk):
-    desk.fill(40, "postgres remark {n}")
-    parent = desk.world.post("cy", "the parent's words")
-    desk.world.post("ana", "postgres, but why?", reply_to=parent)
-    desk.fill(2)
-    desk.fill(6, "postgres remark")
-    desk.fill(4, "postgres secret? https://example.com")
-    desk.world.post("long", "postgres secret? " + "word " * 100)
-    *events, done = await desk.scout(targetCool=2, bucketSize=5)
+async def test_a_run_refills_to_its_target_and_filtered_posts_never_reach_the_model(app):
+    app.fill(40, "postgres remark {n}")
+    parent = app.world.post("cy", "the parent's words")
+    app.world.post("ana", "postgres, but why?", reply_to=parent)
+    app.fill(2)
+    app.fill(6, "postgres remark")
+    app.fill(4, "postgres secret? https://example.com")
+    app.world.post("long", "postgres secret? " + "word " * 100)
+    *events, done = await app.scout(targetCool=2, bucketSize=5)
 
     assert [event["stage"] for event in events] == ["planning", "searching", "filtering"] + ["triaging", "partial"] * 2
     assert (done["stopReason"], done["coolCount"], len(done["opencodeTurns"])) == ("target", 3, len(events))
     assert done["pipelineCounts"] | {"read": 21, "link": 4, "length": 1} == done["pipelineCounts"]
-    assert done["threads"] == events[-1]["threads"] == (await desk.get("/api/scout/last"))["snapshot"]["threads"]
-    prompts = " ".join(call.prompt for call in desk.model.calls)
+    assert done["threads"] == events[-1]["threads"] == (await app.get("/api/scout/last"))["snapshot"]["threads"]
+    prompts = " ".join(call.prompt for call in app.model.calls)
     assert ("secret" in prompts, "the parent's words" in prompts) == (False, True)
-    assert done["cost"]["usd"] == pytest.approx((await desk.get("/api/status"))["spent_today_usd"]["companions"])
+    assert done["cost"]["usd"] == pytest.approx((await app.get("/api/status"))["spent_today_usd"]["companions"])
 
 
-async def test_a_repeated_run_reads_and_scores_only_what_is_new(desk):
-    desk.fill(50)
-    first = (await desk.scout())[-1]
-    again = (await desk.scout())[-1]
+async def test_a_repeated_run_reads_and_scores_only_what_is_new(app):
+    app.fill(50)
+    first = (await app.scout())[-1]
+    again = (await app.scout())[-1]
     assert (again["cost"]["postsRead"], again["cost"]["modelCalls"], again["coolCount"]) == (0, 0, first["coolCount"])
-    desk.fill(25, who="late{n}")
-    assert (await desk.scout())[-1]["cost"]["postsRead"] == 20
-    desk.model.improvise = lambda call: {"items": []} if "posts" in call.data else {"queries": []}
-    other = (await desk.scout(agenda="another", queries=["postgres"]))[-1]
-    assert (other["stopReason"], desk.sandbox.reads.posts_read) == ("exhausted", 75)
+    app.fill(25, who="late{n}")
+    assert (await app.scout())[-1]["cost"]["postsRead"] == 20
+    app.model.improvise = lambda call: {"items": []} if "posts" in call.data else {"queries": []}
+    other = (await app.scout(agenda="another", queries=["postgres"]))[-1]
+    assert (other["stopReason"], app.sandbox.reads.posts_read) == ("exhausted", 75)
 
 
-async def test_a_run_never_reads_past_its_budget_parents_included(desk):
-    await desk.restart(SCOUT_READ_BUDGET="55")
-    for number, parent in enumerate(desk.fill(90, "a parent")):
-        desk.world.post(f"child{number}", "postgres remark", reply_to=parent)
-    done = (await desk.scout())[-1]
-    assert (done["stopReason"], "budget of 55" in done["message"], desk.sandbox.reads.posts_read) == (
+async def test_a_run_never_reads_past_its_budget_parents_included(app):
+    await app.restart(SCOUT_READ_BUDGET="55")
+    for number, parent in enumerate(app.fill(90, "a parent")):
+        app.world.post(f"child{number}", "postgres remark", reply_to=parent)
+    done = (await app.scout())[-1]
+    assert (done["stopReason"], "budget of 55" in done["message"], app.sandbox.reads.posts_read) == (
         "exhausted",
         True,
         55,
     )
 
 
-async def test_dry_searches_are_replanned_once_and_a_rejected_one_is_dropped(desk):
-    desk.fill(2, "sqlite question?")
-    desk.model.says({"queries": ["min_faves:5", "nothing"]}, {"queries": ["nothing", "sqlite"]})
-    *events, done = await desk.scout()
+async def test_dry_searches_are_replanned_once_and_a_rejected_one_is_dropped(app):
+    app.fill(2, "sqlite question?")
+    app.model.says({"queries": ["min_faves:5", "nothing"]}, {"queries": ["nothing", "sqlite"]})
+    *events, done = await app.scout()
     assert any("rejected the query 'min_faves:5'" in event["message"] for event in events)
     assert (done["stopReason"], done["coolCount"], done["queries"]) == (
         "exhausted",
         2,
         ["min_faves:5", "nothing", "sqlite"],
     )
-    assert (len(desk.model.calls), desk.x.requests[SEARCH]) == (3, 3)
+    assert (len(app.model.calls), app.x.requests[SEARCH]) == (3, 3)
 
 
-async def test_a_failure_is_never_reported_as_exhausted(desk):
-    desk.fill(3)
+async def test_a_failure_is_never_reported_as_exhausted(app):
+    app.fill(3)
     reasons = []
     for traffic, endpoint, fault in [
-        *((desk.x, SEARCH, fault) for fault in (NO_CREDITS, UNAUTHORIZED, OUTAGE)),
-        (desk.sandbox.llm, CHAT, OUTAGE),
-        (desk.x, SEARCH, rate_limit(600)),
+        *((app.x, SEARCH, fault) for fault in (NO_CREDITS, UNAUTHORIZED, OUTAGE)),
+        (app.sandbox.llm, CHAT, OUTAGE),
+        (app.x, SEARCH, rate_limit(600)),
     ]:
         traffic.fail_all(endpoint, fault)
-        *_, error, done = await desk.scout(queries=["postgres"])
+        *_, error, done = await app.scout(queries=["postgres"])
         reasons.append((error["stage"], done["stopReason"]))
         traffic.mend()
     assert reasons == [("error", "terminal_error")] * 4 + [("error", "rate_limited")]
-    await desk.restart(COMPANION_BUDGET_USD="0")
-    done = (await desk.scout())[-1]
+    await app.restart(COMPANION_BUDGET_USD="0")
+    done = (await app.scout())[-1]
     assert (done["stopReason"], "COMPANION_BUDGET_USD" in done["message"]) == ("exhausted", True)
 
 
-async def test_when_x_rejects_every_search_that_is_an_error_and_the_last_list_stays(desk):
-    desk.fill(1)
-    await desk.scout()
-    assert (await desk.scout(agenda="other", queries=["min_faves:1"]))[-1]["stopReason"] == "terminal_error"
-    assert len((await desk.get("/api/scout/last"))["snapshot"]["threads"]) == 1
+async def test_when_x_rejects_every_search_that_is_an_error_and_the_last_list_stays(app):
+    app.fill(1)
+    await app.scout()
+    assert (await app.scout(agenda="other", queries=["min_faves:1"]))[-1]["stopReason"] == "terminal_error"
+    assert len((await app.get("/api/scout/last"))["snapshot"]["threads"]) == 1
 
 
-async def test_an_empty_page_with_a_token_is_not_the_end(desk):
-    desk.fill(2)
-    desk.x.fail_next(SEARCH, Fault(200, {"meta": {"next_token": desk.world.next_id()}}))
-    assert (await desk.scout())[-1]["coolCount"] == 2
+async def test_an_empty_page_with_a_token_is_not_the_end(app):
+    app.fill(2)
+    app.x.fail_next(SEARCH, Fault(200, {"meta": {"next_token": app.world.next_id()}}))
+    assert (await app.scout())[-1]["coolCount"] == 2
 
 
-async def test_a_bad_score_drops_one_card_and_omitted_ids_get_one_repair(desk):
-    ids = [tweet.id for tweet in desk.fill(9)]
+async def test_a_bad_score_drops_one_card_and_omitted_ids_get_one_repair(app):
+    ids = [tweet.id for tweet in app.fill(9)]
 
     def item(index, **changes):
         return companions.triage([{"id": ids[index], "text": "?"}])["items"][0] | changes
 
     bad = [item(index, baitScore=score) for index, score in enumerate([None, 101, "low", True, float("nan")], 1)]
-    desk.model.says({"items": [item(0), *bad, item(6, engage="maybe"), item(0, id="1"), 7]}, {"items": [item(7)]})
-    done = (await desk.scout(queries=["postgres"], targetCool=1))[-1]
+    app.model.says({"items": [item(0), *bad, item(6, engage="maybe"), item(0, id="1"), 7]}, {"items": [item(7)]})
+    done = (await app.scout(queries=["postgres"], targetCool=1))[-1]
     assert {card["id"] for card in done["threads"]} == {ids[0], ids[7]}
-    assert {post["id"] for post in desk.model.calls[1].data["posts"]} == set(ids[7:])
-    assert (done["triageWarning"][:9], len(desk.model.calls)) == ("7 post(s)", 2)
+    assert {post["id"] for post in app.model.calls[1].data["posts"]} == set(ids[7:])
+    assert (done["triageWarning"][:9], len(app.model.calls)) == ("7 post(s)", 2)
 
 
-async def test_one_pass_gives_every_scored_card_or_a_warning(desk):
-    desk.fill(15, "postgres remark")
-    desk.fill(15, "sqlite question?")
-    order = {"agenda": "databases", "queries": ["postgres", "sqlite"]}
-    desk.model.says(Raw("?"), Raw("?"))
-    failed = await desk.post("/api/search", **order)
+async def test_one_pass_gives_every_scored_card_or_a_warning(app):
+    app.fill(15, "postgres remark")
+    app.fill(15, "sqlite question?")
+    request = {"agenda": "databases", "queries": ["postgres", "sqlite"]}
+    app.model.says(Raw("?"), Raw("?"))
+    failed = await app.post("/api/search", **request)
     assert (failed["threads"], "Triage failed" in failed["triageWarning"]) == ([], True)
-    desk.sql("DELETE FROM scout_last_run")
-    found = await desk.post("/api/search", **order)
+    app.sql("DELETE FROM scout_last_run")
+    found = await app.post("/api/search", **request)
     assert (len(found["threads"]), found["triageWarning"][:2], found["lengthFiltered"]) == (20, "10", 0)
     assert {card["engage"] for card in found["threads"]} == {"skip", "priority"}
 
 
-async def test_a_bad_request_names_its_field_and_starts_no_cooldown(desk):
+async def test_a_bad_request_names_its_field_and_starts_no_cooldown(app):
     for field, value in (
         ("agenda", " \0"),
         ("agenda", "a" * 5001),
@@ -157,46 +157,46 @@ async def test_a_bad_request_names_its_field_and_starts_no_cooldown(desk):
         ("targetCool", 0),
         ("targetCool", 21),
     ):
-        answer = await desk.api.post("/api/scout/run", json={"agenda": "postgres", field: value})
+        answer = await app.api.post("/api/scout/run", json={"agenda": "postgres", field: value})
         assert (answer.status_code, answer.json()["message"].split(":")[0]) == (400, field)
-    assert (await desk.get("/api/scout/last")) == {"ok": True, "empty": True, "snapshot": None, "cooldownSeconds": 0}
+    assert (await app.get("/api/scout/last")) == {"ok": True, "empty": True, "snapshot": None, "cooldownSeconds": 0}
 
 
 @pytest.mark.parametrize("ending", ["stop", "closed tab", "kill"])
-async def test_one_run_at_a_time_across_processes_however_it_ends(desk, fleet, ending):
-    desk.fill(3)
-    other = await fleet.serve(**desk.scout_only())
-    desk.sandbox.llm.fail_next(CHAT, Fault(delay=30))
-    order = {"agenda": "postgres", "queries": ["postgres"]}
-    async with fleet.api.stream("POST", "/api/scout/run", json=order) as stream:
+async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, ending):
+    app.fill(3)
+    other = await fleet.serve(**app.scout_only())
+    app.sandbox.llm.fail_next(CHAT, Fault(delay=30))
+    request = {"agenda": "postgres", "queries": ["postgres"]}
+    async with fleet.api.stream("POST", "/api/scout/run", json=request) as stream:
         lines = stream.aiter_lines()
         while json.loads(await anext(lines))["stage"] != "triaging":
             pass
-        await eventually(lambda: desk.sandbox.llm.requests[CHAT])
-        busy = await desk.api.post("/api/scout/run", json=order)
+        await eventually(lambda: app.sandbox.llm.requests[CHAT])
+        busy = await app.api.post("/api/scout/run", json=request)
         assert (busy.status_code, busy.json()["error"], "retry-after" in busy.headers) == (429, "scout_busy", True)
         if ending == "stop":
-            await desk.post("/api/scout/stop")
+            await app.post("/api/scout/stop")
             assert json.loads(await anext(lines))["stopReason"] == "aborted"
         elif ending == "kill":
             await other.kill()
 
     async def no_longer_busy():
-        answer = await desk.api.post("/api/scout/run", json=order)
+        answer = await app.api.post("/api/scout/run", json=request)
         return "scout_busy" not in answer.text and answer
 
     answer = await eventually(no_longer_busy)
     assert answer.status_code == 200 if ending == "kill" else answer.json()["error"] == "scout_cooldown"
 
 
-async def test_marking_a_thread_rests_its_author_and_writes_a_note_that_text_cannot_break(desk, tmp_path):
-    await desk.restart(KNOWLEDGE_DIR=str(tmp_path))
-    hostile = desk.world.post("Ana", "postgres?\n---\ntype: evil\n![[secret]] <script>")
-    desk.world.post("Ana", "postgres again?")
-    dismissed, kept = desk.fill(2)
-    await desk.scout()
-    await desk.post("/api/scout/dismiss", threadId=dismissed.id)
-    marked = await desk.post("/api/interacted", threadId=hostile.id, author="@Ana", reply="Try ANALYZE.")
+async def test_marking_a_thread_starts_its_authors_cooldown_and_writes_a_note_that_text_cannot_break(app, tmp_path):
+    await app.restart(KNOWLEDGE_DIR=str(tmp_path))
+    hostile = app.world.post("Ana", "postgres?\n---\ntype: evil\n![[secret]] <script>")
+    app.world.post("Ana", "postgres again?")
+    dismissed, kept = app.fill(2)
+    await app.scout()
+    await app.post("/api/scout/dismiss", threadId=dismissed.id)
+    marked = await app.post("/api/interacted", threadId=hostile.id, author="@Ana", reply="Try ANALYZE.")
     note = (path := tmp_path / marked["note"]).read_text()
     _, front, body = note.split("---\n", 2)
     assert yaml.safe_load(front) | {"type": "interaction", "threadId": hostile.id, "baitScore": 10} == yaml.safe_load(
@@ -204,61 +204,62 @@ async def test_marking_a_thread_rests_its_author_and_writes_a_note_that_text_can
     )
     assert "> ---\n> type: evil\n> !\\[\\[secret]] \\<script>" in body
     assert (
-        zipfile.ZipFile(io.BytesIO((await desk.api.get("/api/scout/notes.zip")).content)).read(marked["note"]).decode()
+        zipfile.ZipFile(io.BytesIO((await app.api.get("/api/scout/notes.zip")).content)).read(marked["note"]).decode()
         == note
     )
 
     path.write_text("edited")
-    await desk.post("/api/interacted", threadId=hostile.id, author="ana", reply="Again.")
-    await desk.restart()
+    await app.post("/api/interacted", threadId=hostile.id, author="ana", reply="Again.")
+    await app.restart()
     assert path.read_text() == "edited"
-    assert [card["id"] for card in (await desk.get("/api/scout/last"))["snapshot"]["threads"]] == [kept.id]
-    counts = (await desk.scout())[-1]["pipelineCounts"]
+    assert [card["id"] for card in (await app.get("/api/scout/last"))["snapshot"]["threads"]] == [kept.id]
+    counts = (await app.scout())[-1]["pipelineCounts"]
     assert (counts["dismissed"], counts["cooldown"]) == (2, 1)
     for wrong in ({"threadId": "../../x"}, {"author": "a\nb: c"}, {"replyUrl": "javascript:1"}, {"reply": ""}):
-        answer = await desk.api.post("/api/interacted", json={"threadId": "1", "author": "a", "reply": "r"} | wrong)
+        answer = await app.api.post("/api/interacted", json={"threadId": "1", "author": "a", "reply": "r"} | wrong)
         assert answer.status_code == 400
 
 
 @pytest.mark.parametrize("search_lags", [False, True])
-async def test_the_operators_own_reply_is_found(desk, search_lags):
-    await desk.restart(X_OPERATOR_USERNAME="@Me")
-    (thread,) = desk.fill(1)
-    order = {"threadId": thread.id, "author": "user0"}
-    assert (await desk.api.post("/api/interacted", json=order)).json()["error"] == "reply_not_found"
-    reply = desk.world.post("me", "Try ANALYZE.", reply_to=thread)
-    desk.x.fail_next(SEARCH, *[Fault(200, {"meta": {"result_count": 0}})] * search_lags)
-    marked = await desk.post("/api/interacted", **order)
+async def test_the_operators_own_reply_is_found(app, search_lags):
+    await app.restart(X_OPERATOR_USERNAME="@Me")
+    (thread,) = app.fill(1)
+    request = {"threadId": thread.id, "author": "user0"}
+    assert (await app.api.post("/api/interacted", json=request)).json()["error"] == "reply_not_found"
+    reply = app.world.post("me", "Try ANALYZE.", reply_to=thread)
+    if search_lags:
+        app.x.fail_next(SEARCH, Fault(200, {"meta": {"result_count": 0}}))
+    marked = await app.post("/api/interacted", **request)
     assert (marked["reply"], marked["replyUrl"]) == (reply.text, f"https://x.com/me/status/{reply.id}")
 
 
-async def test_the_log_keeps_its_last_thousand_lines_and_read_text_expires(desk):
-    desk.fill(1, "postgres marmalade?")
-    desk.sql("INSERT INTO scout_log (stage, message) SELECT 'note', n FROM generate_series(1, 1000) n")
-    await desk.scout()
-    desk.sql("UPDATE scout_posts SET read_at = now() - interval '25 hours'")
-    await desk.restart()
-    entries = (await desk.post("/api/scout/log", message="mine"))["entries"]
+async def test_the_log_keeps_its_last_thousand_lines_and_read_text_expires(app):
+    app.fill(1, "postgres marmalade?")
+    app.sql("INSERT INTO scout_log (stage, message) SELECT 'note', n FROM generate_series(1, 1000) n")
+    await app.scout()
+    app.sql("UPDATE scout_posts SET read_at = now() - interval '25 hours'")
+    await app.restart()
+    entries = (await app.post("/api/scout/log", message="mine"))["entries"]
     assert (len(entries), [entry["stage"] for entry in entries[-2:]]) == (1000, ["done", "note"])
-    await eventually(lambda: "marmalade" not in everything_in(desk.database_url))
+    await eventually(lambda: "marmalade" not in everything_in(app.database_url))
 
 
-async def test_health_says_what_is_set_and_verify_gives_the_fix(desk):
-    assert await desk.get("/api/health") == {
+async def test_health_says_what_is_set_and_verify_gives_the_fix(app):
+    assert await app.get("/api/health") == {
         "ok": True,
         "bearerToken": True,
         "model": True,
         "operator": False,
         "knowledgeDir": False,
     }
-    assert (await desk.get("/api/session/verify"))["ok"]
+    assert (await app.get("/api/session/verify"))["ok"]
     for fault, fix in ((UNAUTHORIZED, "Copy it again"), (NO_CREDITS, "Buy more")):
-        desk.x.fail_all("*", fault)
-        assert fix in (await desk.get("/api/session/verify"))["message"]
+        app.x.fail_all("*", fault)
+        assert fix in (await app.get("/api/session/verify"))["message"]
 
 
-async def test_the_command_shows_progress_cards_and_cost(desk, tmp_path):
-    desk.fill(1, "postgres \x1b[2J question?")
-    ran = await run("scout", "postgres", "--target", "1", folder=tmp_path, settings=desk.settings(**desk.scout_only()))
+async def test_the_command_shows_progress_cards_and_cost(app, tmp_path):
+    app.fill(1, "postgres \x1b[2J question?")
+    ran = await run("scout", "postgres", "--target", "1", folder=tmp_path, settings=app.settings(**app.scout_only()))
     assert (ran.code, "Searching: postgres" in ran.err, "\\x1b[2J question?" in ran.out) == (0, True, True)
     assert "for 1 posts and 2 model calls" in ran.out

@@ -16,8 +16,8 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from starlette.routing import Router
 from starlette.types import ASGIApp
 
-from lastword.assistant.asking import MEMORY_SECONDS, Assistant
 from lastword.assistant.failures import ToolFailure
+from lastword.assistant.service import MEMORY_SECONDS, Assistant
 from lastword.assistant.tools import Tools
 
 _MAX_TASKS = 200
@@ -49,7 +49,7 @@ def card_json(tools: Tools, url: str) -> dict[str, Any]:
 
 
 class _RecentTasks(InMemoryTaskStore):
-    """Bounded in number and in age, since an answer may quote bookmarks."""
+    """Keeps a limited number of tasks for a limited time, since an answer may quote bookmarks."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -10,11 +10,11 @@ from lastword.core.states import Reason
 Hours = Annotated[float, Field(gt=0, le=100_000, description="Only posts from this many hours back.")]
 
 
-class Nothing(BaseModel):
+class NoArguments(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Limited(Nothing):
+class Limited(NoArguments):
     limit: int = Field(20, ge=1, le=100)
 
 

@@ -1,44 +1,59 @@
-"""What's new. The sources are gathered at once, in code, and one that fails costs a line."""
+"""The briefing. Its sources are read concurrently with no model, and one that fails becomes a note in its section."""
 
 import asyncio
 import hashlib
 from collections.abc import Awaitable
+from dataclasses import dataclass
 
-from lastword.assistant.account import Account
+from lastword.assistant.account_tools import AccountTools
 from lastword.assistant.arguments import Limited, Recent
 from lastword.assistant.failures import EXPECTED, as_failure
-from lastword.assistant.following import Following
+from lastword.assistant.feed_tools import FeedTools
 from lastword.assistant.store import briefed
 from lastword.core.formatting import Json
 from lastword.store.database import Database
 
-PATIENCE = 8
-_READ, _SHOWN = 10, 3
+SOURCE_TIMEOUT_SECONDS = 8
+_ITEMS_READ = 10
+_ITEMS_SHOWN = 3
 
 
-async def gather(db: Database, account: Account, following: Following) -> Json:
+@dataclass(frozen=True)
+class _Section:
+    title: str
+    source: Awaitable[Json]
+    posts_field: str
+    """The field of the source's result that holds the posts."""
+    if_empty: str = ""
+
+
+async def gather(db: Database, account: AccountTools, feed: FeedTools) -> Json:
     async def needs_you() -> Json:
-        return {"items": await account.needs_operator(_READ)}
+        return {"items": await account.needs_operator(_ITEMS_READ)}
 
-    few = Limited(limit=_READ)
-    sources: dict[str, tuple[Awaitable[Json], str, str]] = {
-        "Mentions": (account.mentions(few), "mentions", "No mentions."),
-        "Bookmarks": (account.bookmarks(few), "bookmarks", "No bookmarks."),
-        "Notable": (following.high_engagement(Recent.model_validate({"limit": _READ})), "tweets", ""),
-        "Needs you": (needs_you(), "items", "Nothing needs you."),
-    }
-    results = await asyncio.gather(*(_attempt(source) for source, _, _ in sources.values()))
-    stored = await briefed.digests_by_section(db)
-    sections = []
-    for (title, (_, key, if_none)), result in zip(sources.items(), results, strict=True):
-        posts, before = result.get(key, []), stored.get(title, [])
-        items = sorted((_item(post, _digest(post) not in before) for post in posts), key=lambda item: not item["new"])
-        note = result.get("error") or result.get("warning") or (None if posts else result.get("message", if_none))
-        sections.append({"title": title, "items": items[:_SHOWN], "more": len(items[_SHOWN:]), "note": note})
+    limited = Limited(limit=_ITEMS_READ)
+    sections = [
+        _Section("Mentions", account.mentions(limited), "mentions", "No mentions."),
+        _Section("Bookmarks", account.bookmarks(limited), "bookmarks", "No bookmarks."),
+        _Section("Notable", feed.high_engagement(Recent.model_validate({"limit": _ITEMS_READ})), "tweets"),
+        _Section("Needs you", needs_you(), "items", "Nothing needs you."),
+    ]
+    results = await asyncio.gather(*(_result_or_error(section.source) for section in sections))
+    last_time = await briefed.digests_by_section(db)
+    shown, this_time = [], {}
+    for section, result in zip(sections, results, strict=True):
+        posts, seen = result.get(section.posts_field, []), last_time.get(section.title, [])
+        items = sorted((_item(post, _digest(post) not in seen) for post in posts), key=lambda item: not item["new"])
+        note = result.get("error") or result.get("warning")
+        if not note and not posts:
+            note = result.get("message", section.if_empty)
+        shown.append(
+            {"title": section.title, "items": items[:_ITEMS_SHOWN], "more": len(items[_ITEMS_SHOWN:]), "note": note}
+        )
         if "error" not in result:
-            stored[title] = list(map(_digest, posts))
-    await briefed.save(db, stored)
-    return {"sections": sections}
+            this_time[section.title] = [_digest(post) for post in posts]
+    await briefed.save(db, this_time)
+    return {"sections": shown}
 
 
 def as_text(briefing: Json) -> str:
@@ -48,20 +63,22 @@ def as_text(briefing: Json) -> str:
         for item in section["items"]:
             lines.append(f"  {'*' if item['new'] else '-'} @{item['author']}: {item['text']}")
             lines.append(f"    {item['note'] + ' ' if item['note'] else ''}{item['url']}")
-        lines += [f"  and {section['more']} more"] if section["more"] else []
-        lines += [f"  {section['note']}"] if section["note"] else []
+        if section["more"]:
+            lines.append(f"  and {section['more']} more")
+        if section["note"]:
+            lines.append(f"  {section['note']}")
     return "\n".join(lines[1:])
 
 
-async def _attempt(source: Awaitable[Json]) -> Json:
+async def _result_or_error(source: Awaitable[Json]) -> Json:
     try:
-        return await asyncio.wait_for(source, PATIENCE)
+        return await asyncio.wait_for(source, SOURCE_TIMEOUT_SECONDS)
     except EXPECTED as error:
         return {"error": str(as_failure(error))}
 
 
 def _digest(post: Json) -> str:
-    """Enough to know a post again, without storing which ones are bookmarked."""
+    """A short hash is enough to recognise a post, and does not reveal which posts are bookmarked."""
     return hashlib.sha256(post["id"].encode()).hexdigest()[:6]
 
 

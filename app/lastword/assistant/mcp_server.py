@@ -52,7 +52,7 @@ def http_app(tools: Tools, public_host: str | None) -> ASGIApp:
     server, security = _server(tools), TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        # Stateless, so nothing needs to outlive the request.
+        # The server is stateless, so nothing needs to outlive the request.
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True, security_settings=security)
         async with manager.run():
             await manager.handle_request(scope, receive, send)

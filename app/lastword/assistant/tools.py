@@ -1,4 +1,4 @@
-"""The one table of tools, which every face serves."""
+"""The table of tools that MCP, A2A, the console and the commands all use."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from lastword.assistant import arguments, briefing
-from lastword.assistant.account import Account
+from lastword.assistant.account_tools import AccountTools
 from lastword.assistant.failures import EXPECTED, ToolFailure, as_failure
-from lastword.assistant.following import Following
+from lastword.assistant.feed_tools import FeedTools
 from lastword.core.formatting import Json
 from lastword.core.validation import describe
 from lastword.store.database import Database
@@ -27,8 +27,7 @@ class Tool:
 
 
 class Tools:
-    def __init__(self, db: Database, account: Account, following: Following) -> None:
-        self.following = following
+    def __init__(self, db: Database, account: AccountTools, feed: FeedTools) -> None:
         self.table = {
             "bookmarks": Tool("The account's bookmarks, newest first.", arguments.Limited, account.bookmarks),
             "mentions": Tool(
@@ -37,20 +36,20 @@ class Tools:
                 account.mentions,
             ),
             "my_timeline": Tool("The account's home timeline.", arguments.Limited, account.my_timeline),
-            "person_recent": Tool("A tracked person's posts, newest first.", arguments.Person, following.person_recent),
+            "person_recent": Tool("A tracked person's posts, newest first.", arguments.Person, feed.person_recent),
             "list_digest": Tool(
-                "A tracked list: its members, latest summary and top posts.", arguments.OneList, following.list_digest
+                "A tracked list: its members, latest summary and top posts.", arguments.OneList, feed.list_digest
             ),
             "high_engagement": Tool(
                 "The feed's posts with the most likes, reposts and replies.",
                 arguments.Recent,
-                following.high_engagement,
+                feed.high_engagement,
             ),
             "skipped": Tool("Mentions that the bot left unanswered, and why.", arguments.Skips, account.skipped),
             "briefing": Tool(
                 "What's new: mentions, bookmarks, notable posts and what needs the operator. For open questions.",
-                arguments.Nothing,
-                lambda _: briefing.gather(db, account, following),
+                arguments.NoArguments,
+                lambda _: briefing.gather(db, account, feed),
             ),
         }
 

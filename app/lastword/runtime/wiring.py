@@ -7,12 +7,13 @@ from datetime import timedelta
 
 from lastword.account.credentials import Credentials, open_credentials
 from lastword.account.identity import Identity
-from lastword.assistant.account import Account
-from lastword.assistant.asking import Assistant
-from lastword.assistant.following import Following
+from lastword.assistant.account_tools import AccountTools
+from lastword.assistant.feed_sync import FeedSync
+from lastword.assistant.feed_tools import FeedTools
+from lastword.assistant.service import Assistant
 from lastword.assistant.store import feed
-from lastword.assistant.syncing import Syncer
 from lastword.assistant.tools import Tools
+from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
 from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
@@ -104,16 +105,20 @@ async def open_assistant(
     async with AsyncExitStack() as stack:
         if settings.feed_database_url:
             theirs = await stack.enter_async_context(aclosing(Database(settings.feed_database_url, pool_size=2)))
-            following = Following(feed.Feed(theirs, feed.TWITTER_FEED), None)
+            feed_tools, tracker = FeedTools(feed.Feed(theirs, feed.TWITTER_FEED), None), None
         else:
-            syncer = Syncer(
-                db, through(credentials.app or credentials.user), meter, timedelta(minutes=settings.feed_fresh_minutes)
-            )
-            stack.push_async_callback(syncer.aclose)
-            following = Following(feed.Feed(db, feed.OWN), syncer)
-        account = Account(db, through(credentials.user), through(credentials.oauth2), settings.x_user_id)
+            transport = credentials.app or credentials.user
+            sync = FeedSync(db, through(transport), meter, timedelta(minutes=settings.feed_fresh_minutes))
+            stack.push_async_callback(sync.aclose)
+            feed_tools = FeedTools(feed.Feed(db, feed.OWN), sync)
+            tracker = Tracker(db, Reader(transport) if transport else None, meter)
+        account = AccountTools(db, through(credentials.user), through(credentials.oauth2), settings.x_user_id)
         yield Assistant(
-            Tools(db, account, following), model, meter, Prompts(settings.prompts_dir).required("assistant.md")
+            Tools(db, account, feed_tools),
+            tracker,
+            model,
+            meter,
+            Prompts(settings.prompts_dir).required("assistant.md"),
         )
 
 

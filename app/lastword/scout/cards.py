@@ -1,4 +1,4 @@
-"""The list of cards, which outlives a reload and a restart."""
+"""Scored posts as the cards that clients show, and the last list of them, which is kept across restarts."""
 
 from collections.abc import Iterable, Sequence
 
@@ -28,12 +28,13 @@ def card(scored: Scored) -> Json:
 
 
 def best_first(scored: Iterable[Scored]) -> list[Json]:
-    return [
-        card(each)
-        for each in sorted(
-            scored, key=lambda s: (not s.verdict.cool, s.verdict.engage != "priority", s.verdict.bait, -int(s.post.id))
-        )
-    ]
+    """Cool threads come first, then those marked `priority`, then the lowest bait score, then the newest."""
+
+    def rank(each: Scored) -> tuple[bool, bool, float, int]:
+        verdict = each.verdict
+        return not verdict.cool, verdict.engage != "priority", verdict.bait, -int(each.post.id)
+
+    return [card(each) for each in sorted(scored, key=rank)]
 
 
 async def save(db: Database, agenda: str, queries: Sequence[str], scored: Iterable[Scored]) -> None:
@@ -45,8 +46,8 @@ async def snapshot(db: Database) -> Json | None:
     if not (saved := await last_run.saved_list(db)):
         return None
     scored = await searches.scores(db, saved.agenda, saved.post_ids)
-    dismissed, cooling = await interactions.hidden(db)
-    shown = (s for s in scored.values() if s.post.id not in dismissed and s.post.handle.lower() not in cooling)
+    hidden, cooling = await interactions.hidden_post_ids(db), await interactions.handles_in_cooldown(db)
+    shown = (s for s in scored.values() if s.post.id not in hidden and s.post.handle.lower() not in cooling)
     return {
         "savedAt": moment(saved.saved_at),
         "agenda": saved.agenda,

@@ -14,45 +14,45 @@ from lastword.core.posts import post_url
 from lastword.scout.store.interactions import Interaction
 
 
-def name_of(done: Interaction) -> str:
+def name_of(interaction: Interaction) -> str:
     """The id is digits only, so the name cannot leave its folder."""
-    return f"interactions/{done.at.astimezone(UTC):%F}-{done.post_id}.md"
+    return f"interactions/{interaction.at.astimezone(UTC):%F}-{interaction.post_id}.md"
 
 
 def _quoted(text: str | None, otherwise: str) -> str:
-    """With the marks that could embed, link or run something made plain."""
+    """Returns a block quote, with the Markdown that could embed, link or run something escaped."""
     plain = re.sub(r"[\\<\[`]|%(?=%)", r"\\\g<0>", inert(text))
     return "\n".join(f"> {line}" for line in plain.splitlines()) or otherwise
 
 
-def markdown(done: Interaction) -> str:
-    verdict = done.verdict
+def markdown(interaction: Interaction) -> str:
+    verdict = interaction.verdict
     front = {
-        "threadId": done.post_id,
-        "url": post_url(done.post_id, done.handle),
-        "author": f"@{done.handle}",
-        "interactedAt": moment(done.at),
+        "threadId": interaction.post_id,
+        "url": post_url(interaction.post_id, interaction.handle),
+        "author": f"@{interaction.handle}",
+        "interactedAt": moment(interaction.at),
         "baitScore": verdict and verdict.bait,
         "engage": verdict and verdict.engage,
         "flags": verdict.flags if verdict else [],
     }
-    # JSON is YAML, and keeps each value on its line.
+    # JSON is valid YAML, and it keeps each value on one line.
     lines = ["---", "type: interaction", *(f"{name}: {json.dumps(value)}" for name, value in front.items()), "---"]
     sections = {
-        "Post": _quoted(done.text, "The text is not kept; follow the url."),
+        "Post": _quoted(interaction.text, "The text is not kept; follow the url."),
         "Summary": _quoted(verdict.summary if verdict else None, "None."),
-        "Reply": "\n\n".join(filter(None, [_quoted(done.reply, ""), done.reply_url])),
+        "Reply": "\n\n".join(filter(None, [_quoted(interaction.reply, ""), interaction.reply_url])),
     }
     return "\n".join(lines) + "".join(f"\n\n## {title}\n\n{body}" for title, body in sections.items()) + "\n"
 
 
-def write(folder: Path, done: Interaction) -> bool:
-    """False if the note is there already: the operator may have edited it."""
-    path = folder / name_of(done)
+def write(folder: Path, interaction: Interaction) -> bool:
+    """Returns False and writes nothing if the note exists, because the operator may have edited it."""
+    path = folder / name_of(interaction)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as note:
-            note.write(markdown(done))
+            note.write(markdown(interaction))
     except FileExistsError:
         return False
     return True
@@ -60,6 +60,6 @@ def write(folder: Path, done: Interaction) -> bool:
 
 def as_zip(interactions: Iterable[Interaction]) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for done in interactions:
-            archive.writestr(name_of(done), markdown(done))
+        for interaction in interactions:
+            archive.writestr(name_of(interaction), markdown(interaction))
     return buffer.getvalue()

@@ -16,7 +16,7 @@ class Candidate:
     id: str
     handle: str
     text: str | None
-    """None once it has expired."""
+    """This is None once the text has expired."""
     created_at: datetime
     parent_id: str | None = None
     self_reply: bool = False
@@ -39,6 +39,7 @@ class Verdict:
 
     @property
     def cool(self) -> bool:
+        """Whether the thread is worth showing to the operator."""
         return self.engage in ("priority", "consider") and self.bait <= MAX_COOL_BAIT
 
 
@@ -58,15 +59,16 @@ class Drop(StrEnum):
 class Filters:
     max_chars: int
     drop_articles: bool = True
-    dismissed: Collection[str] = ()
-    cooling: Collection[str] = ()
-    """Lower-case handles of those whom the operator answered in the last day."""
+    hidden_post_ids: Collection[str] = ()
+    handles_in_cooldown: Collection[str] = ()
+    """The lower-case handles of the people whom the operator answered in the last day."""
 
 
 _ON_X = r"(?:(?:www|mobile)\.)?(?:x|twitter)\.com"
 _ARTICLE = re.compile(rf"https?://{_ON_X}/\w+/article/", re.IGNORECASE)
 # Media and quoted posts are links to X itself.
 _OUTBOUND = re.compile(rf"https?://(?!(?:{_ON_X}|pic\.(?:x|twitter)\.com)/)", re.IGNORECASE)
+# Matches "1/17", "(1/n)" or a thread emoji, but not a fraction such as "1/2 of" or "1/4 cup".
 _OPENER = re.compile(
     r"^[(\[]?1\s?/\s?(?:[2-4](?![\w/])(?!\s+(?:the|as|an?|cups?|miles?|inch|hours?|days?|way|price|off|done)\b)"
     r"|(?:[5-9]|[1-9][0-9]|[nNxX?])(?![\w/])|(?=\s[^\d\s]|[)\]]))(?!\s+of\b)"
@@ -79,8 +81,8 @@ def why_dropped(post: Candidate, filters: Filters, seen: Collection[str] = ()) -
     body = re.sub(r"^(?:@\w+\s+)+", "", text).strip()
     checks = {
         Drop.SEEN: post.id in seen,
-        Drop.DISMISSED: post.id in filters.dismissed,
-        Drop.COOLDOWN: post.handle.lower() in filters.cooling,
+        Drop.DISMISSED: post.id in filters.hidden_post_ids,
+        Drop.COOLDOWN: post.handle.lower() in filters.handles_in_cooldown,
         Drop.SELF_REPLY: post.self_reply,
         Drop.ARTICLE: filters.drop_articles and (post.article or _ARTICLE.search(text)),
         Drop.LINK: _OUTBOUND.search(text),

@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from lastword.core.errors import UserError
 from lastword.core.formatting import Json
 from lastword.llm.structured import BadAnswer
 from lastword.scout import cards
-from lastword.scout.judge import Judge
+from lastword.scout.model_calls import ModelCalls
 from lastword.scout.requests import Search
 from lastword.scout.rules import Candidate, Drop, Filters, why_dropped
-from lastword.scout.store import interactions, searches
+from lastword.scout.search_pages import SearchPages
+from lastword.scout.store import run_log, searches
 from lastword.scout.store.searches import Scored
-from lastword.scout.supply import Supply
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
 
-_MAX_PLAN = 8
+_MAX_SAVED_QUERIES = 8
+_SINGLE_PASS_BUCKET = 20
 
 
 class StopReason(StrEnum):
@@ -32,18 +34,19 @@ class StopReason(StrEnum):
 @dataclass
 class Run:
     db: Database
-    order: Search
+    request: Search
     filters: Filters
-    supply: Supply
-    judge: Judge
+    pages: SearchPages
+    model: ModelCalls
     meter: CompanionMeter
     emit: Callable[[Json], None]
     queries: list[str] = field(default_factory=list)
     waiting: list[Candidate] = field(default_factory=list)
-    """Past the filters, and not yet scored."""
+    """The posts that passed the filters and are not yet scored."""
     scored: list[Scored] = field(default_factory=list)
     dropped: Counter[Drop] = field(default_factory=Counter)
     unscored: int = 0
+    triage_error: str | None = None
     _seen: set[str] = field(default_factory=set)
     _turns: list[Json] = field(default_factory=list)
 
@@ -51,78 +54,88 @@ class Run:
     def cool(self) -> list[Scored]:
         return [each for each in self.scored if each.verdict.cool]
 
-    async def to_target(self) -> tuple[StopReason, str]:
-        order, replanned = self.order, False
-        # Cool threads from earlier runs count, but what has been posted since is always looked at.
-        known = await self._begin()
+    async def find_cool_threads(self) -> tuple[StopReason, str]:
+        request, replanned = self.request, False
+        # Cool threads from earlier runs count towards the target, but newer posts are always read and scored.
+        read_before = await self._plan()
         earlier, self.waiting = self.waiting, []
-        for query in known:
-            await self._read_page(of=query)
-        while self.waiting and len(self.cool) >= order.target_cool:
-            await self.triage(order.bucket_size)
+        for query in read_before:
+            await self._read_page(query)
+        while self.waiting and len(self.cool) >= request.target_cool:
+            await self._triage(request.bucket_size)
         self.waiting += earlier
 
-        while len(self.cool) < order.target_cool:
-            while len(self.waiting) < order.bucket_size and not self.supply.dry and await self._read_page():
-                pass
+        while len(self.cool) < request.target_cool:
+            await self._fill_bucket()
             if self.waiting:
-                await self.triage(order.bucket_size)
-            elif not self.supply.affords_a_page():
-                return StopReason.EXHAUSTED, f"The run's budget of {self.supply.budget} posts is spent."
+                await self._triage(request.bucket_size)
+            elif not self.pages.can_afford_a_page():
+                return StopReason.EXHAUSTED, f"The run's budget of {self.pages.budget} posts is spent."
             elif replanned:
-                self.supply.check_something_was_searched()
-                return StopReason.EXHAUSTED, "The searches have nothing more."
+                self.pages.check_something_was_searched()
+                return StopReason.EXHAUSTED, "The searches have no more results."
             else:
                 replanned = True
                 await self._replan()
         return StopReason.TARGET, f"Found {len(self.cool)} cool thread(s)."
 
-    async def gather_once(self) -> None:
-        """One page of each query."""
-        await self._begin()
+    async def search_once(self) -> tuple[StopReason, str]:
+        """Reads one page of each query and scores one bucket. A failed triage is kept in `triage_error`."""
+        await self._plan()
         for query in self.queries:
-            await self._read_page(of=query)
-        self.supply.check_something_was_searched()
+            await self._read_page(query)
+        self.pages.check_something_was_searched()
+        try:
+            if self.waiting:
+                await self._triage(_SINGLE_PASS_BUCKET)
+        except UserError as error:
+            self.triage_error = f"Triage failed. {error}"
+        self.unscored += len(self.waiting)
+        return StopReason.EXHAUSTED, "One pass is done."
 
-    async def triage(self, size: int) -> None:
+    async def save_final_list(self, reason: StopReason) -> None:
+        """A run that was cut short before it found anything does not replace the last list."""
+        if self.cool or (reason is StopReason.EXHAUSTED and self.pages.pages_read):
+            await cards.save(self.db, self.request.agenda, self.queries, self.cool)
+
+    async def _triage(self, size: int) -> None:
         bucket = self.waiting[:size]
-        await self.tell("triaging", f"Scoring {len(bucket)} post(s).")
-        verdicts = await self.judge.triage(self.order.agenda, bucket, await self.supply.parents(bucket))
+        await self.report("triaging", f"Scoring {len(bucket)} post(s).")
+        verdicts = await self.model.triage(self.request.agenda, bucket, await self.pages.parents(bucket))
         async with self.db.transaction() as tx:
-            await searches.save_scores(tx, self.order.agenda, verdicts)
+            await searches.save_scores(tx, self.request.agenda, verdicts)
         self.waiting = self.waiting[size:]
         self.unscored += len(bucket) - len(verdicts)
-        await self._keep([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])
+        await self._add_scored([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])
 
-    async def tell(self, stage: str, message: str, **more: object) -> None:
-        event = self.event(stage, message)
-        at = event["at"]
+    async def report(self, stage: str, message: str, **more: object) -> None:
+        event = self._event(stage, message)
         status = "failed" if stage == "error" else "completed"
         self._turns.append(
-            {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": at}
+            {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": event["at"]}
         )
         self.emit(event | more)
-        await interactions.log(self.db, stage, message)
+        await run_log.add(self.db, stage, message)
 
-    def event(self, stage: str, message: str) -> Json:
+    def _event(self, stage: str, message: str) -> Json:
         return {
             "stage": stage,
             "message": message,
             "at": datetime.now(UTC).isoformat(),
-            "candidates": min(len(self.waiting), self.order.bucket_size),
+            "candidates": min(len(self.waiting), self.request.bucket_size),
             "coolCount": len(self.cool),
             "queries": list(self.queries),
             "cost": {
                 "usd": float(self.meter.spent),
-                "postsRead": self.supply.posts_read,
-                "modelCalls": self.judge.calls,
+                "postsRead": self.pages.posts_read,
+                "modelCalls": self.model.count,
             },
         }
 
-    def outcome(self, reason: StopReason, message: str) -> Json:
-        counts = {"read": self.supply.posts_read, "scored": len(self.scored), "cool": len(self.cool)}
-        return self.event("done", message) | {
-            "bucketSize": self.order.bucket_size,
+    def done_event(self, reason: StopReason, message: str) -> Json:
+        counts = {"read": self.pages.posts_read, "scored": len(self.scored), "cool": len(self.cool)}
+        return self._event("done", message) | {
+            "bucketSize": self.request.bucket_size,
             "stopReason": reason,
             "threads": cards.best_first(self.cool),
             "pipelineCounts": counts | {cause: self.dropped[cause] for cause in Drop},
@@ -132,44 +145,52 @@ class Run:
             "opencodeTurns": self._turns,
         }
 
-    async def _begin(self) -> list[str]:
-        """Returns the queries that have been run before. An agenda is planned once, so that its cursors hold."""
-        agenda = self.order.agenda
-        queries = self.order.queries or await searches.plan(self.db, agenda)
+    async def _plan(self) -> list[str]:
+        """Returns the queries that have been run before. An agenda is planned once, so that its cursors are reused."""
+        agenda = self.request.agenda
+        queries = self.request.queries or await searches.plan(self.db, agenda)
         if not queries:
-            await self.tell("planning", "Planning searches.")
-            if not (queries := await self.judge.plan(agenda)):
+            await self.report("planning", "Planning searches.")
+            if not (queries := await self.model.plan(agenda)):
                 raise BadAnswer("The model planned no searches.")
             await searches.save_plan(self.db, agenda, queries)
-        return await self._add(queries)
+        return await self._add_queries(queries)
 
     async def _replan(self) -> None:
-        await self.tell("planning", "The searches ran dry. Planning others.")
-        await self._add(await self.judge.plan(self.order.agenda, self.queries))
-        if not self.order.queries:
-            await searches.save_plan(self.db, self.order.agenda, self.queries[-_MAX_PLAN:])
+        await self.report("planning", "The searches have no more results, so Scout is planning others.")
+        await self._add_queries(await self.model.plan(self.request.agenda, self.queries))
+        if not self.request.queries:
+            await searches.save_plan(self.db, self.request.agenda, self.queries[-_MAX_SAVED_QUERIES:])
 
-    async def _add(self, queries: Sequence[str]) -> list[str]:
-        known = []
+    async def _add_queries(self, queries: Sequence[str]) -> list[str]:
+        read_before = []
         for query in dict.fromkeys(queries):
             self.queries.append(query)
-            earlier, run_before = await self.supply.add(query)
-            await self._sift(earlier)
-            known += [query] * run_before
-        return known
+            if await self.pages.add_query(query):
+                read_before.append(query)
+            await self._filter(await self.pages.read_earlier(query))
+        return read_before
 
-    async def _read_page(self, of: str | None = None) -> bool:
-        """False if the budget does not allow one. The parents of waiting replies have first call on it."""
-        reserved = sum(bool(post.parent_id) for post in self.waiting)
-        if not self.supply.affords_a_page(reserved):
+    async def _fill_bucket(self) -> None:
+        while len(self.waiting) < self.request.bucket_size and not self.pages.exhausted:
+            if not await self._read_page(self.pages.next_query):
+                return
+
+    async def _read_page(self, query: str) -> bool:
+        """Returns False if the budget does not allow a page, after setting aside reads for waiting replies' parents."""
+        reserved = len([post for post in self.waiting if post.parent_id])
+        if not self.pages.can_afford_a_page(reserved):
             return False
-        await self.tell("searching", f"Searching: {of or self.supply.next_query}")
-        found, before = await self.supply.page(reserved, of), self.dropped.total()
-        await self._sift(found)
-        await self.tell("filtering", f"Read {len(found)} post(s); the filters dropped {self.dropped.total() - before}.")
+        await self.report("searching", f"Searching: {query}")
+        found = await self.pages.read_page(query, reserved)
+        before = self.dropped.total()
+        await self._filter(found)
+        await self.report(
+            "filtering", f"Read {len(found)} post(s); the filters dropped {self.dropped.total() - before}."
+        )
         return True
 
-    async def _sift(self, found: Sequence[Candidate]) -> None:
+    async def _filter(self, found: Sequence[Candidate]) -> None:
         survivors = []
         for post in found:
             if cause := why_dropped(post, self.filters, self._seen):
@@ -177,18 +198,18 @@ class Run:
             else:
                 survivors.append(post)
             self._seen.add(post.id)
-        cached = await searches.scores(self.db, self.order.agenda, [post.id for post in survivors])
+        cached = await searches.scores(self.db, self.request.agenda, [post.id for post in survivors])
         self.waiting += [post for post in survivors if post.id not in cached]
-        await self._keep(list(cached.values()))
+        await self._add_scored(list(cached.values()))
 
-    async def _keep(self, new: Sequence[Scored]) -> None:
+    async def _add_scored(self, new: Sequence[Scored]) -> None:
         if not new:
             return
         self.scored += new
         cool = [each for each in new if each.verdict.cool]
         if cool:
-            await cards.save(self.db, self.order.agenda, self.queries, self.cool)
+            await cards.save(self.db, self.request.agenda, self.queries, self.cool)
         others = cards.best_first(each for each in new if not each.verdict.cool)
-        await self.tell(
+        await self.report(
             "partial", f"{len(cool)} of {len(new)} are cool.", threads=cards.best_first(cool), others=others
         )

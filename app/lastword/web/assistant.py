@@ -51,12 +51,12 @@ async def agent_card(request: Request) -> Response:
 
 
 async def show_page(request: Request) -> Response:
-    """The briefing costs money, so the page's script asks for it once; the page itself is fetched often."""
+    """The briefing costs money, so the page's script asks for it once, and it is not part of the page."""
     return await page(request, "assistant.html")
 
 
 async def briefing(request: Request) -> Response:
-    result = await site_of(request).assistant.tools.call("briefing", {})
+    result = await site_of(request).assistant.briefing()
     return JSONResponse(result, 502 if "error" in result else 200)
 
 

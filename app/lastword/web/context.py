@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from starlette.requests import HTTPConnection
 
 from lastword.account.credentials import Credentials
-from lastword.assistant.asking import Assistant
+from lastword.assistant.service import Assistant
 from lastword.config.settings import Settings
 from lastword.core.errors import Declined
 from lastword.operator.actions import REPLIES_OFF

@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 
 from lastword.core.errors import BadInput, CodedError, NotFound, UserError
 from lastword.core.validation import describe
-from lastword.scout.service import NotNow
+from lastword.scout.errors import TryLater
 from lastword.store.database import UNAVAILABLE
 from lastword.web.rendering import render
 
@@ -29,7 +29,7 @@ def as_problem(error: Exception) -> Problem:
             return error
         case ValidationError():
             return Problem(400, "bad_request", describe(error))
-        case NotNow():
+        case TryLater():
             return Problem(429, error.code, str(error), {"Retry-After": str(error.retry_after)})
         case CodedError():
             status = 400 if isinstance(error, BadInput) else 404 if isinstance(error, NotFound) else 409

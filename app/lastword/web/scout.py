@@ -12,15 +12,15 @@ from starlette.types import Receive, Scope, Send
 
 from lastword.core.errors import UserError
 from lastword.core.formatting import Json, moment
-from lastword.scout import cards, interacting, notes, requests
-from lastword.scout.store import interactions
+from lastword.scout import cards, notes, requests
+from lastword.scout.store import interactions, run_log
 from lastword.web.bodies import MAX_BODY, post
 from lastword.web.console import page
 from lastword.web.context import site_of
 
 
 class _Events(StreamingResponse):
-    """NDJSON. However the response ends, the events are closed, which stops a run that nobody is watching."""
+    """Streams NDJSON. The events are closed however the response ends, which stops a run that nobody is watching."""
 
     def __init__(self, events: AsyncGenerator[Json]) -> None:
         lines = (json.dumps(event) + "\n" async for event in events)
@@ -54,7 +54,7 @@ async def dismiss(request: Request) -> Response:
 
 async def last(request: Request) -> Response:
     site = site_of(request)
-    snapshot, cooldown = await cards.snapshot(site.db), await site.scout.cooldown()
+    snapshot, cooldown = await cards.snapshot(site.db), await site.scout.cooldown_seconds()
     return JSONResponse({"ok": True, "empty": snapshot is None, "snapshot": snapshot, "cooldownSeconds": cooldown})
 
 
@@ -62,20 +62,19 @@ async def log(request: Request) -> Response:
     db = site_of(request).db
     if request.method == "POST":
         entry = requests.LogEntry.model_validate_json(await request.body())
-        await interactions.log(db, entry.stage, entry.message)
+        await run_log.add(db, entry.stage, entry.message)
     return JSONResponse(
-        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await interactions.log_lines(db)]}
+        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await run_log.oldest_first(db)]}
     )
 
 
 async def interacted(request: Request) -> Response:
-    return JSONResponse(
-        await interacting.mark(site_of(request).scout, requests.Interacted.model_validate_json(await request.body()))
-    )
+    body = requests.Interacted.model_validate_json(await request.body())
+    return JSONResponse(await site_of(request).scout.mark_interacted(body))
 
 
 async def notes_zip(request: Request) -> Response:
-    archive = notes.as_zip(await interactions.interactions(site_of(request).db))
+    archive = notes.as_zip(await interactions.oldest_first(site_of(request).db))
     return Response(
         archive, media_type="application/zip", headers={"Content-Disposition": 'attachment; filename="notes.zip"'}
     )
@@ -93,11 +92,8 @@ async def configured(request: Request) -> Response:
 
 
 async def verify(request: Request) -> Response:
-    """One paid read, since only that shows whether there are credits."""
-    site = site_of(request)
     try:
-        x = site.scout.x()
-        await x.reader.user(x.meter, site.settings.x_operator_username or site.settings.x_handle or "X")
+        await site_of(request).scout.verify_token()
     except UserError as error:
         return JSONResponse({"ok": False, "error": getattr(error, "cause", "unverified"), "message": str(error)})
     return JSONResponse({"ok": True, "message": "X accepts the bearer token."})

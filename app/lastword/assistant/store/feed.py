@@ -16,6 +16,7 @@ from sqlalchemy import (
     column,
     exists,
     func,
+    or_,
     select,
     table,
 )
@@ -71,11 +72,28 @@ class FeedList:
 
 
 @dataclass(frozen=True, slots=True)
+class Member:
+    username: str
+    display_name: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     date: str
     type: str | None
     title: str | None
     content: str | None
+
+
+def _feed_post(row: Row[*tuple[Any, ...]]) -> FeedPost:
+    metrics = Metrics(
+        likes=int(row.like_count),
+        retweets=int(row.retweet_count),
+        replies=int(row.reply_count),
+        quotes=int(row.quote_count),
+        impressions=int(row.impression_count),
+    )
+    return FeedPost(row.id, row.username, row.display_name, row.text, row.created_at, row.synced_at, metrics)
 
 
 @dataclass(frozen=True)
@@ -85,60 +103,72 @@ class Feed:
 
     async def knows(self, handle: str) -> bool:
         posts, people, members = self.layout.posts.c, self.layout.people.c, self.layout.members.c
-        named = (posts.username, func.lower(people.username), func.lower(members.username))
-        return any((await self._read(select(*(exists().where(name == handle) for name in named))))[0])
+        usernames = (posts.username, func.lower(people.username), func.lower(members.username))
+        (row,) = await self._read(select(or_(*(exists().where(name == handle) for name in usernames)).label("known")))
+        return bool(row.known)
+
+    async def lists_holding(self, handle: str) -> set[str]:
+        member = self.layout.members.c
+        return {row.list_id for row in await self._read(select(member.list_id).where(member.username == handle))}
 
     async def by_person(self, handle: str, hours: float | None, limit: int) -> list[FeedPost]:
         return await self._posts(hours, limit, self.layout.posts.c.username == handle, ranked=False)
 
     async def top(self, hours: float, limit: int, within: FeedList | None = None) -> list[FeedPost]:
-        members = self.layout.members.c
-        among = select(func.lower(members.username)).where(cast(members.list_id, Text) == (within and within.id))
-        return await self._posts(hours, limit, *([self.layout.posts.c.username.in_(among)] if within else []))
+        if within is None:
+            return await self._posts(hours, limit)
+        member = self.layout.members.c
+        usernames = select(func.lower(member.username)).where(cast(member.list_id, Text) == within.id)
+        return await self._posts(hours, limit, self.layout.posts.c.username.in_(usernames))
 
     async def lists(self) -> list[FeedList]:
         c = self.layout.lists.c
-        rows = await self._read(
-            select(cast(c.id, Text), c.file_id, c.name, c.description, c.member_count).order_by(c.name)
-        )
-        return [FeedList(id_, slug or "", name or "", *rest) for id_, slug, name, *rest in rows]
+        query = select(cast(c.id, Text).label("id"), c.file_id, c.name, c.description, c.member_count)
+        return [
+            FeedList(row.id, row.file_id or "", row.name or "", row.description, row.member_count)
+            for row in await self._read(query.order_by(c.name))
+        ]
 
-    async def members(self, of: FeedList) -> list[tuple[str, str | None]]:
+    async def members(self, of: FeedList) -> list[Member]:
         c = self.layout.members.c
-        rows = await self._read(
-            select(c.username, c.display_name).where(cast(c.list_id, Text) == of.id).order_by(c.username)
-        )
-        return [(username, name) for username, name in rows]
+        query = select(c.username, c.display_name).where(cast(c.list_id, Text) == of.id).order_by(c.username)
+        return [Member(row.username, row.display_name) for row in await self._read(query)]
 
     async def summary(self, of: FeedList) -> Summary | None:
         if self.layout.summaries is None:
             return None
         c = self.layout.summaries.c
-        latest = select(cast(c.report_date, Text), c.report_type, c.title, c.content).where(c.list_id == of.slug)
-        rows = await self._read(
-            latest.order_by(c.report_date.desc().nulls_last(), c.generated_at.desc().nulls_last()).limit(1)
-        )
-        return Summary(*rows[0]) if rows else None
+        query = select(cast(c.report_date, Text).label("date"), c.report_type, c.title, c.content)
+        latest_first = (c.report_date.desc().nulls_last(), c.generated_at.desc().nulls_last())
+        rows = await self._read(query.where(c.list_id == of.slug).order_by(*latest_first).limit(1))
+        return next((Summary(row.date, row.report_type, row.title, row.content) for row in rows), None)
 
     async def _posts(
-        self, hours: float | None, limit: int, *which: ColumnElement[bool], ranked: bool = True
+        self, hours: float | None, limit: int, *conditions: ColumnElement[bool], ranked: bool = True
     ) -> list[FeedPost]:
         c, people, members = self.layout.posts.c, self.layout.people.c, self.layout.members.c
-        # Our own counts are never null, and bare columns are what its index is built on.
-        likes, reposts, replies, *rest = (c[n] if self.layout is OWN else func.coalesce(c[n], 0) for n in _COUNTS)
-        name = func.coalesce(
-            *(
-                select(source.display_name).where(func.lower(source.username) == c.username).limit(1).scalar_subquery()
-                for source in (people, members)
-            )
-        )
-        times = [cast(c[each], DateTime(timezone=True)) for each in ("created_at", "synced_at")]
-        chosen = select(cast(c.tweet_id, Text), c.username, name, c.text, *times, likes, reposts, replies, *rest)
+        # Our own counts are never null, and `coalesce` would stop Postgres from using our index on their sum.
+        counts = {name: c[name] if self.layout is OWN else func.coalesce(c[name], 0) for name in _COUNTS}
+        display_names = [
+            select(source.display_name).where(func.lower(source.username) == c.username).limit(1).scalar_subquery()
+            for source in (people, members)
+        ]
+        created_at = cast(c.created_at, DateTime(timezone=True))
+        query = select(
+            cast(c.tweet_id, Text).label("id"),
+            c.username,
+            func.coalesce(*display_names).label("display_name"),
+            c.text,
+            created_at.label("created_at"),
+            cast(c.synced_at, DateTime(timezone=True)).label("synced_at"),
+            *(count.label(name) for name, count in counts.items()),
+        ).where(*conditions)
         if hours:
-            chosen = chosen.where(times[0] >= datetime.now(UTC) - timedelta(hours=hours))
-        order = [(likes + reposts + replies).desc()] if ranked else []
-        rows = await self._read(chosen.where(*which).order_by(*order, times[0].desc(), c.tweet_id.desc()).limit(limit))
-        return [FeedPost(row[0], row[1], row[2], row[3], row[4], row[5], Metrics(*map(int, row[6:]))) for row in rows]
+            query = query.where(created_at >= datetime.now(UTC) - timedelta(hours=hours))
+        if ranked:
+            query = query.order_by((counts["like_count"] + counts["retweet_count"] + counts["reply_count"]).desc())
+        rows = await self._read(query.order_by(created_at.desc(), c.tweet_id.desc()).limit(limit))
+        return [_feed_post(row) for row in rows]
 
     async def _read(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         local = {

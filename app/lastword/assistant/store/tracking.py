@@ -3,15 +3,17 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import delete, literal, select, union, union_all, update
+from sqlalchemy import Column, Table, delete, literal, select, union, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.assistant.store.feed import FeedList
 from lastword.assistant.store.tables import feed_lists, feed_members, feed_people, feed_posts
 from lastword.core.posts import PostEvent, User
 from lastword.store.database import Database, Executor
+
+_PROGRESS = ("newest_id", "synced_at", "page_token", "top_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,32 +23,22 @@ class Source:
     name: str
     """A person's lower-case handle, or a list's name."""
     newest_id: str | None
-    """Everything up to here has been read."""
+    """Every post up to this one has been read."""
     synced_at: datetime | None
     page_token: str | None
-    """Where a sync that was cut short goes on, and the newest post that it read."""
+    """Where an unfinished sync continues."""
     top_id: str | None
+    """The newest post that an unfinished sync has read."""
 
 
 async def sources(db: Executor) -> list[Source]:
-    people, lists = feed_people.c, feed_lists.c
-    both = union_all(
-        select(
-            literal("person"),
-            people.id,
-            people.username,
-            people.newest_id,
-            people.synced_at,
-            people.page_token,
-            people.top_id,
-        ),
-        select(literal("list"), lists.id, lists.name, lists.newest_id, lists.synced_at, lists.page_token, lists.top_id),
-    )
-    return [Source(*row) for row in await db.execute(both)]
+    def progress(table: Table) -> list[Column[Any]]:
+        return [table.c[name] for name in _PROGRESS]
 
-
-async def lists_holding(db: Executor, handle: str) -> set[str]:
-    return set((await db.execute(select(feed_members.c.list_id).where(feed_members.c.username == handle))).scalars())
+    people = select(literal("person").label("kind"), feed_people.c.id, feed_people.c.username.label("name"))
+    lists = select(literal("list").label("kind"), feed_lists.c.id, feed_lists.c.name)
+    both = union_all(people.add_columns(*progress(feed_people)), lists.add_columns(*progress(feed_lists)))
+    return [Source(**row) for row in (await db.execute(both)).mappings()]
 
 
 async def track_person(db: Executor, handle: str, user: User) -> None:
@@ -91,7 +83,7 @@ async def add_members(db: Executor, list_id: str, users: Sequence[User]) -> None
 
 
 async def untrack(db: Database, source: Source) -> None:
-    """Posts that no other source accounts for go too."""
+    """Also deletes the posts whose authors are no longer tracked through any source."""
     async with db.transaction() as tx:
         if source.kind == "person":
             await tx.execute(delete(feed_people).where(feed_people.c.id == source.id))
@@ -103,7 +95,7 @@ async def untrack(db: Database, source: Source) -> None:
 
 
 async def save_posts(db: Executor, seen: Sequence[tuple[str, PostEvent]]) -> None:
-    """Each with its author's lower-case handle. An edit replaces the versions before it."""
+    """Each post comes with its author's lower-case handle. An edit replaces the versions before it."""
     rows = {
         each.post.id: {
             "tweet_id": each.post.id,
@@ -131,6 +123,6 @@ async def drop_posts(db: Executor, ids: Collection[str]) -> None:
 
 
 async def save_progress(db: Executor, source: Source) -> None:
-    kept = feed_people if source.kind == "person" else feed_lists
-    progress = {name: getattr(source, name) for name in ("newest_id", "synced_at", "page_token", "top_id")}
-    await db.execute(update(kept).where(kept.c.id == source.id).values(**progress))
+    table = feed_people if source.kind == "person" else feed_lists
+    progress = {name: getattr(source, name) for name in _PROGRESS}
+    await db.execute(update(table).where(table.c.id == source.id).values(**progress))

@@ -1,18 +1,15 @@
 """`lastword briefing`, `ask`, `track` and `untrack`. None needs a webhook or the right to post."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Annotated
 
 import typer
 
 from lastword.account.credentials import open_credentials
-from lastword.assistant.asking import Assistant
 from lastword.assistant.briefing import as_text
-from lastword.assistant.store import tracking
-from lastword.assistant.syncing import Syncer
+from lastword.assistant.service import Assistant
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
@@ -20,10 +17,9 @@ from lastword.cli.terminal import ask, err, out, print_json
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.posts import parse_handle
-from lastword.erasure import places as erasure
+from lastword.erasure.expiry import keep_expiring
 from lastword.llm.client import open_model
 from lastword.runtime.wiring import open_assistant
-from lastword.store.database import UNAVAILABLE
 
 Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 
@@ -35,26 +31,9 @@ async def assistant_session(*, with_model: bool = False) -> AsyncIterator[Assist
         open_credentials(settings, db) as credentials,
         open_model(settings.model if with_model else None) as model,
         open_assistant(settings, db, credentials, model) as assistant,
+        keep_expiring(db, settings.retention),
     ):
-        # Someone who uses only these commands has no `serve` running to expire old text.
-        async def keep_expiring() -> None:
-            while True:
-                await asyncio.sleep(60)
-                with suppress(*UNAVAILABLE):
-                    await erasure.expire_all(db, settings.retention)
-
-        await erasure.expire_all(db, settings.retention)
-        expiring = asyncio.create_task(keep_expiring())
-        try:
-            yield assistant
-        finally:
-            expiring.cancel()
-
-
-def _syncer(assistant: Assistant) -> Syncer:
-    if not assistant.tools.following.syncer:
-        raise UserError("FEED_DATABASE_URL is set, so that database decides what is tracked.")
-    return assistant.tools.following.syncer
+        yield assistant
 
 
 def _handle(typed: str) -> str:
@@ -72,7 +51,7 @@ def _list_id(typed: str) -> str | None:
 @command
 async def briefing(as_json: AsJson = False) -> None:
     async with assistant_session() as assistant:
-        result = await assistant.tools.call("briefing", {})
+        result = await assistant.briefing()
     if "error" in result:
         raise UserError(result["error"])
     if as_json:
@@ -106,12 +85,12 @@ async def track(
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")
     async with assistant_session() as assistant:
-        syncer = _syncer(assistant)
+        tracker = assistant.tracker()
         if handle:
-            await syncer.track_person(_handle(handle))
+            await tracker.track_person(_handle(handle))
         if list_id := list_ and _list_id(list_):
-            await syncer.track_list(list_id)
-        sources = await tracking.sources(assistant.tools.following.feed.db)
+            await tracker.track_list(list_id)
+        sources = await tracker.sources()
     names = [f"@{each.name}" if each.kind == "person" else f"{inert(each.name)} (list {each.id})" for each in sources]
     out.print(f"Tracking: {', '.join(names) or 'nothing yet'}")
 
@@ -125,7 +104,7 @@ async def untrack(
         raise UserError("Give a handle, or --list.")
     async with assistant_session() as assistant:
         if handle:
-            out.print(f"No longer tracking @{(await _syncer(assistant).untrack('person', _handle(handle))).name}")
+            out.print(f"No longer tracking @{(await assistant.tracker().untrack('person', _handle(handle))).name}")
         if list_:
-            source = await _syncer(assistant).untrack("list", _list_id(list_) or list_.strip().lower())
+            source = await assistant.tracker().untrack("list", _list_id(list_) or list_.strip().lower())
             out.print(f"No longer tracking {inert(source.name)}")

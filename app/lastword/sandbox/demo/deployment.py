@@ -60,7 +60,7 @@ class DemoDeployment:
         return self._sandbox.world.answers_to(mention)[0]
 
     async def briefing(self) -> str:
-        return briefing.as_text(await self._site.assistant.tools.call("briefing", {}))
+        return briefing.as_text(await self._site.assistant.briefing())
 
     async def scout(self, agenda: str) -> list[dict[str, Any]]:
         """Run Scout to its end, and return the threads that it found."""
@@ -107,8 +107,8 @@ def _real_model_settings() -> dict[str, str]:
 
 async def _set_up(site: Site, sandbox: Sandbox) -> None:
     """Do what an operator would do with `webhook register` and `track`."""
-    registrar, syncer = registrar_for(site.settings, site.credentials, site.db), site.assistant.tools.following.syncer
-    assert registrar and syncer and site.credentials.user
+    registrar, tracker = registrar_for(site.settings, site.credentials, site.db), site.assistant.tracker()
+    assert registrar and site.credentials.user
     await registrar.register(sandbox.webhook_url, site.credentials.user, sandbox.world.bot.id, replace=False)
     sample_posts.add_to(sandbox.feeds)
-    await syncer.track_person(sample_posts.TRACKED)
+    await tracker.track_person(sample_posts.TRACKED)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Row, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -14,7 +14,7 @@ from lastword.scout.rules import Candidate, Verdict
 from lastword.scout.store.tables import scout_cursors, scout_plans, scout_posts, scout_scores
 from lastword.store.database import Executor
 
-_FIELDS = [scout_posts.c[name] for name in Candidate.__dataclass_fields__]
+_CANDIDATE_COLUMNS = [scout_posts.c[name] for name in Candidate.__dataclass_fields__]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +23,22 @@ class Scored:
     verdict: Verdict
 
 
-def _key(agenda: str) -> str:
+def _digest(agenda: str) -> str:
     return hashlib.sha256(" ".join(agenda.split()).encode()).hexdigest()[:32]
 
 
+def _candidate(row: Row[*tuple[Any, ...]]) -> Candidate:
+    return Candidate(**{column.name: getattr(row, column.name) for column in _CANDIDATE_COLUMNS})
+
+
 async def plan(db: Executor, agenda: str) -> list[str]:
-    return (await db.execute(select(scout_plans.c.queries).where(scout_plans.c.agenda == _key(agenda)))).scalar() or []
+    return (
+        await db.execute(select(scout_plans.c.queries).where(scout_plans.c.agenda == _digest(agenda)))
+    ).scalar() or []
 
 
 async def save_plan(db: Executor, agenda: str, queries: Sequence[str]) -> None:
-    new = insert(scout_plans).values(agenda=_key(agenda), queries=list(queries))
+    new = insert(scout_plans).values(agenda=_digest(agenda), queries=list(queries))
     await db.execute(new.on_conflict_do_update(index_elements=["agenda"], set_={"queries": new.excluded.queries}))
 
 
@@ -45,41 +51,41 @@ async def save_page(db: Executor, query: str, found: Sequence[Candidate], after:
         new = insert(scout_posts).values(
             [asdict(post) | {"queries": [query]} for post in {p.id: p for p in found}.values()]
         )
-        again = {
+        refreshed = {
             "queries": scout_posts.c.queries + new.excluded.queries,
             "text": new.excluded.text,
             "author_id": new.excluded.author_id,
             "parent_author_id": new.excluded.parent_author_id,
             "read_at": func.now(),
         }
-        await db.execute(new.on_conflict_do_update(index_elements=["id"], set_=again))
+        await db.execute(new.on_conflict_do_update(index_elements=["id"], set_=refreshed))
     moved = insert(scout_cursors).values(query=query, cursor=after)
     await db.execute(moved.on_conflict_do_update(index_elements=["query"], set_={"cursor": moved.excluded.cursor}))
 
 
 async def found_by(db: Executor, query: str, since: datetime) -> list[Candidate]:
     c = scout_posts.c
-    earlier = select(*_FIELDS).where(c.queries.contains([query]), c.created_at >= since, c.text.is_not(None))
-    return [Candidate(*row) for row in await db.execute(earlier.order_by(c.created_at.desc(), c.id.desc()))]
+    earlier = select(*_CANDIDATE_COLUMNS).where(c.queries.contains([query]), c.created_at >= since, c.text.is_not(None))
+    return [_candidate(row) for row in await db.execute(earlier.order_by(c.created_at.desc(), c.id.desc()))]
 
 
 async def post(db: Executor, post_id: str) -> Candidate | None:
-    row = (await db.execute(select(*_FIELDS).where(scout_posts.c.id == post_id))).first()
-    return Candidate(*row) if row else None
+    row = (await db.execute(select(*_CANDIDATE_COLUMNS).where(scout_posts.c.id == post_id))).first()
+    return _candidate(row) if row else None
 
 
 async def scores(db: Executor, agenda: str, ids: Collection[str]) -> dict[str, Scored]:
     c = scout_scores.c
-    joined = select(c.verdict, *_FIELDS).where(
-        c.agenda == _key(agenda), c.post_id.in_(ids), c.post_id == scout_posts.c.id
+    joined = select(c.verdict, *_CANDIDATE_COLUMNS).where(
+        c.agenda == _digest(agenda), c.post_id.in_(ids), c.post_id == scout_posts.c.id
     )
-    return {row.id: Scored(Candidate(*row[1:]), Verdict(**row.verdict)) for row in await db.execute(joined)}
+    return {row.id: Scored(_candidate(row), Verdict(**row.verdict)) for row in await db.execute(joined)}
 
 
 async def save_scores(tx: AsyncConnection, agenda: str, verdicts: Mapping[str, Verdict]) -> None:
     """Leaves out a post that was erased while the model was scoring it, because its summary may quote it."""
     with_text = select(scout_posts.c.id).where(scout_posts.c.id.in_(verdicts), scout_posts.c.text.is_not(None))
     post_ids = (await tx.execute(with_text.with_for_update(read=True))).scalars()
-    rows = [{"agenda": _key(agenda), "post_id": id_, "verdict": asdict(verdicts[id_])} for id_ in post_ids]
+    rows = [{"agenda": _digest(agenda), "post_id": id_, "verdict": asdict(verdicts[id_])} for id_ in post_ids]
     if rows:
         await tx.execute(insert(scout_scores).values(rows).on_conflict_do_nothing())

@@ -25,7 +25,7 @@ scout_cursors = Table(
     "scout_cursors", metadata, Column("query", Text, primary_key=True), Column("cursor", JSONB, nullable=False)
 )
 
-# `agenda` is a digest, here and in the scores.
+# In this table and in `scout_scores`, `agenda` is a digest of the agenda.
 scout_plans = Table(
     "scout_plans", metadata, Column("agenda", Text, primary_key=True), Column("queries", ARRAY(Text), nullable=False)
 )

@@ -1,4 +1,4 @@
-"""Pages of search results, read in turn from each query, within the run's budget and never twice."""
+"""Reads pages of search results from each query in turn, within the run's budget. No page is read twice."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,7 +14,8 @@ from lastword.scout.store import searches
 from lastword.store.database import Database
 from lastword.x.feeds import Feeds
 
-PAGE, SMALLEST_PAGE = 20, 10
+PAGE_SIZE = 20
+MIN_PAGE_SIZE = 10
 _PACE_SECONDS = 0.25
 _MAX_EMPTY_PAGES = 3
 
@@ -30,16 +31,18 @@ class Gap:
 
 @dataclass
 class Cursor:
+    """How much of one query's results has been read. It is stored as JSON under these field names."""
+
     reach: float
-    """How far back it goes."""
+    """The earliest time that it covers."""
     newest_id: str | None = None
     read_at: float = 0
     gaps: list[Gap] = field(default_factory=list)
-    """Newest first. A run that stops early leaves some for the next."""
+    """The newest gap comes first. A run that stops early leaves some gaps for the next run."""
 
     @classmethod
     def resume(cls, stored: dict[str, Any], window_start: float) -> Self:
-        """Whatever was read before the window opened is older than it, and no longer bounds anything."""
+        """Ignores what was read before the search window began, since those posts are all outside the window."""
         if not stored or not stored["reach"] <= window_start <= stored["read_at"]:
             return cls(window_start, gaps=[Gap(None, 0)])
         gaps = [Gap(stored["newest_id"], stored["read_at"]), *(Gap(**gap) for gap in stored["gaps"])]
@@ -56,30 +59,47 @@ class _Query:
     cursor: Cursor
     empty_pages: int = 0
     token: str | None = None
-    token_bound: str | None = None
-    """X's page token holds only for the request that began it."""
+    token_before_id: str | None = None
+    """X accepts a page token only with the `until_id` of the first request, so that value is kept here."""
+
+    def advance(self, post_ids: Sequence[str]) -> None:
+        """Moves the cursor past a page that was just read from its first gap."""
+        cursor, gap = self.cursor, self.cursor.gaps[0]
+        self.empty_pages = 0 if post_ids else self.empty_pages + 1
+        if gap.before_id is None:
+            cursor.newest_id = max(post_ids, key=int, default=cursor.newest_id)
+            cursor.read_at = datetime.now(UTC).timestamp()
+        if self.token and self.empty_pages <= _MAX_EMPTY_PAGES:
+            gap.before_id = min(post_ids, key=int, default=gap.before_id)
+        else:
+            cursor.gaps.pop(0)
+            self.token = None
 
 
 @dataclass
-class Supply:
+class SearchPages:
     db: Database
     x: Feeds
     since: datetime
     budget: int
-    note: Callable[[str], Awaitable[None]]
+    report: Callable[[str], Awaitable[None]]
     posts_read: int = 0
-    pages: int = 0
-    rejected: int = 0
+    pages_read: int = 0
+    rejected_queries: int = 0
     _queries: list[_Query] = field(default_factory=list)
 
-    async def add(self, query: str) -> tuple[list[Candidate], bool]:
-        """Returns what earlier runs read for this query, and whether there were any such runs."""
+    async def add_query(self, query: str) -> bool:
+        """Returns whether an earlier run has read this query within the search window."""
         cursor = Cursor.resume(await searches.cursor(self.db, query), self.since.timestamp())
         self._queries.append(_Query(query, cursor))
-        return await searches.found_by(self.db, query, self.since), bool(cursor.read_at)
+        return bool(cursor.read_at)
+
+    async def read_earlier(self, query: str) -> list[Candidate]:
+        """The posts that earlier runs stored for this query."""
+        return await searches.found_by(self.db, query, self.since)
 
     @property
-    def dry(self) -> bool:
+    def exhausted(self) -> bool:
         return not self._queries
 
     @property
@@ -87,57 +107,49 @@ class Supply:
         return self._queries[0].text
 
     def check_something_was_searched(self) -> None:
-        if self.rejected and not self.pages:
+        if self.rejected_queries and not self.pages_read:
             raise UserError("X rejected every search. Try other words.")
 
-    def affords_a_page(self, reserved: int = 0) -> bool:
-        return self.budget - self.posts_read - reserved >= SMALLEST_PAGE
+    def can_afford_a_page(self, reserved: int = 0) -> bool:
+        return self.budget - self.posts_read - reserved >= MIN_PAGE_SIZE
 
-    async def page(self, reserved: int = 0, of: str | None = None) -> list[Candidate]:
-        """The next query's next page, leaving `reserved` reads of the budget."""
-        query = next(each for each in self._queries if of in (None, each.text))
+    async def read_page(self, query_text: str, reserved: int) -> list[Candidate]:
+        """Reads a query's next page, and leaves `reserved` reads of the budget unspent."""
+        query = next(each for each in self._queries if each.text == query_text)
         self._queries.remove(query)
-        gap, size = query.cursor.gaps[0], min(PAGE, self.budget - self.posts_read - reserved)
+        gap, size = query.cursor.gaps[0], min(PAGE_SIZE, self.budget - self.posts_read - reserved)
         if self.posts_read:
             await asyncio.sleep(_PACE_SECONDS)
-        query.token_bound = query.token_bound if query.token else gap.before_id
+        if not query.token:
+            query.token_before_id = gap.before_id
         try:
             seen, query.token = await self.x.search(
-                _without_reposts(query.text), size, gap.after_id or self.since, query.token_bound, query.token
+                _without_reposts(query.text), size, gap.after_id or self.since, query.token_before_id, query.token
             )
         except Refused as refusal:
             if refusal.status != 400:
                 raise
-            self.rejected += 1
-            await self.note(f"X rejected the query {query.text!r}, so it is dropped.")
+            self.rejected_queries += 1
+            await self.report(f"X rejected the query {query.text!r}, so it is dropped.")
             return []
         self.posts_read += len(seen)
-        self.pages += 1
-        query.empty_pages = 0 if seen else query.empty_pages + 1
-        ids, cursor = sorted((each.post.id for each in seen), key=int), query.cursor
-        if gap.before_id is None:
-            cursor.newest_id, cursor.read_at = ids[-1] if ids else cursor.newest_id, datetime.now(UTC).timestamp()
-        if query.token and query.empty_pages <= _MAX_EMPTY_PAGES:
-            gap.before_id = ids[0] if ids else gap.before_id
-        else:
-            cursor.gaps.pop(0)
-            query.token = None
-        if cursor.gaps:
+        self.pages_read += 1
+        query.advance([each.post.id for each in seen])
+        if query.cursor.gaps:
             self._queries.append(query)
-        found = [_candidate(each) for each in seen if not each.is_repost]
+        found = [_as_candidate(each) for each in seen if not each.is_repost]
         async with self.db.transaction() as tx:
-            await searches.save_page(tx, query.text, found, asdict(cursor))
+            await searches.save_page(tx, query.text, found, asdict(query.cursor))
         return found
 
     async def parents(self, posts: Sequence[Candidate]) -> dict[str, str]:
-        """Their texts by id. Read only for posts that passed the filters, and only as the budget allows."""
-        ids = list(dict.fromkeys(post.parent_id for post in posts if post.parent_id))[
-            : max(self.budget - self.posts_read, 0)
-        ]
+        """Returns the text of these posts' parents by id, for as many as the budget allows."""
+        affordable = max(self.budget - self.posts_read, 0)
+        ids = list(dict.fromkeys(post.parent_id for post in posts if post.parent_id))[:affordable]
         try:
             found = await self.x.by_id(ids) if ids else []
         except Outage:
-            await self.note("The replies' parents could not be read, so they are scored alone.")
+            await self.report("The replies' parents could not be read, so they are scored alone.")
             return {}
         self.posts_read += len(found)
         return {each.post.id: each.post.text or "" for each in found}
@@ -148,7 +160,7 @@ def _without_reposts(query: str) -> str:
     return f"({query}) -is:retweet" if " OR " in query else f"{query} -is:retweet"
 
 
-def _candidate(seen: PostEvent) -> Candidate:
+def _as_candidate(seen: PostEvent) -> Candidate:
     post, author = seen.post, seen.post.author
     return Candidate(
         post.id,

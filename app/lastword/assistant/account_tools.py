@@ -38,13 +38,13 @@ def _unanswered(item: Item) -> Json:
     }
 
 
-class Account:
+class AccountTools:
     def __init__(self, db: Database, as_user: Feeds | None, by_oauth2: Feeds | None, user_id: str | None) -> None:
         self._db = db
         self._as_user = as_user
         self._by_oauth2 = by_oauth2
         self._id = user_id
-        self._asking = asyncio.Lock()
+        self._id_lock = asyncio.Lock()
 
     async def bookmarks(self, args: Limited) -> Json:
         if not (x := self._by_oauth2):
@@ -58,8 +58,12 @@ class Account:
         known = await engagements.get(self._db, [seen.post.first_id for seen in found])
 
         def outcome(seen: PostEvent) -> Json | None:
-            done = known.get(seen.post.first_id)
-            return {"status": done.status, "reason": done.reason, "replyId": done.reply_id} if done else None
+            engagement = known.get(seen.post.first_id)
+            return (
+                {"status": engagement.status, "reason": engagement.reason, "replyId": engagement.reply_id}
+                if engagement
+                else None
+            )
 
         return {"count": len(found), "mentions": [_post(seen) | {"bot": outcome(seen)} for seen in found]}
 
@@ -84,6 +88,6 @@ class Account:
         return self._as_user
 
     async def _user_id(self, x: Feeds) -> str:
-        async with self._asking:
+        async with self._id_lock:
             self._id = self._id or await state.bot_id(self._db) or (await x.reader.me(x.meter)).id
             return self._id

@@ -16,7 +16,7 @@ from lastword.scout.rules import Candidate, Verdict
 
 _STRING = {"type": "string"}
 _STRINGS = {"type": "array", "items": _STRING}
-_ITEM = strict_object(
+_ITEM_SCHEMA = strict_object(
     id=_STRING,
     summary=_STRING,
     baitScore={"type": "integer"},
@@ -33,7 +33,7 @@ class Plan(BaseModel):
 
 
 class Triage(BaseModel):
-    """Loose, so that one bad item costs one card."""
+    """The items are checked one at a time later, so that a bad item loses only its own card."""
 
     items: list[Any]
 
@@ -54,32 +54,32 @@ class _Item(BaseModel):
 
 
 @dataclass
-class Judge:
+class ModelCalls:
     model: Model
     meter: Meter
-    planning: str
-    triaging: str
-    calls: int = 0
+    plan_prompt: str
+    triage_prompt: str
+    count: int = 0
 
     async def plan(self, agenda: str, tried: Sequence[str] = ()) -> list[str]:
-        """Up to four searches that have not been tried."""
-        self.calls += 1
-        messages = _messages(self.planning, {"agenda": agenda, "already_tried": list(tried)})
+        """Returns up to four searches that have not been tried."""
+        self.count += 1
+        messages = _messages(self.plan_prompt, {"agenda": agenda, "already_tried": list(tried)})
         plan = await self.model.structured(self.meter, messages, Plan, strict_object(queries=_STRINGS))
         queries = dict.fromkeys(" ".join(query.split()) for query in plan.queries)
         return [query for query in queries if query and query not in tried][:4]
 
     async def triage(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> dict[str, Verdict]:
-        """One call, and one more for the ids that it left out. What is missing from the result is unscored."""
+        """Makes one call, and a second for any posts that it left out. A post with no usable score is not returned."""
         answered: dict[str, Any] = {}
         for repairing in (False, True):
             wanted = {post.id: post for post in posts if post.id not in answered}
             if not wanted:
                 break
             try:
-                items = await self._ask(agenda, list(wanted.values()), parents)
+                items = await self._score(agenda, list(wanted.values()), parents)
             except (BadAnswer, Failure) as error:
-                # What the first call scored is paid for, and stands.
+                # The first call's scores are paid for, so they are kept if the second call fails.
                 if not answered and (repairing or isinstance(error, Failure)):
                     raise
                 continue
@@ -88,17 +88,16 @@ class Judge:
             }
         return {id_: verdict for id_, item in answered.items() if (verdict := _verdict(item))}
 
-    async def _ask(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> list[Any]:
-        self.calls += 1
-        shown = [
-            {"id": post.id, "author": f"@{post.handle}", "text": post.text}
-            | ({"replying_to": parent[:1000]} if (parent := parents.get(post.parent_id or "")) else {})
-            for post in posts
-        ]
-        messages, schema = (
-            _messages(self.triaging, {"agenda": agenda, "posts": shown}),
-            strict_object(items={"type": "array", "items": _ITEM}),
-        )
+    async def _score(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> list[Any]:
+        self.count += 1
+        shown = []
+        for post in posts:
+            fields = {"id": post.id, "author": f"@{post.handle}", "text": post.text}
+            if parent := parents.get(post.parent_id or ""):
+                fields["replying_to"] = parent[:1000]
+            shown.append(fields)
+        messages = _messages(self.triage_prompt, {"agenda": agenda, "posts": shown})
+        schema = strict_object(items={"type": "array", "items": _ITEM_SCHEMA})
         return (await self.model.structured(self.meter, messages, Triage, schema, extra_tokens=150 * len(posts))).items
 
 

@@ -1,0 +1,147 @@
+"""Syncs a source of our own feed when a question needs it and it is stale. Only new posts are read."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from lastword.assistant.failures import NoXKeys, ToolFailure, as_failure
+from lastword.assistant.store import tracking
+from lastword.assistant.store.feed import FeedPost
+from lastword.assistant.store.tracking import Source
+from lastword.core.costs import X_PRICES
+from lastword.core.failures import Failure, Refused
+from lastword.store.database import Database
+from lastword.store.meter import CompanionMeter
+from lastword.x.feeds import Feeds
+
+LARGE_PAGE = 50
+_SMALLEST_PAGE = 5
+MAX_PAGES = 5
+"""The most pages read from one source for one question. The next question continues from there."""
+WAIT_SECONDS = 6
+_CONCURRENT_SOURCES = 4
+_MAX_POST_PRICE = X_PRICES["post_read"] + X_PRICES["user_read"]
+_UNFINISHED = ToolFailure("transient", "The feed is still catching up. Ask again.")
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    synced_at: datetime | None
+    """When the least recently synced source was synced."""
+    failure: ToolFailure | None = None
+    source_count: int = 0
+
+
+class FeedSync:
+    def __init__(self, db: Database, x: Feeds | None, meter: CompanionMeter, fresh_for: timedelta) -> None:
+        self._db = db
+        self._x = x
+        self._meter = meter
+        self._running: set[asyncio.Task[ToolFailure | None]] = set()
+        self._fresh_for = fresh_for
+        # Questions that arrive together share one sync, which leaves most database connections free for replies.
+        self._one_at_a_time = asyncio.Lock()
+        self._slots = asyncio.Semaphore(_CONCURRENT_SOURCES)
+
+    async def refresh(self, wanted: Callable[[Source], bool]) -> Freshness:
+        async def chosen() -> list[Source]:
+            return list(filter(wanted, await tracking.sources(self._db)))
+
+        def is_stale(source: Source) -> bool:
+            return not source.synced_at or datetime.now(UTC) - source.synced_at > self._fresh_for
+
+        async def sync_stale_sources() -> ToolFailure | None:
+            async with self._one_at_a_time:
+                failures = await asyncio.gather(*map(self._sync, filter(is_stale, await chosen())))
+            return next(filter(None, failures), None)
+
+        failure = None
+        if any(map(is_stale, sources := await chosen())):
+            # A slow sync continues in the background, and the question is answered from the posts already stored.
+            self._running.add(task := asyncio.create_task(sync_stale_sources()))
+            task.add_done_callback(self._running.discard)
+            await asyncio.wait([task], timeout=WAIT_SECONDS)
+            failure = task.result() if task.done() else _UNFINISHED
+            sources = await chosen()
+        stalest = min((source.synced_at for source in sources if source.synced_at), default=None)
+        return Freshness(stalest, failure, len(sources))
+
+    async def with_text(self, posts: Sequence[FeedPost]) -> list[FeedPost]:
+        """Reads expired text again from X. A post that X no longer has is dropped."""
+        expired = {post.id: post.username for post in posts if post.text is None}
+        if not expired:
+            return list(posts)
+        reread = {each.post.id: each for each in await self._feeds().by_id(expired) if each.post.id in expired}
+        await tracking.save_posts(self._db, [(expired[id_], each) for id_, each in reread.items()])
+        await tracking.drop_posts(self._db, expired.keys() - reread.keys())
+        return [
+            replace(post, text=reread[post.id].post.text, metrics=reread[post.id].metrics)
+            if post.id in reread
+            else post
+            for post in posts
+            if post.text is not None or post.id in reread
+        ]
+
+    async def aclose(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _feeds(self) -> Feeds:
+        if self._x is None:
+            raise NoXKeys
+        return self._x
+
+    async def _page_size(self, source: Source) -> int:
+        """X takes no `since_id` for a list, so small pages are read until one reaches a post that we have."""
+        if source.kind == "person" or not source.newest_id:
+            wanted = LARGE_PAGE
+        elif source.page_token:
+            wanted = 20
+        else:
+            wanted = 10
+        affordable = int(await self._meter.left() / _CONCURRENT_SOURCES / _MAX_POST_PRICE)
+        return max(min(wanted, affordable), _SMALLEST_PAGE)
+
+    async def _sync(self, source: Source) -> ToolFailure | None:
+        try:
+            async with self._slots:
+                for _ in range(MAX_PAGES):
+                    source = await self._sync_page(source)
+                    if not source.page_token:
+                        return None
+        except Refused as refusal:
+            await tracking.save_progress(self._db, replace(source, page_token=None))
+            return ToolFailure("config", f"X will not show {source.name}: {refusal} If this continues, untrack it.")
+        except (Failure, ToolFailure) as error:
+            return as_failure(error)
+        return _UNFINISHED
+
+    async def _sync_page(self, source: Source) -> Source:
+        """Stores the page together with the position after it, so that no page is paid for twice."""
+        size = await self._page_size(source)
+        if source.kind == "person":
+            page, token = await self._feeds().by_person(source.id, size, source.newest_id, source.page_token)
+        else:
+            page, token = await self._feeds().in_list(source.id, size, source.page_token)
+        new = [each for each in page if int(each.post.id) > int(source.newest_id or 0)]
+        top_id = max(
+            filter(None, [source.top_id, source.newest_id, *(each.post.id for each in new)]), key=int, default=None
+        )
+        if token and source.newest_id and len(new) == len(page):
+            source = replace(source, page_token=token, top_id=top_id)
+        else:
+            source = replace(source, newest_id=top_id, synced_at=datetime.now(UTC), page_token=None, top_id=None)
+
+        originals = [each for each in new if not each.is_repost]
+        async with self._db.transaction() as tx:
+            if source.kind == "person":
+                await tracking.save_posts(tx, [(source.name, each) for each in originals])
+            else:
+                await tracking.add_members(tx, source.id, [each.post.author for each in originals])
+                await tracking.save_posts(
+                    tx, [(name.lower(), each) for each in originals if (name := each.post.author.handle)]
+                )
+            await tracking.save_progress(tx, source)
+        return source
