@@ -35,10 +35,10 @@ async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig
     await rig.start(DAILY_BUDGET_USD="0", **POLLING)
     await polls(rig, 6)
     assert len(await rig.items()) == 100
-    assert rig.sql("SELECT value FROM state WHERE key = 'poll_cursor'") == []
+    assert rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL") == []
 
     rig.x.mend()
-    await eventually(lambda: rig.sql("SELECT value FROM state WHERE key = 'poll_cursor'"))
+    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
     assert {item["post_id"] for item in await rig.items()} > {post.id for post in missed}
     read = rig.sandbox.reads.posts_read
     await polls(rig, 2)
@@ -67,7 +67,7 @@ async def test_a_cursor_that_x_rejects_is_dropped(rig):
     await rig.reply_to(rig.world.post("ana", "@lastword hello"))
     stale = Fault(400, {"errors": [{"message": "'since_id' must be a tweet id created after 2026"}]})
     rig.x.fail_all(MENTIONS, stale)
-    await eventually(lambda: not rig.sql("SELECT 1 FROM state WHERE key = 'poll_cursor'"))
+    await eventually(lambda: not rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
     rig.x.mend()
     await rig.reply_to(rig.world.post("bo", "@lastword hello"))
 

@@ -1,4 +1,4 @@
-"""Who the bot is. Its id is configured, or looked up once and stored."""
+"""Who the bot is on X. Its id is configured, or looked up once and stored."""
 
 import asyncio
 
@@ -6,54 +6,65 @@ from lastword.core.costs import Budget, Meter
 from lastword.core.events import Delivery
 from lastword.core.failures import HaltCause, Halted
 from lastword.core.posts import PostEvent, User
-from lastword.store import posts, state
+from lastword.store import account, posts
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
-from lastword.store.state import Key
+from lastword.x.auth import Credential
 from lastword.x.errors import credential_scope
 from lastword.x.reader import Reader
 
 
 class Identity:
-    def __init__(self, db: Database, reader: Reader, handle: str, user_id: str | None) -> None:
+    def __init__(self, db: Database, reader: Reader, credential: Credential, handle: str, user_id: str | None) -> None:
         self._db = db
         self._reader = reader
+        self._credential = credential
         self._handle = handle
         self._id = user_id
-        self._hint = reader.transport.credential.owner_hint
+        self._confirmed: User | None = None
         self._asking = asyncio.Lock()
 
     async def bot(self) -> User:
-        """Asks X if the id is unknown, or the keys look like another account's."""
+        """Asks X if the id is unknown, or if the keys look like another account's."""
         async with self._asking:
-            if (bot := await self.known()) and self._hint in (None, bot.id):
-                return bot
-            return await self.verify(StoredMeter(self._db, Budget.OVERHEAD))
+            return (
+                self._confirmed
+                or await self.confirm_without_x()
+                or await self.verify(StoredMeter(self._db, Budget.OVERHEAD))
+            )
 
-    async def without_asking(self, delivery: Delivery) -> User | None:
-        """For the webhook, which cannot wait for X. A signed event that names the bot also gives its id."""
-        if bot := await self.known():
+    async def confirm_without_x(self) -> User | None:
+        """Stores the account for the parts that only read the database, if its id is known and matches the keys."""
+        if (bot := await self._known()) and self._credential.owner_hint in (None, bot.id):
+            await self._confirm(bot)
+        return self._confirmed
+
+    async def for_delivery(self, delivery: Delivery) -> User | None:
+        """For intake, which cannot wait for X. A signed event that names the bot also gives its id."""
+        if bot := await self._known():
             return bot
         named = posts.people_in([event.post for event in delivery.events if isinstance(event, PostEvent)])
         return next((user for user in named if (user.handle or "").lower() == self._handle), None)
 
     async def verify(self, meter: Meter) -> User:
-        """Ask X whose keys these are. Replying from some other account would be worse than silence."""
+        """Asks X whose keys these are, and halts if they are another account's."""
         owner = await self._reader.me(meter)
         if owner.id != self._id and (owner.handle or "").lower() != self._handle:
             fix = f"The X keys belong to @{owner.handle}, but X_HANDLE is @{self._handle}. Correct one and restart."
-            halt = Halted(credential_scope(self._reader.transport.credential), HaltCause.BAD_CREDENTIAL, fix)
-            await meter.report(halt)
+            await meter.report(halt := self._halt(fix))
             raise halt
-        self._id = self._hint = owner.id
-        await self.remember()
-        return User(owner.id, self._handle)
+        return await self._confirm(User(owner.id, self._handle))
 
-    async def remember(self) -> None:
-        """Store the id for the parts that only read."""
-        if self._id:
-            await state.put(self._db, Key.BOT, f"{self._handle}:{self._id}")
+    async def _confirm(self, bot: User) -> User:
+        if not await account.save(self._db, bot):
+            raise self._halt(f"This database belongs to another account than @{bot.handle}. Restart to see the fix.")
+        self._id, self._confirmed = bot.id, bot
+        return bot
 
-    async def known(self) -> User | None:
-        self._id = self._id or await state.bot_id(self._db, self._handle)
+    async def _known(self) -> User | None:
+        if self._id is None and (stored := await account.get(self._db)) and stored.handle == self._handle:
+            self._id = stored.id
         return User(self._id, self._handle) if self._id else None
+
+    def _halt(self, fix: str) -> Halted:
+        return Halted(credential_scope(self._credential), HaltCause.BAD_CREDENTIAL, fix)

@@ -12,9 +12,8 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from lastword.core.failures import HaltCause, Halted
-from lastword.store import state, suspensions
+from lastword.store import oauth2, suspensions
 from lastword.store.database import Database, Executor, lock
-from lastword.store.state import Key
 from lastword.x.errors import rejected as halt_for
 from lastword.x.oauth2 import SCOPE, DeadGrant, Grant, OAuth2, TokenEndpoint
 
@@ -82,7 +81,7 @@ class TokenStore:
         if await self._claim_seed(db):
             await self._write(db, Grant("", self._seed, 0, ""))
             await suspensions.lift(db, SCOPE)
-        sealed = await state.get(db, Key.GRANT)
+        sealed = await oauth2.encrypted_grant(db)
         try:
             return Grant(**json.loads(self._cipher.decrypt(sealed))) if sealed else None
         except InvalidToken:
@@ -93,19 +92,12 @@ class TokenStore:
             raise Halted(SCOPE, HaltCause.NEEDS_REAUTH, fix) from None
 
     async def _write(self, db: Executor, grant: Grant | None) -> None:
-        if grant:
-            await state.put(db, Key.GRANT, self._cipher.encrypt(json.dumps(asdict(grant)).encode()).decode())
-        else:
-            await state.clear(db, Key.GRANT)
+        encrypted = self._cipher.encrypt(json.dumps(asdict(grant)).encode()).decode() if grant else None
+        await oauth2.save_encrypted_grant(db, encrypted)
 
     async def _claim_seed(self, db: Executor) -> bool:
         """True only the first time that this X_REFRESH_TOKEN is seen, so a restart never presents a spent one."""
-        if not self._seed:
-            return False
-        digest, seen = hashlib.sha256(self._seed.encode()).hexdigest(), await state.get(db, Key.SEEDS) or ""
-        if digest not in seen:
-            await state.put(db, Key.SEEDS, f"{seen} {digest}".strip())
-        return digest not in seen
+        return self._seed is not None and await oauth2.add_seed(db, hashlib.sha256(self._seed.encode()).hexdigest())
 
 
 def _usable(grant: Grant, rejected: str | None) -> bool:

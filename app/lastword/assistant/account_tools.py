@@ -7,9 +7,9 @@ from lastword.assistant.failures import ToolFailure
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import PostEvent, post_url
 from lastword.core.states import Status
-from lastword.store import engagements, inbox, state
+from lastword.store import account, engagements, inbox
 from lastword.store.database import Database
-from lastword.store.inbox import Filter, Item, View
+from lastword.store.inbox import STANDALONE_AUTHOR, Filter, Item, View
 from lastword.x.feeds import Feeds
 
 
@@ -30,7 +30,9 @@ def _unanswered(item: Item) -> Json:
         "id": item.post_id,
         "text": item.text,
         "createdAt": moment(item.posted_at),
-        "author": {"id": item.author.id, "username": item.author.handle, "name": item.author.name},
+        "author": {"id": item.author.id, "username": item.author.handle, "name": item.author.name}
+        if item.author
+        else {"id": STANDALONE_AUTHOR, "username": None, "name": "You"},
         "url": item.url,
         "status": item.status,
         "reason": item.reason,
@@ -55,7 +57,7 @@ class AccountTools:
 
     async def mentions(self, args: Limited) -> Json:
         found = await self._x.mentions(await self._user_id(self._x), args.limit)
-        known = await engagements.get(self._db, [seen.post.first_id for seen in found])
+        known = await engagements.by_id(self._db, [seen.post.first_id for seen in found])
 
         def outcome(seen: PostEvent) -> Json | None:
             engagement = known.get(seen.post.first_id)
@@ -89,5 +91,5 @@ class AccountTools:
 
     async def _user_id(self, x: Feeds) -> str:
         async with self._id_lock:
-            self._id = self._id or await state.bot_id(self._db) or (await x.reader.me(x.meter)).id
+            self._id = self._id or await account.bot_id(self._db) or (await x.reader.me(x.meter)).id
             return self._id

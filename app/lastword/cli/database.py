@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from lastword.account.ownership import check_database_owner
 from lastword.cli.terminal import err
 from lastword.config.load import load_settings
 from lastword.config.settings import Need, Settings
 from lastword.core.states import Mode
-from lastword.store import state
+from lastword.store import controls
 from lastword.store.database import Database
 from lastword.store.opening import open_database
 
@@ -16,6 +17,8 @@ from lastword.store.opening import open_database
 async def database(*needs: Need) -> AsyncIterator[tuple[Settings, Database]]:
     settings = load_settings(Need.DATABASE, *needs)
     async with open_database(settings.database_url, settings.data_dir) as db:
+        if {Need.REPLYING, Need.OAUTH2} & set(needs):
+            await check_database_owner(settings, db)
         yield settings, db
 
 
@@ -25,11 +28,13 @@ async def as_served(settings: Settings, db: Database) -> Settings:
     The service may get its mode from an environment that this shell cannot see. A mode set in this shell wins,
     unless the service is in a dry run.
     """
-
-    served = Mode(await state.get(db, state.Key.MODE) or settings.reply_mode)
+    stored = await controls.served_mode(db)
+    served = Mode.DRY_RUN if stored.dry_run else stored.last or settings.reply_mode
     set_here = "reply_mode" in settings.model_fields_set
-    if set_here and served is not settings.reply_mode:
+    if set_here and settings.reply_mode not in (served, stored.last):
         err.print(
             f"REPLY_MODE is {settings.reply_mode} here, but the service last started in {served}.", style="yellow"
         )
-    return settings if set_here and served is not Mode.DRY_RUN else settings.model_copy(update={"reply_mode": served})
+    if set_here and (settings.reply_mode is Mode.OFF or not stored.dry_run):
+        return settings
+    return settings.model_copy(update={"reply_mode": served})

@@ -21,7 +21,7 @@ from pydantic import (
     HttpUrl,
 )
 
-from lastword.core.admission import Policy
+from lastword.core.policy import Policy
 from lastword.core.posts import ID_PATTERN, parse_handle
 from lastword.core.states import Mode
 from lastword.llm.config import JsonMode, ModelConfig

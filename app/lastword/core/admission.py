@@ -1,34 +1,29 @@
-"""Who gets an answer, and whether now is the time."""
+"""The admission rules, which decide who gets an answer.
 
+The same list runs when a mention arrives, before it is drafted and in the last check before it is sent.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
+from typing import ClassVar
 
-from lastword.core.cap import Cap
-from lastword.core.engagement import Approval, Engagement
-from lastword.core.guards import asks
-from lastword.core.posts import PostEvent, User
-from lastword.core.states import Mode, Reason, Status
+from lastword.core.consent import Consent
+from lastword.core.policy import Policy
+from lastword.core.posts import Absence, Post, PostEvent, User
+from lastword.core.states import Reason, Status
+from lastword.core.thread import Thread
 
 MAX_BACKLOG = 20
-"""Mentions that one author may have waiting, those held in the last 24 hours included."""
+"""How many mentions one author may have waiting, counting those held in the last 24 hours."""
 WASTE_ALLOWANCE = Decimal("0.10")
-"""For each reply of the author limit. Without it, one person could spend the day's budget and get no reply."""
+"""Dollars for each reply of the author limit. Without it, one person could spend the day's budget on no replies."""
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
-    mode: Mode
-    reply_to_quotes: bool
-    reply_to_untagged: bool
-    author_daily_limit: int
-    daily_budget: Decimal
-    max_age: timedelta
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """What we hold about an author."""
+class AuthorRecord:
+    """What the store holds about an author."""
 
     opted_out: bool = False
     blocked: bool = False
@@ -37,93 +32,126 @@ class Standing:
     replies_today: int = 0
     waiting: int = 0
     wasted: Decimal = Decimal()
-    """Spent in 24 hours on reading their threads, and on drafts for them that were not sent."""
+    """What was spent in 24 hours on reading their threads, and on drafts for them that were not sent."""
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
-    """What may stop all replies at once."""
+class Mention:
+    """What a rule looks at."""
 
-    now: datetime
-    paused: bool
-    halted: bool
-    rate_limited: bool
-    spent: Decimal
+    post: Post
+    author: AuthorRecord
+    age: timedelta
+    approved: bool = False
+    """Whether a person has told the bot to send a reply."""
+    thread: Thread | None = None
+    """None until the thread has been read."""
+
+    # These three are known only when the mention arrives.
+    addressed: bool = True
+    consent: Consent | None = None
+    """Set if the post says "stop", or says "start" after an opt-out."""
+    waiting_ahead: int = 0
 
 
-GATE_REASONS = (Reason.PAUSED, Reason.HALTED, Reason.OVER_BUDGET, Reason.RATE_LIMITED)
+@dataclass(frozen=True, slots=True)
+class Skip:
+    reason: Reason
+    status: ClassVar = Status.SKIPPED
 
 
-def speaks_to(seen: PostEvent, bot: User, policy: Policy | None = None) -> bool:
-    """Whether the post is addressed to the bot. A handle that X merely carried over is not.
+@dataclass(frozen=True, slots=True)
+class Hold:
+    reason: Reason
+    status: ClassVar = Status.HELD
 
-    Without a `policy`, every way of addressing it counts: "stop" must be heard whatever the settings.
+
+Verdict = Skip | Hold
+Rule = Callable[[Mention, Policy], Verdict | None]
+
+
+def post_is_gone(mention: Mention, policy: Policy) -> Verdict | None:
+    if mention.post.absence is Absence.FORGOTTEN:
+        return Skip(Reason.FORGOTTEN)
+    return Skip(Reason.DELETED) if mention.post.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
+
+
+def says_stop_or_start(mention: Mention, policy: Policy) -> Verdict | None:
+    if mention.consent is None:
+        return None
+    return Skip(Reason.OPTED_OUT if mention.consent is Consent.STOP else Reason.OPTED_IN)
+
+
+def not_addressed(mention: Mention, policy: Policy) -> Verdict | None:
+    return None if mention.addressed else Skip(Reason.NOT_ADDRESSED)
+
+
+def opted_out(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.OPTED_OUT) if mention.author.opted_out else None
+
+
+def blocked(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.BLOCKED) if mention.author.blocked else None
+
+
+def muted(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.MUTED) if mention.author.muted or (mention.thread and mention.thread.muted) else None
+
+
+def automated_author(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.AUTOMATED_AUTHOR) if mention.author.automated else None
+
+
+def author_limit(mention: Mention, policy: Policy) -> Verdict | None:
+    author, limit = mention.author, policy.author_daily_limit
+    if author.replies_today >= limit or author.wasted >= limit * WASTE_ALLOWANCE:
+        return Skip(Reason.AUTHOR_LIMIT)
+    return Skip(Reason.AUTHOR_LIMIT) if mention.waiting_ahead >= MAX_BACKLOG else None
+
+
+def too_old(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.TOO_OLD) if mention.age > policy.max_age else None
+
+
+def depth_cap(mention: Mention, policy: Policy) -> Verdict | None:
+    """A fourth reply ends here, before the model is called."""
+    if mention.thread is None:
+        return None
+    if mention.thread.cap.skip:
+        return Skip(Reason.THREAD_CAP)
+    return None if mention.thread.conversation_id else Hold(Reason.CAP_UNKNOWN)
+
+
+RULES: list[Rule] = [
+    post_is_gone,
+    says_stop_or_start,
+    not_addressed,
+    opted_out,
+    blocked,
+    muted,
+    automated_author,
+    author_limit,
+    too_old,
+    depth_cap,
+]
+RULES_THAT_BIND_THE_OPERATOR: list[Rule] = [opted_out, blocked, post_is_gone]
+
+
+def admit(mention: Mention, policy: Policy) -> Verdict | None:
+    """Returns the verdict of the first rule that has one. None lets the mention go on."""
+    rules = RULES_THAT_BIND_THE_OPERATOR if mention.approved else RULES
+    return next((verdict for rule in rules if (verdict := rule(mention, policy))), None)
+
+
+def speaks_to(event: PostEvent, bot: User, policy: Policy | None = None) -> bool:
+    """Whether the post is addressed to the bot. A handle that X only carried over from the parent does not count.
+
+    Without a `policy`, every way of addressing the bot counts, because "stop" must be heard whatever the settings.
     """
-    post = seen.post
+    post = event.post
     handles = {bot.handle} | {user.handle for user in post.tagged if user.id == bot.id}
-    if seen.summons or any(handle and handle.lower() in seen.typed for handle in handles):
+    if event.handle_cut_off or any(handle and handle.lower() in event.typed for handle in handles):
         return True
     if post.parent_author_id == bot.id and (policy is None or policy.reply_to_untagged):
         return True
-    return seen.quoted_author_id == bot.id and (policy is None or policy.reply_to_quotes)
-
-
-def forbidden(author: Standing) -> Reason | None:
-    """Why nobody, the operator included, may answer this author."""
-    if author.opted_out:
-        return Reason.OPTED_OUT
-    return Reason.BLOCKED if author.blocked else None
-
-
-def unwelcome(author: Standing, policy: Policy) -> Reason | None:
-    """Why the bot would not answer this author by itself."""
-    if reason := forbidden(author):
-        return reason
-    if author.muted:
-        return Reason.MUTED
-    if author.automated:
-        return Reason.AUTOMATED_AUTHOR
-    limit = policy.author_daily_limit
-    return Reason.AUTHOR_LIMIT if author.replies_today >= limit or author.wasted >= limit * WASTE_ALLOWANCE else None
-
-
-def refusal(engagement: Engagement, author: Standing, now: datetime, policy: Policy) -> Reason | None:
-    """Why this mention ends here. Asked before drafting, and again before every send."""
-    if engagement.approval:
-        return forbidden(author)
-    too_old = now - engagement.posted_at > policy.max_age
-    return unwelcome(author, policy) or (Reason.TOO_OLD if too_old else None)
-
-
-def delay(gate: Gate, policy: Policy) -> Reason | None:
-    """Why every mention must wait."""
-    if gate.paused:
-        return Reason.PAUSED
-    if gate.halted:
-        return Reason.HALTED
-    if gate.spent >= policy.daily_budget:
-        return Reason.OVER_BUDGET
-    return Reason.RATE_LIMITED if gate.rate_limited else None
-
-
-def clearance(
-    engagement: Engagement, author: Standing, cap: Cap, muted: bool, gate: Gate, policy: Policy
-) -> tuple[Status, Reason | None]:
-    """The last check, made on the finished draft in the transaction that would claim its send."""
-    approval = engagement.approval
-    if reason := refusal(engagement, author, gate.now, policy):
-        return Status.SKIPPED, reason
-    if muted and not approval:
-        return Status.SKIPPED, Reason.MUTED
-    if policy.mode is Mode.DRY_RUN:
-        return Status.SKIPPED, Reason.DRY_RUN
-    if cap.skip and not approval:
-        return Status.SKIPPED, Reason.THREAD_CAP
-    breaks_cap = cap.skip or (cap.must_close and asks(engagement.draft or ""))
-    if breaks_cap and approval is not Approval.OVERRIDE:
-        return Status.HELD, Reason.CAP_CHANGED
-    if policy.mode is not Mode.AUTO and not approval:
-        return Status.HELD, Reason.REVIEW
-    if reason := delay(gate, policy):
-        return Status.QUEUED, reason
-    return Status.POSTING, None
+    return event.quoted_author_id == bot.id and (policy is None or policy.reply_to_quotes)

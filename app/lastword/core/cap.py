@@ -68,7 +68,7 @@ class _Speaker:
 
 
 def cap_for(chain: Sequence[Post], answered: Collection[str], bot_id: str) -> Cap:
-    """Feed the cap for the last post of `chain`, which runs from the oldest known ancestor.
+    """Works out the cap for the last post of `chain`, which runs from the oldest known ancestor.
 
     `answered` holds the ids of this author's posts that the bot has answered anywhere in the
     conversation, so that branching or deleting a post does not reset the count. User ids stand in

@@ -1,4 +1,4 @@
-"""What requests cost, and the tab that they run on."""
+"""What requests cost, and the meter that every request runs through."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,9 +10,11 @@ from lastword.core.failures import Halted, RateLimited
 
 
 class Budget(StrEnum):
+    """Which daily total a cost is added to."""
+
     REPLIES = "replies"
     OVERHEAD = "overhead"
-    """Inbound events, catch-up and reconciliation: shown, never limited, or a flood would silence the bot."""
+    """Events, polls and reads of our own timeline. It has no limit, since a flood would otherwise silence the bot."""
     COMPANIONS = "companions"
 
 
@@ -41,10 +43,10 @@ def x_cost(item: str, units: int = 1) -> Cost:
 
 
 class Meter(Protocol):
-    """Every request to X or the model runs on a tab, which may stop it and learns how it went."""
+    """Every request to X or the model asks a meter for permission, and tells it the cost and any halt or limit."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
-        """Raise the wait or halt that stands on any of `scopes`."""
+        """Raises the rate limit or halt that is in force on any of `scopes`."""
 
     async def report(self, failure: RateLimited | Halted) -> None: ...
 
@@ -53,7 +55,7 @@ class Meter(Protocol):
 
 @dataclass
 class MemoryMeter:
-    """For work with no database: it stops nothing and only adds up."""
+    """A meter for work with no database. It permits everything and only adds up the costs."""
 
     costs: list[Cost] = field(default_factory=list)
 

@@ -1,14 +1,10 @@
-"""One mention, and what became of it."""
+"""The two things that Lastword may post, each with its progress: a reply to a mention, and a standalone post."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from lastword.core.posts import User
 from lastword.core.states import Reason, Stance, Status
-
-OPERATOR = User("operator", name="You")
-"""The author of a request for a standalone post, which goes through the publisher like any mention."""
 
 
 class Approval(StrEnum):
@@ -19,35 +15,52 @@ class Approval(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Engagement:
+class Outgoing:
+    """What the publisher needs to know about either kind."""
+
     post_id: str
-    """The first id of the mention's edit history."""
-    target_id: str
-    """Its newest version, which is the one to answer."""
-    author_id: str
-    conversation_id: str | None
-    source: str
+    """The first id in a mention's edit history, or an id of our own for a standalone post."""
     posted_at: datetime
     status: Status
     reason: Reason | None
     stance: Stance | None
     draft: str | None
+    typed: bool
+    """Whether a person wrote the draft."""
     reply_id: str | None
     approval: Approval | None
-    look_from: datetime | None
-    """Where to start in the bot's timeline when looking for a reply that may have been posted."""
+    first_sent_at: datetime | None
+    """When a send was first attempted, whatever came of it."""
+    look_after: datetime | None
+    """If set, our own timeline must have been read since this time before anything is sent."""
     tries: int
-    """Attempts that failed through something about this mention. Three end it."""
+    """Attempts that failed because of something about this mention. The third one ends it."""
     setbacks: int
     """Attempts that met an outage. They only lengthen the next delay."""
     version: int
-    """Raised by every change of state, which is a compare-and-set on it."""
+    """Every change raises it, and is refused if the row no longer has the version that was read."""
     changed_at: datetime
     due: bool
+    """Whether any delay before its next attempt has passed."""
 
-    @property
-    def standalone(self) -> bool:
-        return self.author_id == OPERATOR.id
+
+@dataclass(frozen=True, slots=True)
+class Engagement(Outgoing):
+    """One mention, and what became of it."""
+
+    target_id: str
+    """The newest version of the mention, which is the one to answer."""
+    author_id: str
+    conversation_id: str | None
+    edited_version: int
+    """The `version` that this row took when the author last edited the post."""
+
+
+@dataclass(frozen=True, slots=True)
+class StandalonePost(Outgoing):
+    """A post from `lastword compose`. It answers nobody, so it has no author, thread or cap."""
+
+    topic: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ class UserError(Exception):
 
 
 class CodedError(UserError):
-    """One with a stable code, for programs."""
+    """An error with a stable code that programs can match on."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -27,7 +27,7 @@ class NotFound(CodedError):
 
 
 class Declined(CodedError):
-    """A sound request that cannot be granted as things stand."""
+    """The request is valid, but cannot be granted at present."""
 
     @classmethod
     def because(cls, reason: Reason) -> Self:

@@ -6,7 +6,7 @@ _ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str | None) -> str:
-    """With control and direction characters spelt out. Newlines stay."""
+    """Returns the text with its control and direction characters written as escapes. Newlines stay."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text or "")
 
 

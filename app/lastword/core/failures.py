@@ -1,4 +1,4 @@
-"""The four kinds of failure that X or the model can hand us."""
+"""The four kinds of failure at X or the model. Each kind has one response: retry, wait, halt or give up."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -10,11 +10,11 @@ MODEL = "model"
 
 
 class Failure(UserError):
-    """`str()` of one is for the operator. It may quote the other side, so it is not for logs."""
+    """Its message is for the operator. It may quote X or the model, so it must not be logged."""
 
 
 class Outage(Failure):
-    """Retry: the network or a 5xx."""
+    """The network failed or the service answered with a 5xx, so the request is retried."""
 
     def __init__(self, detail: str, *, maybe_done: bool = True) -> None:
         super().__init__(detail)
@@ -22,7 +22,7 @@ class Outage(Failure):
 
 
 class RateLimited(Failure):
-    """Wait: whatever `scope` names rests until then."""
+    """No request under `scope` may be made before `until`."""
 
     def __init__(self, scope: str, until: datetime) -> None:
         super().__init__(f"{scope} is rate-limited until {until:%Y-%m-%d %H:%M:%S} UTC.")
@@ -41,7 +41,7 @@ class HaltCause(StrEnum):
 
 
 class Halted(Failure):
-    """Halt: nothing under `scope` will work until a person acts. The message says how."""
+    """Nothing under `scope` will work until a person acts. The message says what to do."""
 
     def __init__(self, scope: str, cause: HaltCause, fix: str) -> None:
         super().__init__(fix)
@@ -50,7 +50,7 @@ class Halted(Failure):
 
 
 class Refused(Failure):
-    """Final: this request will never succeed."""
+    """This request will never succeed, so it is not retried."""
 
     def __init__(self, status: int, body: str, *, understood: bool = False) -> None:
         super().__init__(f"HTTP {status}: {body}")
@@ -63,4 +63,4 @@ class Duplicate(Refused):
 
 
 class OverBudget(Failure):
-    """Wait, until midnight UTC: a companion's request would be past COMPANION_BUDGET_USD."""
+    """A companion's request would go past COMPANION_BUDGET_USD."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -94,32 +94,60 @@ def _has_inner_quote(text: str) -> bool:
     return bool(re.search(rf"(?<!\w){text[-1]}|{text[-1]}(?!\w)", text[1:-1]))
 
 
-def inspect(text: str, context: Context) -> list[Fault]:
-    """Everything wrong with a repaired draft. Only a draft with no faults may be posted."""
-    length = weighted_length(text)
-    too_long = Fault("too_long", f"It is {length} characters as X counts them; the limit is {MAX_LENGTH}.")
-    if length > MAX_LENGTH * 4:
-        return [too_long]
-    if not text.strip():
-        return [Fault("empty", "It is empty.")]
-    return [*([] if fits(text) else [too_long]), *_content_faults(text, context)]
+def too_long(draft: str, context: Context) -> Iterator[Fault]:
+    if not fits(draft):
+        yield Fault(
+            "too_long", f"It is {weighted_length(draft)} characters as X counts them; the limit is {MAX_LENGTH}."
+        )
 
 
-def _content_faults(text: str, context: Context) -> Iterator[Fault]:
-    readings = {text, _unmask(text)}
-    if any(map(may_link, readings)):
+def link(draft: str, context: Context) -> Iterator[Fault]:
+    if may_link(draft) or may_link(_unmask(draft)):
         yield Fault("link", "It contains something that X would turn into a link.")
-    yield from (fault for fault, check in _CHECKS.items() if any(map(check.search, readings)))
-    words = _words(text)
+
+
+def forbidden_pattern(draft: str, context: Context) -> Iterator[Fault]:
+    readings = {draft, _unmask(draft)}
+    yield from (fault for fault, pattern in _CHECKS.items() if any(map(pattern.search, readings)))
+
+
+def repetition(draft: str, context: Context) -> Iterator[Fault]:
+    words = _words(draft)
     if _echoes(words, _words(context.mention)):
         yield Fault("echo", "It repeats the mention nearly word for word.")
     if any(_alike(words, _words(reply)) for reply in context.recent_replies):
         yield Fault("repeat", "It repeats one of the bot's recent replies nearly word for word.")
+
+
+def banned_word(draft: str, context: Context) -> Iterator[Fault]:
+    words = _words(draft)
     for banned in context.banned_words:
-        if _contains(words, _words(banned)) if _words(banned) else banned in text:
+        if _contains(words, _words(banned)) if _words(banned) else banned in draft:
             yield Fault("banned_word", f"It uses a banned word: {banned}.")
-    if context.must_close and asks(text):
+
+
+def question_in_a_closer(draft: str, context: Context) -> Iterator[Fault]:
+    if context.must_close and asks(draft):
         yield QUESTION
+
+
+DRAFT_CHECKS: list[Callable[[str, Context], Iterator[Fault]]] = [
+    too_long,
+    link,
+    forbidden_pattern,
+    repetition,
+    banned_word,
+    question_in_a_closer,
+]
+
+
+def inspect(draft: str, context: Context) -> list[Fault]:
+    """Returns everything that is wrong with a repaired draft. Only a draft with no faults may be posted."""
+    if not draft.strip():
+        return [Fault("empty", "It is empty.")]
+    # A draft that is far too long is not worth searching.
+    checks = [too_long] if weighted_length(draft) > MAX_LENGTH * 4 else DRAFT_CHECKS
+    return [fault for check in checks for fault in check(draft, context)]
 
 
 def asks(text: str) -> bool:

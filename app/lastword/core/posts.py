@@ -36,7 +36,8 @@ class User:
     id: str
     handle: str | None = None
     name: str | None = None
-    automated: bool = False
+    automated: bool | None = None
+    """Whether X labels the account Automated. None if this copy of the user would not show the label."""
 
 
 class Absence(StrEnum):
@@ -82,7 +83,7 @@ class Metrics:
 
 @dataclass(frozen=True, slots=True)
 class PostEvent:
-    """A post as X just showed it, with what came beside it."""
+    """A post as X has just sent it, in an event or in the answer to a read, with the extras that came with it."""
 
     post: Post
     typed: frozenset[str] = frozenset()
@@ -90,7 +91,7 @@ class PostEvent:
     related: tuple[Post, ...] = ()
     """Its parent and the post it quotes, when X included them."""
     quoted_author_id: str | None = None
-    summons: bool = False
+    handle_cut_off: bool = False
     """X says that the bot's handle was typed, in a part of the text that it left out."""
     is_article: bool = False
     is_repost: bool = False

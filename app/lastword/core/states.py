@@ -1,11 +1,4 @@
-"""Where an engagement stands, and why.
-
-queued ──▶ drafting ──▶ posting ──▶ replied
-  ▲ │         │ │         │ ▲
-  │ │         │ └──▶ held ┼─┘ approved
-  └─┼─────────┴───────────┘   must wait; the draft is kept
-    └──▶ skipped, failed      from any state but replied
-"""
+"""Where an engagement stands, which changes of status are legal, and the reasons that the operator reads."""
 
 from enum import StrEnum
 from typing import Self
@@ -24,6 +17,20 @@ class Status(StrEnum):
 UNDER_WAY = (Status.QUEUED, Status.DRAFTING, Status.POSTING)
 UNSENT = (Status.QUEUED, Status.DRAFTING, Status.HELD)
 ANSWERED = (Status.POSTING, Status.REPLIED)
+
+_OVERRULED = {Status.QUEUED, Status.HELD, Status.POSTING, Status.SKIPPED, Status.REPLIED}
+LEGAL_CHANGES: dict[Status, set[Status]] = {
+    # A worker may take a waiting mention anywhere, also when it takes over from one that died while drafting.
+    Status.QUEUED: set(Status),
+    Status.DRAFTING: set(Status),
+    # A person or an event can reopen these, but only the queue leads to drafting.
+    Status.HELD: _OVERRULED,
+    Status.SKIPPED: _OVERRULED,
+    Status.FAILED: _OVERRULED,
+    # A reply that may be on X is never drafted again or handed to a person until that is known.
+    Status.POSTING: {Status.POSTING, Status.REPLIED, Status.QUEUED, Status.SKIPPED},
+    Status.REPLIED: set(),
+}
 
 
 class Mode(StrEnum):
@@ -73,6 +80,7 @@ class Reason(StrEnum):
     REVIEW = "review", "The draft is waiting for approval."
     WRITER_HELD = "writer_held", "The writer thinks that a person should look at this one."
     CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
+    CAP_UNKNOWN = "cap_unknown", "X did not say which conversation this is in, so earlier replies cannot be counted."
     EDITED = "edited", "The author edited the post before your reply went out."
     # Failed
     WRITER_FAILED = "writer_failed", "The model gave no usable answer in three tries."

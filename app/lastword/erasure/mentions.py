@@ -1,4 +1,4 @@
-"""X's data rules. Erasing takes the text, and whatever may quote it; ids, reasons and counts stay."""
+"""Erases text from the reply bot's tables, with whatever may quote it. Ids, reasons and counts stay."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -6,26 +6,33 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, case, func, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.engagement import OPERATOR
 from lastword.core.posts import Absence, Post, User
-from lastword.core.states import ANSWERED, Reason
+from lastword.core.states import ANSWERED, UNDER_WAY, Reason, Status
 from lastword.store import engagements as engagement_store
 from lastword.store import posts as post_store
-from lastword.store import state
+from lastword.store.account import BOT_ID
 from lastword.store.database import Executor
-from lastword.store.tables import authors, engagements, posts
+from lastword.store.sql import any_of
+from lastword.store.tables import HAS_NOTES, authors, engagements, posts
 
+_BATCH = 1000
 _e = engagements.c
+# The new version stops a draft that is being written right now from being stored.
+_WITHOUT_NOTES: dict[str, object] = {
+    "detail": None,
+    "attempts": [],
+    "version": case((_e.status.in_(ANSWERED), _e.version), else_=_e.version + 1),
+}
 
 
 async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None:
     """The deletion may come before the post, so it leaves a marker for the post to find."""
-    await post_store.save(tx, [Post(post_id, User(author_id), None, absence=Absence.DELETED)], with_people=False)
+    await post_store.save(tx, [Post(post_id, User(author_id), None, absence=Absence.DELETED)], people=[])
     first_id = (await post_store.get(tx, [post_id]))[post_id].first_id
     versions = posts.c.id.in_([post_id, first_id]) | (posts.c.edit_of == first_id)
     await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
-    await _erase_echoes(tx, versions)
+    await _erase_drafts_below(tx, versions)
 
     # If it was the bot's reply, the engagement that it answered holds a copy.
     asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
@@ -51,48 +58,53 @@ async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
     undeleted = posts.c.absence.is_distinct_from(Absence.DELETED)
     await tx.execute(update(posts).where(theirs, undeleted).values(text=None, absence=Absence.FORGOTTEN))
     await _erase_mentions(tx, _e.author_id.in_(author_ids), Reason.FORGOTTEN, "operator")
-    await _erase_echoes(tx, theirs)
+    await _erase_drafts_below(tx, theirs)
     return had_text
 
 
 async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
     await engagement_store.cancel(tx, which, reason, actor)
     sent_text = case((_e.status.in_(ANSWERED), _e.draft))
-    # The new version stops a draft that is being written right now from being stored.
-    version = case((_e.status.in_(ANSWERED), _e.version), else_=_e.version + 1)
-    erased = update(engagements).where(which).values(detail=None, attempts=[], draft=sent_text, version=version)
-    await tx.execute(erased)
+    await tx.execute(update(engagements).where(which).values(**_WITHOUT_NOTES, draft=sent_text))
 
 
-async def _erase_echoes(tx: AsyncConnection, erased: ColumnElement[bool]) -> None:
-    """Drafts and notes about a reply to an erased post, or a quote of one, may repeat it."""
-    ids, answer = select(posts.c.id).where(erased), posts.alias()
-    about = select(answer.c.id).where(answer.c.parent_id.in_(ids) | answer.c.quoted_id.in_(ids))
-    draft = case((_e.status.in_(ANSWERED) | _e.approval.is_not(None), _e.draft))
-    await tx.execute(update(engagements).where(_e.target_id.in_(about)).values(detail=None, attempts=[], draft=draft))
+async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool]) -> None:
+    """The writer sees a mention's ancestors and what they quote, so its drafts and notes may repeat any of them.
+
+    What a person typed stays. Any other draft that has not been posted is dropped, and is written again if the
+    mention was only waiting for approval.
+    """
+    below = select(posts.c.id).where(erased).cte("below", recursive=True)
+    child = posts.alias("child")
+    children = select(child.c.id).where((child.c.parent_id == below.c.id) | (child.c.quoted_id == below.c.id))
+    ids = list((await tx.execute(select(below.union(children)))).scalars())
+    affected = _e.target_id == any_of("ids")
+
+    kept = _e.typed | (_e.status == Status.REPLIED)
+    dropped = update(engagements).values(
+        **_WITHOUT_NOTES, draft=case((kept, _e.draft)), approval=case((kept, _e.approval))
+    )
+    await tx.execute(dropped.where(affected), {"ids": ids})
+    awaiting_approval = _e.reason.in_([Reason.REVIEW, Reason.CAP_CHANGED]) & _e.draft.is_(None)
+    requeued = engagement_store.transition(Status.QUEUED, null(), "bot").where(affected, awaiting_approval)
+    await tx.execute(requeued, {"ids": ids})
 
 
 async def expire(db: Executor, retention: timedelta) -> None:
-    """The text of other people's posts, wherever it is kept."""
-    bot_id = await state.bot_id(db) or ""
-    while await _expire_mentions(db, bot_id, retention):
-        pass
-
-
-async def _expire_mentions(db: Executor, bot_id: str, retention: timedelta) -> int:
-    """Expire one batch of other people's text; returns its size. X's own words about a refusal are kept."""
+    """Erases other people's text once it has been kept for `retention`, and then the notes about it."""
     old = select(posts.c.id).where(
         posts.c.text.is_not(None),
         posts.c.seen_at < func.now() - retention,
-        posts.c.author_id.not_in([bot_id, OPERATOR.id]),
+        posts.c.author_id.is_distinct_from(BOT_ID),
     )
-    expired = (
-        update(posts)
-        .where(posts.c.id.in_(old.limit(1000).with_for_update(skip_locked=True)))
-        .values(text=None, absence=Absence.EXPIRED)
-        .returning(func.coalesce(posts.c.edit_of, posts.c.id).label("first_id"))
-        .cte()
-    )
-    detail = case((_e.reason == Reason.X_REFUSED, _e.detail), else_=null())
-    notes = update(engagements).where(_e.post_id.in_(select(expired))).values(detail=detail, attempts=[]).cte()
-    return (await db.execute(select(func.count()).select_from(expired).add_cte(notes))).scalar_one()
+    batch = update(posts).where(posts.c.id.in_(old.limit(_BATCH).with_for_update(skip_locked=True)))
+    while (await db.execute(batch.values(text=None, absence=Absence.EXPIRED))).rowcount:
+        pass
+
+    # Notes are found by the missing text, not by what has just expired, because a slow draft stores its note later.
+    without_text = select(posts.c.text.is_(None)).where(posts.c.id == _e.target_id).scalar_subquery()
+    # The detail of a refusal or a wait is X's or the provider's own message, which the operator still needs.
+    detail = case(((_e.reason == Reason.X_REFUSED) | _e.status.in_(UNDER_WAY), _e.detail))
+    noted = select(_e.post_id).where(HAS_NOTES, without_text, (_e.attempts != []) | _e.detail.is_distinct_from(detail))
+    erased = update(engagements).where(_e.post_id.in_(noted.with_for_update(skip_locked=True).correlate(None)))
+    await db.execute(erased.values(detail=detail, attempts=[]))

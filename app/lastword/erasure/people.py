@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import select, union_all
 
 from lastword.store.authorship import Authorship
-from lastword.store.bulk import any_of
 from lastword.store.database import Executor
+from lastword.store.sql import any_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
-"""Lets webhook deliveries in. Those that arrive together share one commit, which is what keeps a burst fast."""
+"""Passes deliveries to intake. Those that arrive together share one commit, which keeps a burst fast."""
 
 import asyncio
-import time
 from dataclasses import dataclass
 
 import structlog
@@ -10,13 +9,13 @@ from lastword.account.identity import Identity
 from lastword.core.events import Delivery
 from lastword.core.posts import PostEvent, User
 from lastword.intake.record import Intake
+from lastword.replies.worker import Worker
+from lastword.store.arrivals import Source
 
 log = structlog.get_logger()
 
 _MAX_BATCH = 200
-_CROWD = 8
-_CROWD_SECONDS = 0.15
-_GIVE_WAY_SECONDS = 1
+_AUTHORS_IN_A_BURST = 8
 
 
 class NotReady(Exception):
@@ -31,24 +30,18 @@ class _Waiting:
 
 
 class Batcher:
-    def __init__(self, intake: Intake, identity: Identity) -> None:
+    def __init__(self, intake: Intake, identity: Identity, worker: Worker) -> None:
         self._intake = intake
         self._identity = identity
         self._waiting: list[_Waiting] = []
         self._draining: asyncio.Task[None] | None = None
-        self._crowded_until = 0.0
-
-    async def give_way(self) -> None:
-        """Workers share this process. In a burst they ease off: X waits for the 200, and not for the reply."""
-        limit = time.monotonic() + _GIVE_WAY_SECONDS
-        while (wait := min(self._crowded_until, limit) - time.monotonic()) > 0:
-            await asyncio.sleep(wait)
+        self._worker = worker
 
     async def receive(self, delivery: Delivery) -> None:
         """Returns once the delivery is committed, or is known to be of no use."""
         if not delivery.events:
             return
-        bot = await self._identity.without_asking(delivery)
+        bot = await self._identity.for_delivery(delivery)
         if bot is None:
             raise NotReady("The bot's user id is not known yet.")
         if delivery.account_id not in (None, bot.id):
@@ -63,12 +56,12 @@ class Batcher:
     async def _drain(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
-            # A crowd, not a flood: one author must not be able to slow the replies to others.
+            # Authors are counted, not posts, so that one person's flood cannot slow the replies to others.
             events = (event for waiting in batch for event in waiting.delivery.events)
-            if len({event.post.author.id for event in events if isinstance(event, PostEvent)}) >= _CROWD:
-                self._crowded_until = time.monotonic() + _CROWD_SECONDS
+            if len({event.post.author.id for event in events if isinstance(event, PostEvent)}) >= _AUTHORS_IN_A_BURST:
+                self._worker.give_way_to_intake()
             if await self._commit(batch):
-                # Again, one by one: the fault may be one delivery's, or a connection that had gone stale.
+                # Each is tried again alone, because the fault may lie with one delivery or a stale connection.
                 for waiting in batch:
                     if (error := await self._commit([waiting])) and not waiting.committed.done():
                         waiting.committed.set_exception(error)
@@ -78,7 +71,7 @@ class Batcher:
         if batch := [waiting for waiting in batch if not waiting.committed.done()]:
             events = [event for waiting in batch for event in waiting.delivery.events]
             try:
-                await self._intake.record(batch[0].bot, events, "webhook")
+                await self._intake.record(batch[0].bot, events, Source.WEBHOOK)
             except Exception as error:
                 return error
         for waiting in batch:

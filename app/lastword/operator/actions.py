@@ -1,29 +1,29 @@
-"""Where the operator overrules the bot. Whatever is sent goes through the one publisher."""
+"""The actions with which the operator overrules the bot. Whatever is sent goes through the publisher."""
 
-import secrets
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from lastword.account.identity import Identity
-from lastword.core.admission import Policy, forbidden
+from lastword.core.admission import admit
 from lastword.core.costs import Budget
-from lastword.core.engagement import OPERATOR, Approval, Engagement
+from lastword.core.engagement import Approval, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import BadInput, Declined
 from lastword.core.length import MAX_LENGTH, fits, weighted_length
-from lastword.core.posts import Post, storable
+from lastword.core.policy import Policy
+from lastword.core.posts import storable
 from lastword.core.states import ANSWERED, Mode, Reason, Status
-from lastword.operator.status import find_mention
-from lastword.replies.publisher import Publisher
-from lastword.replies.threads import Thread, Threads
-from lastword.replies.transitions import conclude
-from lastword.store import authors, engagements, ledger, posts
+from lastword.operator.mentions import find_mention
+from lastword.replies.publisher import AlreadyAnswered, Publisher
+from lastword.replies.threads import Threads
+from lastword.replies.transitions import change_status
+from lastword.store import engagements, ledger, snapshots
 from lastword.store.database import Database
-from lastword.store.engagements import Arrival, Stale
+from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
+from lastword.store.snapshots import Snapshot
+from lastword.writing.context import Brief
 from lastword.writing.writer import Writer
 
 REPLIES_OFF = "replies_off", "REPLY_MODE is off, so nothing is drafted or posted."
-_ANSWERED = "already_answered", "This mention has its reply, or one is being sent."
 
 
 def typed_text(text: str) -> str:
@@ -38,14 +38,14 @@ def typed_text(text: str) -> str:
     return text
 
 
-def may_post(policy: Policy) -> None:
+def require_posting_mode(policy: Policy) -> None:
     if policy.mode is Mode.DRY_RUN:
         raise Declined.because(Reason.DRY_RUN)
     if policy.mode is Mode.OFF:
         raise Declined(*REPLIES_OFF)
 
 
-async def within_budget(db: Database, policy: Policy) -> None:
+async def require_budget(db: Database, policy: Policy) -> None:
     if (await ledger.today(db))[Budget.REPLIES] >= policy.daily_budget:
         raise Declined.because(Reason.OVER_BUDGET)
 
@@ -56,91 +56,98 @@ class Actions:
     identity: Identity
     threads: Threads
     publisher: Publisher
+    policy: Policy
 
     async def reply(
         self, post_id: str, text: str | None = None, *, override_cap: bool = False, version: int | None = None
     ) -> None:
-        """Send `text`, or else the stored draft. If replies must wait, as when paused, it is queued.
+        """Sends `text`, or else the stored draft. If replies must wait, as during a pause, it is queued.
 
-        `version` is the one that the operator was looking at, so that nobody approves a draft unseen.
+        `version` is the one that the operator was looking at, so that nothing is sent on text that they have not seen.
         """
-        engagement = await self._unanswered(post_id)
+        outgoing = await self._unanswered(post_id)
+        snapshot = await self._answerable(outgoing) if isinstance(outgoing, Engagement) else None
         if text is not None:
-            engagement = replace(engagement, draft=typed_text(text), stance=None, approval=Approval.OVERRIDE)
-        may_post(self.publisher.policy)
-        if engagement.draft is None:
+            outgoing = replace(outgoing, draft=typed_text(text), typed=True, stance=None)
+        require_posting_mode(self.policy)
+        if outgoing.draft is None:
             raise Declined("no_draft", "There is no draft to approve. Write the reply, or ask for a draft.")
-        if text is None and version not in (None, engagement.version):
+        if text is None and version not in (None, outgoing.version):
             raise Stale
-        approval = Approval.OVERRIDE if override_cap else engagement.approval or Approval.APPROVED
-        meter, thread = await self._thread(engagement)
-        bystanders = await self.threads.bystanders(meter, thread)
-        approved = replace(engagement, approval=approval, tries=0)
-        sent = await self.publisher.publish(approved, thread, bystanders, actor="operator")
+        if isinstance(outgoing, Engagement) and version is not None and version < outgoing.edited_version:
+            typed = Changes(draft=outgoing.draft, typed=True, stance=None)
+            await change_status(self.db, outgoing, Status.HELD, Reason.EDITED, actor="operator", **typed)
+            raise Stale("The author edited the post while you were typing. Your text is kept as its draft.")
+
+        bystanders: set[str] = set()
+        if snapshot:
+            bot, meter = await self.identity.bot(), self._meter(outgoing)
+            thread = (await self.threads.with_ancestors(meter, snapshot)).thread
+            bystanders = await self.threads.bystanders(meter, thread, bot)
+        overrides = override_cap or text is not None
+        approval = Approval.OVERRIDE if overrides else outgoing.approval or Approval.APPROVED
+        sent = await self.publisher.send(replace(outgoing, approval=approval, tries=0), bystanders, actor="operator")
         if sent.reason is Reason.X_REFUSED:
             raise Declined(sent.reason, f"{sent.reason.sentence} {(await find_mention(self.db, post_id)).detail}")
 
     async def draft(self, writer: Writer, post_id: str, hint: str = "") -> None:
-        """Have the writer draft a reply whatever the cap or it said before. The draft is held, never sent."""
-        engagement = await self._unanswered(post_id)
-        await within_budget(self.db, self.publisher.policy)
-        meter, thread = await self._thread(engagement)
-        thread = await self.threads.with_text(meter, thread)
-        if thread.gone:
-            raise Declined.because(thread.gone)
+        """Has the writer draft a reply, whatever the cap or the writer said before. The draft is held, never sent."""
+        engagement = _as_mention(await self._unanswered(post_id))
+        snapshot = await self._answerable(engagement)
+        await require_budget(self.db, self.policy)
+        bot, meter = await self.identity.bot(), self._meter(engagement)
+        snapshot = await self.threads.with_text(meter, await self.threads.with_ancestors(meter, snapshot))
+        self._require_answerable(snapshot)
+
         hint = storable(hint).strip() or "Answer it."
         if engagement.draft:
             hint += f" They did not want this draft: {engagement.draft!r}"
-        draft = await writer.write(meter, replace(await self.threads.brief(thread), hint=hint))
+        draft = await writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies, hint))
         if draft.text is None:
-            why = " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note
-            raise Declined("no_draft", f"The writer had nothing that could be posted. {why}")
-        await conclude(
-            self.db,
-            engagement,
-            Status.HELD,
-            Reason.REVIEW,
-            actor="operator",
-            draft=draft.text,
-            stance=draft.stance,
-            attempts=draft.attempts,
-            cap=thread.cap,
-            conversation_id=thread.conversation_id,
-        )
+            raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
+        changes = Changes(draft=draft.text, typed=False, stance=draft.stance, attempts=draft.attempts)
+        changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
+        await change_status(self.db, engagement, Status.HELD, Reason.REVIEW, actor="operator", **changes)
 
     async def post_standalone(self, topic: str, text: str) -> str:
-        """Publish a post that the operator has confirmed. Returns the id under which it is tracked."""
-        may_post(self.publisher.policy)
-        # No id of X's starts with a zero.
-        request = Post(f"0{secrets.randbelow(10**15):015}", OPERATOR, storable(topic), datetime.now(UTC))
-        async with self.db.transaction() as tx:
-            await posts.save(tx, [request])
-            await engagements.create(tx, [Arrival(request, "operator", None)])
-            (created,) = (await engagements.get(tx, [request.id])).values()
-            await engagements.move(tx, created, Status.HELD, Reason.REVIEW, actor="operator", draft=typed_text(text))
-        await self.reply(request.id, text)
-        return request.id
+        """Publishes a post that the operator has confirmed. Returns the id under which it is tracked."""
+        require_posting_mode(self.policy)
+        post = await engagements.create_standalone_post(self.db, storable(topic), typed_text(text))
+        await self.reply(post.post_id)
+        return post.post_id
 
     async def reread(self, post_id: str) -> None:
-        """Read the thread's expired text from X again."""
-        item = await find_mention(self.db, post_id)
-        meter = StoredMeter(self.db, Budget.OVERHEAD, item.post_id)
-        await self.threads.with_text(meter, await self.threads.load(meter, await self.identity.bot(), item.target_id))
+        """Reads the thread's expired text from X again."""
+        engagement = _as_mention(await self._find(post_id))
+        meter = StoredMeter(self.db, Budget.OVERHEAD, engagement.post_id)
+        snapshot = await self.threads.with_ancestors(meter, await snapshots.load(self.db, engagement))
+        await self.threads.with_text(meter, snapshot)
 
-    async def _unanswered(self, post_id: str) -> Engagement:
-        first_id = (await find_mention(self.db, post_id)).post_id
-        engagement = (await engagements.get(self.db, [first_id]))[first_id]
-        if engagement.status in ANSWERED:
-            raise Declined(*_ANSWERED)
-        if reason := forbidden(await authors.standing(self.db, engagement.author_id)):
-            raise Declined.because(reason)
-        return engagement
+    async def _find(self, post_id: str) -> Engagement | StandalonePost:
+        return await engagements.get(self.db, (await find_mention(self.db, post_id)).post_id)
 
-    async def _thread(self, engagement: Engagement) -> tuple[StoredMeter, Thread]:
-        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id)
-        thread = await self.threads.load(meter, await self.identity.bot(), engagement.target_id)
-        if thread.reply_id:
-            raise Declined(*_ANSWERED)
-        if thread.gone:
-            raise Declined.because(thread.gone)
-        return meter, thread
+    async def _unanswered(self, post_id: str) -> Engagement | StandalonePost:
+        outgoing = await self._find(post_id)
+        if outgoing.status in ANSWERED:
+            raise AlreadyAnswered
+        return outgoing
+
+    async def _answerable(self, engagement: Engagement) -> Snapshot:
+        """Declines early, so that nothing is paid for a reply that the last check would stop."""
+        self._require_answerable(snapshot := await snapshots.load(self.db, engagement))
+        return snapshot
+
+    def _require_answerable(self, snapshot: Snapshot) -> None:
+        if snapshot.thread.reply_id:
+            raise AlreadyAnswered
+        if verdict := admit(snapshot.mention(approved=True), self.policy):
+            raise Declined.because(verdict.reason)
+
+    def _meter(self, outgoing: Outgoing) -> StoredMeter:
+        return StoredMeter(self.db, Budget.REPLIES, outgoing.post_id)
+
+
+def _as_mention(outgoing: Outgoing) -> Engagement:
+    if not isinstance(outgoing, Engagement):
+        raise Declined("standalone", "This is a standalone post, so it has no thread to read or answer.")
+    return outgoing

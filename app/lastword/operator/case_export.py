@@ -5,7 +5,7 @@ import re
 
 from lastword.core.errors import Declined
 from lastword.core.states import Reason
-from lastword.operator.status import MentionDetail
+from lastword.operator.mentions import MentionDetail
 from lastword.writing.trial import BOT
 from lastword.writing.writer import Action
 
@@ -13,6 +13,8 @@ from lastword.writing.writer import Action
 def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> str:
     """An engagement as a case, with its people's handles replaced."""
     item = detail.item
+    if not detail.thread:
+        raise Declined("standalone", "This is a standalone post, so it has no thread to make a case of.")
     if item.text is None:
         raise Declined("no_text", f"This mention's text is {item.absence}. Read it from X again in the console first.")
     if not expect:

@@ -4,33 +4,32 @@ from lastword.core.errors import BadInput, Declined, NotFound
 from lastword.core.posts import parse_handle
 from lastword.core.states import Reason, Status
 from lastword.erasure import places as erasure
-from lastword.operator.status import find_mention
-from lastword.store import authors, engagements, posts, state, suspensions
+from lastword.operator.mentions import find_mention
+from lastword.store import authors, controls, engagements, posts, suspensions
 from lastword.store.database import Database, Executor
-from lastword.store.state import Key
 
 
 async def pause(db: Database) -> None:
-    await state.put_once(db, Key.PAUSED)
+    await controls.set_paused(db, paused=True)
 
 
 async def resume(db: Database) -> None:
-    """Also has every halt probed at once."""
-    await state.clear(db, Key.PAUSED)
+    """Ends a pause, and has every halt probed at once."""
+    await controls.set_paused(db, paused=False)
     await suspensions.probe_soon(db)
 
 
 async def retry(db: Database, post_id: str) -> None:
-    """Put a failure back in the queue, where every rule applies to it afresh."""
+    """Puts a failed mention back in the queue, where every rule applies to it afresh."""
     item = await find_mention(db, post_id)
-    engagement = (await engagements.get(db, [item.post_id]))[item.post_id]
+    engagement = await engagements.get(db, item.post_id)
     if engagement.status is not Status.FAILED and engagement.reason is not Reason.X_REFUSED:
         raise Declined("not_failed", f"Only a failure can be retried, and this mention is {engagement.status}.")
     await engagements.move(db, engagement, Status.QUEUED, actor="operator", tries=0, setbacks=0)
 
 
 async def set_blocked(db: Database, who: str, *, blocked: bool) -> list[str]:
-    """Only in Lastword, not on X. Unblocking also forgets a block or mute that X reported."""
+    """The block holds in Lastword only, not on X. Unblocking also forgets a block or mute that X reported."""
     async with db.transaction() as tx:
         for author_id in (ids := await _author_ids(tx, who)):
             if blocked:
@@ -57,7 +56,7 @@ async def forget(db: Database, who: str) -> int:
 
 
 def _key(who: str) -> str:
-    """A numeric id, or a handle."""
+    """Reads a numeric id or a handle."""
     try:
         return who if who.isdecimal() else parse_handle(who)
     except ValueError as error:

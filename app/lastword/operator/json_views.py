@@ -4,17 +4,18 @@ from dataclasses import asdict
 
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import Post
-from lastword.operator.status import BotStatus, MentionDetail
+from lastword.operator.mentions import MentionDetail
+from lastword.operator.status import BotStatus
 from lastword.store.activity import Activity
-from lastword.store.inbox import Item, Page
+from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page
 
 
 def item_json(item: Item) -> Json:
     return {
         "post_id": item.post_id,
         "url": item.url,
-        "author": item.author.handle,
-        "author_id": item.author.id,
+        "author": item.author and item.author.handle,
+        "author_id": item.author.id if item.author else STANDALONE_AUTHOR,
         "conversation_id": item.conversation_id,
         "text": item.text,
         "text_absent": item.absence,
@@ -66,8 +67,8 @@ def status_json(bot_status: BotStatus) -> Json:
         "paused": bot_status.paused,
         "halted": bot_status.halted,
         "over_budget": bot_status.over_budget,
-        "barriers": [asdict(b) | {"since": moment(b.since), "until": moment(b.until)} for b in bot_status.barriers],
-        "spent_today_usd": {purse: float(usd) for purse, usd in bot_status.spent.items()},
+        "barriers": [asdict(b) | {"since": moment(b.since), "until": moment(b.until)} for b in bot_status.suspensions],
+        "spent_today_usd": {budget: float(usd) for budget, usd in bot_status.spent.items()},
         "daily_budget_usd": float(bot_status.budget),
         "last_event_at": moment(bot_status.last_event),
         "last_poll_at": moment(bot_status.last_poll),

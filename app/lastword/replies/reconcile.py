@@ -1,58 +1,117 @@
-"""Reads the bot's own timeline before it answers a mention late.
+"""Reads our own timeline on X, to find replies that the database does not know about.
 
-Such a mention may have a reply that we never heard of: the owner may have sent one from X's app while no
-webhook was listening, or the database may come from a backup.
+X may have accepted a post without saying so. The owner may have answered from X's app while no webhook was listening.
+The database may come from a backup. In each case the timeline is read before anything is sent.
 """
 
 import asyncio
-from datetime import UTC, datetime, timedelta
+import re
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
-from lastword.core.engagement import Engagement
-from lastword.intake.record import Intake
-from lastword.store import engagements
+from lastword.core.engagement import Engagement, Outgoing, StandalonePost
+from lastword.core.posts import Post
+from lastword.core.states import UNDER_WAY, Status
+from lastword.replies.timing import Timing
+from lastword.store import engagements, posts, replies
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.x.reader import Reader
 
-_RECENT = timedelta(seconds=30)
-"""One look serves a whole backlog for this long. Looks overlap by as much, as X's timeline lags."""
-_NEVER = datetime.fromtimestamp(0, UTC)
+_FRESH_SECONDS = 30
+"""One read serves a whole backlog for this long."""
+_MARGIN = timedelta(minutes=5)
+_EDIT_WINDOW = timedelta(hours=1)
+_CLOCK_ALLOWANCE = timedelta(days=1)
 
 
-class LookBack:
-    def __init__(self, db: Database, identity: Identity, reader: Reader, intake: Intake) -> None:
+@dataclass(frozen=True, slots=True)
+class _Read:
+    """What the latest read covered. X's times are only compared with X's, so our own clock may be wrong."""
+
+    since: datetime
+    """By X's clock: every post from here on has been seen."""
+    resume_from: datetime
+    """By X's clock: where the next read can start."""
+    started_at: datetime
+    """By the database's clock, like `look_after`."""
+    expires: float
+
+
+class OwnTimeline:
+    def __init__(self, db: Database, identity: Identity, reader: Reader, max_age: timedelta, timing: Timing) -> None:
         self._db = db
         self._identity = identity
         self._reader = reader
-        self._intake = intake
-        self._started = datetime.now(UTC)
-        self._read_from = self._read_until = _NEVER
-        self._one_at_a_time = asyncio.Lock()
+        self._max_age = max_age
+        # X's times are whole seconds, and it may list a post after a newer one.
+        self._overlap = timedelta(seconds=timing.settle + 1)
+        self._latest: _Read | None = None
+        self._reading = asyncio.Lock()
 
-    async def before_answering(self, engagement: Engagement) -> None:
-        """A look that fails raises: it is not absence."""
-        if engagement.reason:  # it had to wait
-            await self._cover(engagement.posted_at, max(datetime.now(UTC) - _RECENT, self._started))
-        elif engagement.source == "poll" or engagement.changed_at < self._started:
-            await self._cover(engagement.posted_at, max(engagement.changed_at, self._started))
+    async def catch_up(self, outgoing: Outgoing, *, now: bool = False) -> bool:
+        """Records any reply to `outgoing` that is on X, and returns whether the database may have changed.
 
-    async def for_the_inherited(self) -> None:
-        """No worker comes to a held draft, so those from before this process are looked for unasked."""
-        if self._read_until == _NEVER and (oldest := await engagements.oldest_unsent(self._db, self._started)):
-            await self._cover(oldest, self._started)
+        Unless `now` is set, nothing is read for a mention that came straight from an event, or that a recent read
+        covers. It raises if the timeline cannot be read, so that an error never passes for a missing reply.
+        """
+        if isinstance(outgoing, StandalonePost) and not outgoing.first_sent_at:
+            return False
+        since, after = _earliest_reply(outgoing), await self._db.now() if now else outgoing.look_after
+        if after is None:
+            return False
+        covered = self._covers(since, after)
+        if not covered:
+            await self._read(since, after, outgoing.post_id)
+        if isinstance(outgoing, StandalonePost):
+            await self._find_standalone_post(outgoing, since)
+        return not covered
 
-    async def _cover(self, start: datetime, end: datetime) -> None:
-        async with self._one_at_a_time:
-            now = datetime.now(UTC)
-            # A draft can be held for weeks, and every post read is paid for.
-            horizon = now - self._intake.policy.max_age
-            if self._read_from <= max(start, horizon) and end <= self._read_until:
+    async def catch_up_on_held(self) -> None:
+        """At start, checks X for replies to held mentions, because their owner may have answered while we were down."""
+        if oldest := await engagements.oldest_posted_at(self._db, [Status.HELD], self._max_age):
+            await self._read(oldest - _MARGIN, await self._db.now())
+
+    def _covers(self, since: datetime, after: datetime) -> bool:
+        read = self._latest
+        return read is not None and read.since <= since and read.started_at >= after and time.monotonic() < read.expires
+
+    async def _read(self, since: datetime, after: datetime, post_id: str | None = None) -> None:
+        async with self._reading:
+            if self._covers(since, after):
                 return
-            start = max(min(start, await engagements.oldest_unsent(self._db, now) or start), horizon)
-            unread = max(start, self._read_until - _RECENT) if self._read_from <= start else start
-            bot = await self._identity.bot()
-            async for page in self._reader.own_posts(StoredMeter(self._db, Budget.OVERHEAD), bot.id, unread):
-                await self._intake.record(bot, page, "poll")
-            self._read_from, self._read_until = start, now
+            if oldest := await engagements.oldest_posted_at(self._db, UNDER_WAY, self._max_age):
+                since = min(since, oldest - _MARGIN)
+            start = since
+            if self._latest and self._latest.since <= since <= self._latest.resume_from:
+                since, start = self._latest.since, self._latest.resume_from
+
+            bot, meter = await self._identity.bot(), StoredMeter(self._db, Budget.OVERHEAD, post_id)
+            started_at, expires, resume_from = await self._db.now(), time.monotonic() + _FRESH_SECONDS, start
+            async for page in self._reader.own_posts(meter, bot.id, start):
+                own = [event.post for event in page if not event.is_repost]
+                await replies.record(self._db, own, "poll")
+                resume_from = max([resume_from, *(post.created_at - self._overlap for post in own if post.created_at)])
+            self._latest = _Read(since, resume_from, started_at, expires)
+
+    async def _find_standalone_post(self, outgoing: StandalonePost, since: datetime) -> None:
+        """It has no parent to be recognised by, so its words are compared."""
+        candidates: list[Post] = await posts.untracked_standalone_posts(self._db, since)
+        if found := [post for post in candidates if _words(post.text) == _words(outgoing.draft)]:
+            await replies.record(self._db, found[:1], "bot", outgoing.post_id)
+
+
+def _earliest_reply(outgoing: Outgoing) -> datetime:
+    """A reply cannot be older than its mention. A standalone post has only our own clock to go by."""
+    if not isinstance(outgoing, Engagement):
+        return outgoing.posted_at - _CLOCK_ALLOWANCE
+    # If the first version that we saw was an edit, an earlier version may have been answered.
+    return outgoing.posted_at - (_MARGIN if outgoing.target_id == outgoing.post_id else _EDIT_WINDOW)
+
+
+def _words(text: str | None) -> str:
+    """X puts a scheme in front of a bare domain, and may change white space."""
+    return re.sub(r"https?://|\s", "", text or "")

@@ -1,174 +1,178 @@
-"""The engagement service: from a stored mention to a reply, or to the reason for none."""
+"""The engagement service, which takes a stored mention to a reply or to the reason for none."""
 
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import structlog
 
 from lastword.account.identity import Identity
-from lastword.core.admission import GATE_REASONS, Policy, delay, refusal
+from lastword.core.admission import admit
 from lastword.core.costs import Budget
-from lastword.core.engagement import Engagement
+from lastword.core.engagement import Engagement, Outgoing
 from lastword.core.failures import MODEL, Failure, Outage, Refused
-from lastword.core.states import UNDER_WAY, Reason, Status
+from lastword.core.policy import Policy
+from lastword.core.states import Reason, Status
+from lastword.core.waiting import WaitRule, next_step
 from lastword.llm.structured import BadAnswer
-from lastword.replies.publisher import Publisher
-from lastword.replies.reconcile import LookBack
-from lastword.replies.threads import Thread, Threads
+from lastword.replies.publisher import AlreadyAnswered, Publisher
+from lastword.replies.reconcile import OwnTimeline
+from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
-from lastword.replies.transitions import conclude, start_over, use_a_try, wait_out
-from lastword.store import authors, engagements, ledger, posts
+from lastword.replies.transitions import change_status, postpone, retry_or_fail, start_over
+from lastword.store import authors, engagements, ledger, posts, replies, snapshots
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
-from lastword.store.situation import situation
+from lastword.store.snapshots import Snapshot
+from lastword.writing.context import Brief
 from lastword.writing.writer import Action, Draft, Writer
 
 log = structlog.get_logger()
+
+_CHANGED_BY_OTHERS = (Stale, AlreadyAnswered)
+_WITHHELD = {
+    Action.REPLY: (Status.SKIPPED, Reason.UNSAFE_DRAFT),
+    Action.SKIP: (Status.SKIPPED, Reason.WRITER_DECLINED),
+    Action.HOLD: (Status.HELD, Reason.WRITER_HELD),
+    Action.OPT_OUT: (Status.SKIPPED, Reason.OPTED_OUT),
+}
 
 
 @dataclass(frozen=True)
 class EngagementService:
     db: Database
     identity: Identity
-    look_back: LookBack
+    timeline: OwnTimeline
     threads: Threads
     writer: Writer
     publisher: Publisher
     policy: Policy
+    wait_rule: WaitRule
     timing: Timing
 
-    async def take_next(self, author_id: str) -> bool:
-        """Move this author's oldest waiting mention along. False when nothing more can be done for now."""
-        line = await engagements.next_for(self.db, author_id)
-        if not (line and line[0].due):
-            return False
-        with structlog.contextvars.bound_contextvars(post_id=line[0].post_id):
+    async def handle_next(self, job_key: str) -> None:
+        """Takes the first mention in this author's line as far as it can go."""
+        found = await snapshots.load_next(self.db, job_key)
+        outgoing = found.engagement if isinstance(found, Snapshot) else found
+        if outgoing is None or not outgoing.due:
+            return
+        with structlog.contextvars.bound_contextvars(post_id=outgoing.post_id):
             try:
-                after = await self._or_set_back(line[0], self._engage(line[0]))
-            except Stale:
+                async with self._retried_on_error(outgoing):
+                    if outgoing.status is Status.POSTING:
+                        await self._resolve_unconfirmed(outgoing)
+                    elif isinstance(found, Snapshot):
+                        await self._answer(found)
+                    else:
+                        await self.publisher.send(outgoing)
+            except _CHANGED_BY_OTHERS:
                 log.info("mention changed while it was being worked on")
-                return True
-        return after.reason not in GATE_REASONS if after.status in UNDER_WAY else len(line) > 1
 
-    async def _engage(self, engagement: Engagement) -> Engagement:
-        if engagement.status is Status.POSTING:
-            return await self.publisher.reconcile(engagement, await self.identity.bot())
+    async def _answer(self, snapshot: Snapshot) -> None:
+        engagement = snapshot.engagement
 
-        # Who gets an answer, and is now the time?
-        scopes = self.scopes(drafting=engagement.draft is None)
-        gate, author = await situation(self.db, engagement.author_id, scopes)
-        if reason := refusal(engagement, author, gate.now, self.policy):
-            return await conclude(self.db, engagement, Status.SKIPPED, reason)
-        if reason := delay(gate, self.policy):
-            return await conclude(self.db, engagement, Status.QUEUED, reason)
-        if restarted := await self._follow_late_edit(engagement):
-            return restarted
+        # The rules and the wait come first, because they cost nothing.
+        if await self._stopped_by_rules(snapshot, with_thread=False):
+            return
+        if reason := self.wait_rule.reason(next_step(engagement), snapshot.conditions):
+            await change_status(self.db, engagement, Status.QUEUED, reason)
+            return
 
-        # The thread, from our own copy first.
-        await self.look_back.before_answering(engagement)
-        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, cleared=[MODEL])
-        thread = await self.threads.load(meter, await self.identity.bot(), engagement.target_id)
-        if reply_id := thread.reply_id:
-            return await self.publisher.adopt(engagement, (await posts.get(self.db, [reply_id]))[reply_id])
+        # The thread, and any reply that the mention already has.
+        bot = await self.identity.bot()
+        if await self.timeline.catch_up(engagement):
+            snapshot = await snapshots.load(self.db, engagement)
+            if snapshot.engagement.version != engagement.version:
+                raise Stale
+        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, just_checked=[MODEL])
+        snapshot = await self.threads.with_ancestors(meter, snapshot)
+        if reply_id := snapshot.thread.reply_id:
+            await replies.record(self.db, list((await posts.get(self.db, [reply_id])).values()), "bot")
+            return
 
-        # The depth cap. A 4th reply ends here, before the model is called.
-        if thread.cap.skip and not engagement.approval:
-            return await self._mark(engagement, thread, Status.SKIPPED, Reason.THREAD_CAP)
-        if thread.conversation.muted and not engagement.approval:
-            return await self._mark(engagement, thread, Status.SKIPPED, Reason.MUTED)
-
-        # What only a fresh read of the mention can show.
+        # The rules again, now with the cap. Text is read only after them, and may itself show a reason to stop.
+        if await self._stopped_by_rules(snapshot):
+            return
         if engagement.draft is None:
-            thread = await self.threads.with_text(meter, thread)
-        if thread.gone:
-            return await self._mark(engagement, thread, Status.SKIPPED, thread.gone)
-        if thread.mention.author.automated and not engagement.approval:
-            return await self._mark(engagement, thread, Status.SKIPPED, Reason.AUTOMATED_AUTHOR)
+            snapshot = await self.threads.with_text(meter, snapshot)
+            if await self._stopped_by_rules(snapshot):
+                return
+        bystanders = await self.threads.bystanders(meter, snapshot.thread, bot)
 
-        # The writer, unless a draft is already paid for; then the publisher.
-        bystanders = await self.threads.bystanders(meter, thread)
+        # The writer and the draft checks, unless a draft is already paid for, and then the send.
         if engagement.draft is not None:
-            return await self.publisher.publish(engagement, thread, bystanders)
-        drafting = await self._mark(engagement, thread, Status.DRAFTING)
-        return await self._or_set_back(drafting, self._write(drafting, engagement, meter, thread, bystanders))
+            await self.publisher.send(engagement, bystanders)
+            return
+        drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **_place_in_thread(snapshot))
+        async with self._retried_on_error(drafting):
+            try:
+                draft = await self.writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies))
+            except (BadAnswer, Refused, Outage) as error:
+                if isinstance(error, Outage) and not await self._fails_alone(engagement):
+                    raise
+                await retry_or_fail(self.db, drafting, Reason.WRITER_FAILED, str(error), self.timing)
+                return
+            if draft.action is Action.REPLY and draft.text:
+                drafted = replace(drafting, draft=draft.text, typed=False, stance=draft.stance, tries=0)
+                await self.publisher.send(drafted, bystanders, draft.attempts)
+            else:
+                await self._withhold(drafting, draft)
 
-    async def _write(
-        self, engagement: Engagement, before: Engagement, meter: StoredMeter, thread: Thread, bystanders: set[str]
-    ) -> Engagement:
-        try:
-            draft = await self.writer.write(meter, await self.threads.brief(thread))
-        except (BadAnswer, Refused, Outage) as error:
-            if isinstance(error, Outage) and not await self._fails_alone(before):
-                raise
-            return await use_a_try(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
-        if draft.action is not Action.REPLY or draft.text is None:
-            return await self._withhold(engagement, draft)
-        drafted = replace(engagement, draft=draft.text, stance=draft.stance, tries=0)
-        return await self.publisher.publish(drafted, thread, bystanders, draft.attempts)
+    async def _stopped_by_rules(self, snapshot: Snapshot, *, with_thread: bool = True) -> bool:
+        engagement = snapshot.engagement
+        verdict = admit(snapshot.mention(approved=bool(engagement.approval), with_thread=with_thread), self.policy)
+        if verdict:
+            place = _place_in_thread(snapshot) if with_thread else Changes()
+            await change_status(self.db, engagement, verdict.status, verdict.reason, **place)
+        return verdict is not None
 
-    def scopes(self, *, drafting: bool) -> tuple[str, ...]:
-        """No draft is paid for while it could not be posted."""
-        return (*self.publisher.poster.scopes, *([MODEL] if drafting else []))
+    async def _resolve_unconfirmed(self, outgoing: Outgoing) -> None:
+        """If the timeline shows the post, the row is marked replied, and the move back to the queue fails as stale."""
+        await self.timeline.catch_up(outgoing)
+        async with self.db.transaction() as tx:
+            queued = await engagements.move(tx, outgoing, Status.QUEUED)
+            log.info("reply not found on X; it will be sent again")
+            # Intake leaves a mention alone while it is being sent, so an edit from that time is followed here.
+            if isinstance(queued, Engagement) and (
+                edit := await posts.newer_version(tx, queued.post_id, queued.target_id)
+            ):
+                await start_over(tx, queued, edit)
 
-    async def _follow_late_edit(self, engagement: Engagement) -> Engagement | None:
-        """Intake leaves a mention alone while a send is in doubt. If that came to nothing, an edit counts after all."""
-        if not engagement.look_from:
-            return None
-        if not (edit := await posts.newer_version(self.db, engagement.post_id, engagement.target_id)):
-            return None
-        return await start_over(self.db, engagement, edit)
-
-    async def _mark(
-        self, engagement: Engagement, thread: Thread, status: Status, reason: Reason | None = None
-    ) -> Engagement:
-        place = Changes(cap=thread.cap, conversation_id=thread.conversation_id)
-        return await conclude(self.db, engagement, status, reason, **place)
-
-    async def _withhold(self, engagement: Engagement, draft: Draft) -> Engagement:
-        status, reason = {
-            Action.REPLY: (Status.SKIPPED, Reason.UNSAFE_DRAFT),
-            Action.SKIP: (Status.SKIPPED, Reason.WRITER_DECLINED),
-            Action.HOLD: (Status.HELD, Reason.WRITER_HELD),
-            Action.OPT_OUT: (Status.SKIPPED, Reason.OPTED_OUT),
-        }[draft.action]
-        detail = " ".join(draft.attempts[-1].faults) if reason is Reason.UNSAFE_DRAFT else draft.note
-        author_id = engagement.author_id
+    async def _withhold(self, engagement: Engagement, draft: Draft) -> None:
+        status, reason = _WITHHELD[draft.action]
+        detail = draft.objections if reason is Reason.UNSAFE_DRAFT else draft.note
+        changes = Changes(draft=draft.text, typed=False, stance=draft.stance, attempts=draft.attempts)
+        author_id, post_id = engagement.author_id, engagement.target_id
         async with self.db.transaction() as tx:
             await authors.lock(tx, author_id)
-            ended = await conclude(
-                tx,
-                engagement,
-                status,
-                reason,
-                detail=detail,
-                draft=draft.text,
-                stance=draft.stance,
-                attempts=draft.attempts,
-            )
-            if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, ended.target_id, opted_out=True):
+            await change_status(tx, engagement, status, reason, detail=detail, **changes)
+            if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, post_id, opted_out=True):
                 await engagements.cancel(tx, engagements.by_author(author_id), reason, "bot")
-        return ended
 
-    async def _fails_alone(self, before: Engagement) -> bool:
-        """An outage that spares everyone else is something about this mention."""
-        return before.reason is Reason.RETRYING and await ledger.model_answered_since(self.db, before.changed_at)
+    async def _fails_alone(self, engagement: Engagement) -> bool:
+        """If the model has answered others since this mention last failed, the fault lies with the mention."""
+        retrying = engagement.reason is Reason.RETRYING
+        return retrying and await ledger.model_answered_since(self.db, engagement.changed_at)
 
-    async def _or_set_back(self, engagement: Engagement, step: Awaitable[Engagement]) -> Engagement:
+    @asynccontextmanager
+    async def _retried_on_error(self, outgoing: Outgoing) -> AsyncIterator[None]:
+        # A post that may be on X stays `posting` until the timeline has been read.
+        status = Status.POSTING if outgoing.status is Status.POSTING else Status.QUEUED
         try:
-            return await step
-        except (Stale, *UNAVAILABLE):
+            yield
+        except (*_CHANGED_BY_OTHERS, *UNAVAILABLE):
             raise
+        except Failure as failure:
+            await postpone(self.db, outgoing, failure, self.timing, status=status)
         except Exception as error:
-            return await self._set_back(engagement, error)
+            log.exception("unexpected error")
+            cause = f"Unexpected {type(error).__name__}; the log has its stack."
+            if status is Status.POSTING:
+                await postpone(self.db, outgoing, Outage(cause), self.timing, status=status)
+            else:
+                await retry_or_fail(self.db, outgoing, Reason.INTERNAL_ERROR, cause, self.timing)
 
-    async def _set_back(self, engagement: Engagement, error: Exception) -> Engagement:
-        # A reply that may be on X stays `posting` until a look settles it.
-        status = Status.POSTING if engagement.status is Status.POSTING else Status.QUEUED
-        if isinstance(error, Failure):
-            return await wait_out(self.db, engagement, status, error, self.timing)
-        log.exception("unexpected error")
-        cause = f"Unexpected {type(error).__name__}; the log has its stack."
-        if status is Status.POSTING:
-            return await wait_out(self.db, engagement, status, Outage(cause), self.timing)
-        return await use_a_try(self.db, engagement, Reason.INTERNAL_ERROR, cause, self.timing)
+
+def _place_in_thread(snapshot: Snapshot) -> Changes:
+    return Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)

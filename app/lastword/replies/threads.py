@@ -1,62 +1,22 @@
-"""Rebuilds the thread around a mention: from our own store first, and from X only for what is missing."""
+"""Completes the thread around a mention. Our own store comes first, and X is asked only for what is missing."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from lastword.core.cap import Cap, cap_for
 from lastword.core.costs import Meter
 from lastword.core.failures import Outage
 from lastword.core.posts import Absence, Post, User
-from lastword.core.states import Reason
-from lastword.store import authors, posts
+from lastword.core.thread import Thread
+from lastword.store import authors, posts, snapshots
 from lastword.store.database import Database
-from lastword.store.posts import Conversation
-from lastword.writing.writer import Brief
+from lastword.store.snapshots import Snapshot
 from lastword.x.reader import Reader
 
 MAX_READS = 20
-"""Missing ancestors to read for one mention."""
+"""How many missing ancestors are read for one mention."""
 ENOUGH = 60
 """With this many posts in hand, older ones are not worth paying for."""
-SHOWN = 20
-"""The turns that the writer is shown."""
 _LOOKUP_LAG = timedelta(seconds=5)
-
-
-@dataclass(frozen=True, slots=True)
-class Thread:
-    bot: User
-    chain: list[Post]
-    """From the oldest known ancestor to the mention."""
-    conversation_id: str
-    conversation: Conversation
-    quoted: dict[str, Post]
-
-    @property
-    def mention(self) -> Post:
-        return self.chain[-1]
-
-    @property
-    def cap(self) -> Cap:
-        return cap_for(self.chain, self.conversation.answered, self.bot.id)
-
-    @property
-    def reply_id(self) -> str | None:
-        """The bot's reply to the mention, if it has one already: its owner may have sent it from X's app."""
-        answered = self.conversation.answered
-        return answered.get(self.mention.id) or answered.get(self.mention.first_id)
-
-    @property
-    def gone(self) -> Reason | None:
-        """Why the mention's text cannot be had, if it cannot."""
-        if self.mention.absence is Absence.FORGOTTEN:
-            return Reason.FORGOTTEN
-        return Reason.DELETED if self.mention.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
-
-    @property
-    def shown(self) -> list[Post]:
-        """The first post sets the subject, so it is kept however long the thread grows."""
-        return self.chain[:1] + self.chain[1:][-(SHOWN - 1) :]
 
 
 @dataclass(frozen=True)
@@ -64,64 +24,66 @@ class Threads:
     db: Database
     reader: Reader
 
-    async def load(self, meter: Meter, bot: User, post_id: str) -> Thread:
-        """Enough to work out the cap. A read that fails raises: the bot never replies blind."""
-        chain = await posts.chain(self.db, post_id)
-        limit = min(len(chain) + MAX_READS, ENOUGH)
-        while (parent_id := chain[0].parent_id) and len(chain) < limit:
-            # A deleted post leaves a gap, whose author its child still names.
-            author = User(chain[0].parent_author_id or chain[-1].author.id)
-            await self._read(
-                meter, Post(parent_id, author, None, conversation_id=chain[0].conversation_id), parent=True
-            )
-            chain = await posts.chain(self.db, post_id)
+    async def with_ancestors(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
+        """Reads enough to work out the cap. It raises if a read fails, so that the bot never replies without it."""
+        limit = min(len(snapshot.thread.chain) + MAX_READS, ENOUGH)
+        while (oldest := snapshot.thread.chain[0]).parent_id and len(snapshot.thread.chain) < limit:
+            # If the parent is deleted, its child still names its author.
+            author = User(oldest.parent_author_id or snapshot.engagement.author_id)
+            parent = Post(oldest.parent_id, author, None, conversation_id=oldest.conversation_id)
+            await self._read(meter, parent, with_parent=True)
+            snapshot = await self._reload(snapshot)
 
-        # The old event format has no conversation id, and an edited root has several.
-        known = (post.conversation_id for post in chain if post.conversation_id)
-        conversation_id = next(known, chain[0].parent_id or chain[0].id)
-        if astray := [post.id for post in chain if post.created_at and post.conversation_id != conversation_id]:
-            await posts.set_conversation(self.db, astray, conversation_id)
-        conversation = await posts.conversation(self.db, conversation_id, chain[-1].author.id, bot.id)
-        return Thread(bot, chain, conversation_id, conversation, {})
+        # The old event format has no conversation id, and the root may be out of reach. A lookup gives the id.
+        if snapshot.thread.conversation_id is None:
+            await self._read(meter, snapshot.thread.mention)
+            snapshot = await self._reload(snapshot)
 
-    async def with_text(self, meter: Meter, thread: Thread) -> Thread:
-        """Enough to write a reply: expired text is read again, and so are the posts quoted near the mention."""
+        conversation_id, chain = snapshot.thread.conversation_id, snapshot.thread.chain
+        unplaced = [post.id for post in chain if post.created_at and post.conversation_id != conversation_id]
+        if conversation_id and unplaced:
+            await posts.set_conversation(self.db, unplaced, conversation_id)
+            snapshot = await self._reload(snapshot)
+        return snapshot
+
+    async def with_text(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
+        """Reads enough to write a reply: any text that has expired, and the posts quoted near the mention."""
+        thread = snapshot.thread
         quoted_ids = [post.quoted_id for post in thread.chain[-2:] if post.quoted_id]
         quoted = await posts.get(self.db, quoted_ids) if quoted_ids else {}
         wanted = [post for post in (*thread.shown, *quoted.values()) if post.absence is Absence.EXPIRED]
-        wanted += [Post(id_, User("0"), None) for id_ in quoted_ids if id_ not in quoted]
+        wanted += [Post(post_id, User("0"), None) for post_id in quoted_ids if post_id not in quoted]
         # X's reply and quote events may leave out the author, and with it the Automated label.
-        # A name shows that we have seen their profile, which being tagged by someone else does not.
+        # A name shows that we have seen their profile; being tagged by someone else gives only a handle.
         if thread.mention.text is not None and thread.mention.author.name is None:
             wanted.append(thread.mention)
-        if not wanted:
-            return replace(thread, quoted=quoted)
         for post in wanted:
             await self._read(meter, post)
-        chain = await posts.chain(self.db, thread.mention.id)
-        return replace(thread, chain=chain, quoted=await posts.get(self.db, quoted_ids))
+        if wanted:
+            snapshot, quoted = await self._reload(snapshot), await posts.get(self.db, quoted_ids)
+        return replace(snapshot, thread=replace(snapshot.thread, quoted=quoted))
 
-    async def brief(self, thread: Thread) -> Brief:
-        return Brief(
-            thread.bot, thread.shown, thread.cap, thread.quoted, await posts.latest_texts(self.db, thread.bot.id)
-        )
-
-    async def bystanders(self, meter: Meter, thread: Thread) -> set[str]:
-        """Everyone but the author whose handle X would put in front of our reply."""
+    async def bystanders(self, meter: Meter, thread: Thread, bot: User) -> set[str]:
+        """The ids of everyone except the author whose handle X would put in front of our reply."""
         mention = thread.mention
-        ids = {user.id for user in mention.tagged} | {mention.parent_author_id or thread.bot.id}
-        for handle in set(mention.unresolved) - {thread.bot.handle, (mention.author.handle or "").lower()}:
+        ids = {user.id for user in mention.tagged} | {mention.parent_author_id or bot.id}
+        for handle in set(mention.unresolved) - {bot.handle, (mention.author.handle or "").lower()}:
             if user := await self.reader.user(meter, handle):
                 await authors.save(self.db, [user])
-                await posts.resolve(self.db, mention.id, handle, user.id)
+                await posts.resolve_tag(self.db, mention.id, handle, user.id)
                 ids.add(user.id)
-        return ids - {mention.author.id, thread.bot.id}
+        return ids - {mention.author.id, bot.id}
 
-    async def _read(self, meter: Meter, placeholder: Post, *, parent: bool = False) -> None:
-        seen = await self.reader.post(meter, placeholder.id, with_parent=parent)
-        found = [*seen.related, seen.post] if seen else []
-        if not any(post.id == placeholder.id for post in found):
-            if placeholder.text and placeholder.created_at and datetime.now(UTC) - placeholder.created_at < _LOOKUP_LAG:
+    async def _reload(self, snapshot: Snapshot) -> Snapshot:
+        """The engagement stays as it was first read, so that a change by anyone else still makes ours fail."""
+        return replace(await snapshots.load(self.db, snapshot.engagement), engagement=snapshot.engagement)
+
+    async def _read(self, meter: Meter, wanted: Post, *, with_parent: bool = False) -> None:
+        """Stores the post as X has it. If X says that it is gone, `wanted` is stored as unavailable."""
+        event = await self.reader.post(meter, wanted.id, with_parent=with_parent)
+        found = [*event.related, event.post] if event else []
+        if not any(post.id == wanted.id for post in found):
+            if wanted.text and wanted.created_at and datetime.now(UTC) - wanted.created_at < _LOOKUP_LAG:
                 raise Outage("X cannot find a post that it has only just delivered.")
-            found.append(replace(placeholder, text=None, absence=Absence.UNAVAILABLE))
+            found.append(replace(wanted, text=None, absence=Absence.UNAVAILABLE))
         await posts.save(self.db, found)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from lastword.account.credentials import open_credentials
+from lastword.account.ownership import check_database_owner
 from lastword.config.settings import Settings
 from lastword.core.states import Mode
 from lastword.llm.client import open_model
@@ -12,7 +13,7 @@ from lastword.replies.timing import Timing
 from lastword.runtime.http_server import listening
 from lastword.runtime.scheduler import in_background
 from lastword.runtime.wiring import bot_for, open_assistant, open_scout
-from lastword.store import state
+from lastword.store import controls
 from lastword.store.opening import open_database
 from lastword.web.app import create_app
 from lastword.web.context import Demo, Site
@@ -25,16 +26,18 @@ async def running(
     timing: Timing | None = None,
     demo: Demo | None = None,
 ) -> AsyncIterator[Site]:
+    timing = timing or Timing()
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database_url, settings.data_dir))
-        await state.put(db, state.Key.MODE, settings.reply_mode)
+        await check_database_owner(settings, db)
+        await controls.save_served_mode(db, settings.reply_mode)
         credentials = await stack.enter_async_context(open_credentials(settings, db))
         model = await stack.enter_async_context(open_model(settings.model))
-        bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, credentials, model, timing or Timing())
+        bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, credentials, model, timing)
         assistant = await stack.enter_async_context(open_assistant(settings, db, credentials, model))
         scout = await stack.enter_async_context(open_scout(settings, db, credentials, model))
-        await stack.enter_async_context(in_background(settings, db, bot))
-        token = settings.operator_token or await state.generated_token(db)
+        await stack.enter_async_context(in_background(settings, db, bot, timing))
+        token = settings.operator_token or await controls.generated_token(db)
         site = Site(settings, db, credentials, bot, assistant, scout, token, demo)
         if sock:
             await stack.enter_async_context(listening(create_app(site), sock))

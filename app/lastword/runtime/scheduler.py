@@ -1,4 +1,4 @@
-"""What a `serve` or `worker` process does besides answering HTTP."""
+"""Runs the worker and the recurring tasks of a `serve` or `worker` process. Any process may run any of them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -10,67 +10,77 @@ import structlog
 
 from lastword.config.settings import Settings
 from lastword.core.failures import Failure
+from lastword.erasure import places as erasure
 from lastword.intake.poll import MentionPoll
-from lastword.replies import upkeep
+from lastword.operator.alerts import AlertSender
+from lastword.replies.timing import Timing
 from lastword.runtime.wiring import Bot
-from lastword.store import state, suspensions
+from lastword.store import account, alerts, queue, suspensions
 from lastword.store.database import UNAVAILABLE, Database
-from lastword.store.state import Key
 
 log = structlog.get_logger()
 
+Task = Callable[[], Awaitable[object]]
+_RETRY_SECONDS = 45
 
-async def _attempt(name: str, chore: Callable[[], Awaitable[object]]) -> bool:
+
+async def _attempt(name: str, task: Task) -> bool:
     try:
-        await chore()
+        await task()
     except (Failure, *UNAVAILABLE) as error:
-        log.warning("chore put off", chore=name, kind=type(error).__name__)
+        log.warning("task postponed", task=name, kind=type(error).__name__)
     except Exception:
-        log.exception("chore failed", chore=name)
+        log.exception("task failed", task=name)
     else:
         return True
     return False
 
 
-async def _every(seconds: float, name: str, chore: Callable[[], Awaitable[object]]) -> None:
+async def _every(seconds: float, name: str, task: Task) -> None:
     while True:
-        await _attempt(name, chore)
+        await _attempt(name, task)
         await asyncio.sleep(seconds)
 
 
-async def _keep_catching_up(catch_up: MentionPoll) -> None:
-    """A poll that fails is tried again within a minute, however long the interval."""
+async def _until_it_works(name: str, task: Task) -> None:
+    while not await _attempt(name, task):
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def _keep_polling(poll: MentionPoll) -> None:
+    """A poll that fails is tried again within a minute, however long the interval is."""
     overdue = True
     while True:
-        overdue = not await _attempt("catch-up", partial(catch_up.poll, overdue=overdue))
-        await asyncio.sleep(min(catch_up.interval, 45) if overdue else catch_up.interval)
+        overdue = not await _attempt("poll", partial(poll.poll, overdue=overdue))
+        await asyncio.sleep(min(poll.interval, _RETRY_SECONDS) if overdue else poll.interval)
 
 
 @asynccontextmanager
-async def in_background(settings: Settings, db: Database, bot: Bot | None) -> AsyncIterator[None]:
-    retention = settings.retention
-    expire_text = partial(upkeep.expire_text, db, retention)
-    loops = [partial(_every, min(60, max(retention.total_seconds() / 4, 0.2)), "expiry", expire_text)]
-    stop = asyncio.Event()
-    workers = []
+async def in_background(settings: Settings, db: Database, bot: Bot | None, timing: Timing) -> AsyncIterator[None]:
+    expiry_seconds = min(60, max(settings.retention.total_seconds() / 4, 0.2))
+    loops = [
+        partial(_every, expiry_seconds, "expiry", partial(erasure.expire_all, db, settings.retention)),
+        partial(_every, 3600, "old alerts", partial(alerts.prune, db)),
+    ]
+    stop, workers = asyncio.Event(), []
     async with httpx.AsyncClient(timeout=10) as http:
         if bot:
-            await state.put_once(db, Key.FIRST_START)
-            await bot.service.identity.remember()
+            await account.first_started_at(db)
+            await bot.identity.confirm_without_x()
             await suspensions.probe_soon(db)
-            service, chores = bot.service, upkeep.Upkeep(bot.service, bot.jobs.wake)
-            workers.append(asyncio.create_task(bot.jobs.work(bot.take_next, settings.worker_concurrency, stop)))
-            each_tick = partial(_every, service.timing.tick)
+            await queue.require_timeline_read(db)
+            workers.append(asyncio.create_task(bot.worker.run(stop)))
             loops += [
-                partial(_every, 45, "identity", service.identity.bot),
-                partial(_every, 45, "look back", service.look_back.for_the_inherited),
-                partial(each_tick, "wake", chores.wake_the_waiting),
-                partial(each_tick, "probe", chores.probe_halts),
+                partial(_until_it_works, "identity", bot.identity.bot),
+                partial(_until_it_works, "held mentions", bot.timeline.catch_up_on_held),
+                partial(_every, timing.tick, "queue", bot.worker.review_queue),
+                partial(_every, timing.tick, "halts", bot.halt_prober.probe),
             ]
             if settings.catch_up_seconds:
-                loops.append(partial(_keep_catching_up, bot.catch_up))
+                loops.append(partial(_keep_polling, bot.poll))
             if url := settings.alert_webhook_url:
-                loops.append(partial(each_tick, "alerts", partial(upkeep.send_alerts, db, http, url, service.policy)))
+                sender = AlertSender(db, http, url, settings.daily_budget_usd)
+                loops.append(partial(_every, timing.tick, "alerts", sender.send_due))
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
             yield

@@ -15,18 +15,20 @@ from lastword.assistant.store import feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
+from lastword.core.waiting import WaitRule
 from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
 from lastword.intake.record import Intake
-from lastword.llm.client import Model, open_model
+from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.operator.actions import Actions
+from lastword.replies.halts import HaltProber
 from lastword.replies.publisher import Publisher
-from lastword.replies.reconcile import LookBack
+from lastword.replies.reconcile import OwnTimeline
 from lastword.replies.service import EngagementService
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
-from lastword.replies.worker import Jobs
+from lastword.replies.worker import Worker
 from lastword.scout.service import Scout
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
@@ -41,56 +43,60 @@ from lastword.x.transport import Transport
 
 @dataclass(frozen=True)
 class Bot:
+    """The parts of the reply bot that routes and recurring tasks use."""
+
+    identity: Identity
     batcher: Batcher
-    service: EngagementService
-    catch_up: MentionPoll
+    poll: MentionPoll
+    worker: Worker
+    timeline: OwnTimeline
+    halt_prober: HaltProber
+    writer: Writer
     actions: Actions
-    jobs: Jobs
-
-    async def take_next(self, author_id: str) -> bool:
-        await self.batcher.give_way()
-        return await self.service.take_next(author_id)
 
 
-def actions_for(settings: Settings, db: Database, credentials: Credentials, timing: Timing) -> Actions:
-    """All that it takes to post. No model is needed."""
-    assert settings.x_handle and credentials.user, "checked by Settings.missing"
-    reader = Reader(credentials.user)
-    identity = Identity(db, reader, settings.x_handle, settings.x_user_id)
-    return Actions(
-        db, identity, Threads(db, reader), Publisher(db, Poster(credentials.user), reader, settings.policy, timing)
+class _PostingParts:
+    """Everything that it takes to post. No model is needed."""
+
+    def __init__(self, settings: Settings, db: Database, credentials: Credentials, timing: Timing) -> None:
+        assert settings.x_handle and credentials.user, "checked by Settings.missing"
+        policy, poster = settings.policy, Poster(credentials.user)
+        self.credential = credentials.user.credential
+        self.reader = Reader(credentials.user)
+        self.identity = Identity(db, self.reader, self.credential, settings.x_handle, settings.x_user_id)
+        self.threads = Threads(db, self.reader)
+        self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
+        self.wait_rule = WaitRule(policy.daily_budget, poster.scopes)
+        self.publisher = Publisher(db, self.identity, self.timeline, poster, policy, self.wait_rule, timing)
+        self.actions = Actions(db, self.identity, self.threads, self.publisher, policy)
+
+
+def bot_for(settings: Settings, db: Database, credentials: Credentials, model: Model | None, timing: Timing) -> Bot:
+    assert model, "checked by Settings.missing"
+    parts, policy = _PostingParts(settings, db, credentials, timing), settings.policy
+    writer = Writer(model, Voice.load(Prompts(settings.prompts_dir)))
+    identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
+    service = EngagementService(
+        db, identity, timeline, parts.threads, writer, parts.publisher, policy, wait_rule, timing
+    )
+    worker = Worker(db, service, policy, wait_rule, timing, settings.worker_concurrency)
+    intake = Intake(db, worker, policy, rejected(parts.credential))
+    return Bot(
+        identity=identity,
+        batcher=Batcher(intake, identity, worker),
+        poll=MentionPoll(db, identity, parts.reader, intake, settings.catch_up_seconds),
+        worker=worker,
+        timeline=timeline,
+        halt_prober=HaltProber(db, identity, model),
+        writer=writer,
+        actions=parts.actions,
     )
 
 
 @asynccontextmanager
 async def open_actions(settings: Settings, db: Database) -> AsyncIterator[Actions]:
     async with open_credentials(settings, db) as credentials:
-        yield actions_for(settings, db, credentials, Timing())
-
-
-def _writer(settings: Settings, model: Model | None) -> Writer:
-    assert model, "checked by Settings.missing"
-    return Writer(model, Voice.load(Prompts(settings.prompts_dir)))
-
-
-@asynccontextmanager
-async def open_writer(settings: Settings) -> AsyncIterator[Writer]:
-    async with open_model(settings.model) as model:
-        yield _writer(settings, model)
-
-
-def bot_for(settings: Settings, db: Database, credentials: Credentials, model: Model | None, timing: Timing) -> Bot:
-    actions, writer = actions_for(settings, db, credentials, timing), _writer(settings, model)
-    identity, reader, jobs = actions.identity, actions.threads.reader, Jobs(db.url, timing)
-    intake = Intake(db, settings.policy, jobs.wake, rejected(reader.transport.credential))
-    look_back = LookBack(db, identity, reader, intake)
-    return Bot(
-        Batcher(intake, identity),
-        EngagementService(db, identity, look_back, actions.threads, writer, actions.publisher, settings.policy, timing),
-        MentionPoll(db, identity, reader, intake, settings.catch_up_seconds),
-        actions,
-        jobs,
-    )
+        yield _PostingParts(settings, db, credentials, Timing()).actions
 
 
 @asynccontextmanager

@@ -170,7 +170,7 @@ def _as_candidate(seen: PostEvent) -> Candidate:
         post.parent_id,
         self_reply=post.parent_author_id == author.id,
         article=seen.is_article,
-        automated=author.automated,
+        automated=bool(author.automated),
         author_id=author.id,
         parent_author_id=post.parent_author_id,
     )

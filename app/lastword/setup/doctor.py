@@ -16,14 +16,14 @@ from lastword.core.errors import UserError
 from lastword.core.failures import ALL_OF_X, Failure, Halted
 from lastword.core.formatting import ago, dollars
 from lastword.core.states import Mode
-from lastword.runtime.wiring import open_writer
 from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
-from lastword.store import migrate, state, suspensions
+from lastword.store import controls, links, migrate, suspensions
 from lastword.store.database import Database
+from lastword.store.links import Link
 from lastword.store.opening import open_database
-from lastword.store.state import Key
 from lastword.store.suspensions import Side
 from lastword.writing.trial import Turn, run_trial
+from lastword.writing.writer import open_writer
 from lastword.x.auth import AppBearer
 from lastword.x.oauth2 import WRITE_SCOPE
 from lastword.x.reader import Reader
@@ -76,8 +76,8 @@ async def examine() -> AsyncIterator[Check]:
         except UserError as error:
             yield Check("database", "fail", str(error))
         doctor = _Doctor(settings, await stack.enter_async_context(open_credentials(settings, db)), db)
-        links = (doctor.webhook, doctor.history) if doctor.replying else (doctor.bearer,)
-        for examination in (doctor.keys, *links, doctor.model):
+        inbound = (doctor.webhook, doctor.history) if doctor.replying else (doctor.bearer,)
+        for examination in (doctor.keys, *inbound, doctor.model):
             async for check in examination():
                 yield check
 
@@ -191,12 +191,12 @@ class _Doctor:
     async def history(self) -> AsyncIterator[Check]:
         if not self.db:
             return
-        for suspension in await suspensions.standing(self.db, Side.REPLIES):
+        for suspension in await suspensions.in_force(self.db, Side.REPLIES):
             if suspension.halt:
                 yield Check("halt", "fail", f"{suspension.detail} Once that is fixed, run `lastword resume`.")
-        if await state.get(self.db, Key.PAUSED) is not None:
+        if await controls.is_paused(self.db):
             yield Check("pause", "warn", "Replies are paused. Run `lastword resume`.")
-        last, now = await state.changed_at(self.db, Key.LAST_EVENT), datetime.now(UTC)
+        last, now = await links.worked_at(self.db, Link.EVENTS), datetime.now(UTC)
         if last and now - last < timedelta(days=1):
             yield Check("last event", "ok", f"{ago(last, now).capitalize()}.")
         else:
@@ -210,7 +210,7 @@ class _Doctor:
             yield Check("model", "skip", "None is set.")
             return
         try:
-            async with open_writer(self.settings) as writer:
+            async with open_writer(self.settings.model, self.settings.prompts_dir) as writer:
                 trial = await run_trial(
                     writer, self.settings.x_handle or "lastword", [Turn("ana", "is this thing on?")]
                 )

@@ -1,10 +1,9 @@
 """Registers the webhook and its subscriptions, and says what state they are in."""
 
 import asyncio
-import json
 import secrets
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
 
 import httpx
 
@@ -13,9 +12,9 @@ from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.failures import Failure, Refused
-from lastword.store import state
+from lastword.store import account, webhook_status
 from lastword.store.database import Database
-from lastword.store.state import Key
+from lastword.store.webhook_status import WebhookState
 from lastword.x.signatures import WebhookKeys
 from lastword.x.transport import Transport
 from lastword.x.webhooks import Subscription, Webhook, WebhookApi
@@ -61,31 +60,6 @@ async def crc_fault(url: str, keys: WebhookKeys) -> str | None:
 
 
 @dataclass(frozen=True)
-class WebhookState:
-    url: str | None = None
-    valid: bool = False
-    missing: list[str] = field(default_factory=list)
-    """Event types that the bot needs and X would not send."""
-    error: str | None = None
-
-    @property
-    def healthy(self) -> bool:
-        return self.valid and not self.missing
-
-    @property
-    def summary(self) -> str:
-        if self.error:
-            return f"Unknown. {self.error}"
-        if not self.url:
-            return "Not registered. Run `lastword webhook register URL`."
-        if not self.valid:
-            return f"Invalid, so X sends nothing to {self.url}. Run `lastword webhook register` to mend it."
-        if self.missing:
-            return f"Valid at {self.url}, but lacks {', '.join(self.missing)}. Run `lastword webhook register`."
-        return f"Valid and subscribed, at {self.url}"
-
-
-@dataclass(frozen=True)
 class Registrar:
     api: WebhookApi
     db: Database | None
@@ -107,11 +81,10 @@ class Registrar:
 
     async def recent_status(self, db: Database) -> WebhookState:
         """For a page: X is asked at most every five minutes, and never waited on for long."""
-        checked = await state.changed_at(db, Key.WEBHOOK)
-        if checked and datetime.now(UTC) - checked < timedelta(minutes=5):
-            return WebhookState(**json.loads(await state.get(db, Key.WEBHOOK) or "{}"))
+        if recent := await webhook_status.recent(db, timedelta(minutes=5)):
+            return recent
         try:
-            return await asyncio.wait_for(self.status(await state.bot_id(db)), 2)
+            return await asyncio.wait_for(self.status(await account.bot_id(db)), 2)
         except (Failure, TimeoutError) as error:
             return await self._remember(WebhookState(error=str(error) or "X was slow to answer."))
 
@@ -176,12 +149,12 @@ class Registrar:
 
     async def _remember(self, found: WebhookState) -> WebhookState:
         if self.db:
-            await state.put(self.db, Key.WEBHOOK, json.dumps(asdict(found)))
+            await webhook_status.save(self.db, found)
         return found
 
 
 def registrar_for(settings: Settings, credentials: Credentials, db: Database | None) -> Registrar | None:
-    """None without the app's bearer token. Its troubles are reported, never stored: they must not halt replies."""
+    """None without the app's bearer token. Its failures are reported, never stored: they must not halt replies."""
     own_url = settings.base_url and webhook_url(settings.base_url)
     return (
         Registrar(

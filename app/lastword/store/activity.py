@@ -52,7 +52,7 @@ async def recent(db: Database) -> Activity:
             skips[Reason(reason)] += count
 
     totals = select(spending.c.day, spending.c.usd).where(
-        spending.c.purse == Budget.REPLIES, spending.c.day >= dates[0]
+        spending.c.budget == Budget.REPLIES, spending.c.day >= dates[0]
     )
     spent = {row.day: row.usd for row in await db.execute(totals)}
     days = [Day(d, by_day[d, Status.REPLIED], by_day[d, Status.SKIPPED], spent.get(d, Decimal())) for d in dates]

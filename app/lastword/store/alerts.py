@@ -1,4 +1,4 @@
-"""The outbox of messages for the operator. A key makes each matter one message, across processes."""
+"""Alerts that wait to be sent. Alerts with the same key are sent once, whichever process raises them."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.failures import Halted
+from lastword.core.states import Reason
 from lastword.store.database import Executor
 from lastword.store.engagements import count_replies
 from lastword.store.tables import alerts
@@ -19,13 +20,17 @@ async def add(db: Executor, key: str, message: str) -> None:
 
 
 async def add_halt(db: Executor, halt: Halted) -> None:
-    """A halt that a probe lifts and the next post brings back is the same matter: no reply came between."""
+    """If a halt comes back with no reply in between, it is the same halt and gets no second alert."""
     replies = await count_replies(db)
     await add(db, f"halt {halt.scope} {halt.cause} {replies}", f"Lastword has halted. {halt}")
 
 
+async def add_hold(db: Executor, post_id: str, reason: Reason) -> None:
+    await add(db, f"held {post_id}", f"Lastword is holding mention {post_id} for you. {reason.sentence}")
+
+
 async def claim(db: Executor) -> Sequence[tuple[str, str]]:
-    """Keys and messages to send now. One that is not marked as sent comes round again for a day."""
+    """Returns the keys and messages to send now. Any that is not then marked as sent is retried for a day."""
     due = select(_a.key).where(~_a.sent, _a.not_before <= func.now(), _a.raised_at > func.now() - timedelta(days=1))
     due = due.order_by(_a.raised_at).limit(3).with_for_update(skip_locked=True)
     later = update(alerts).where(_a.key.in_(due)).values(not_before=func.now() + timedelta(minutes=1))

@@ -1,98 +1,94 @@
 """The people we have seen, and what holds for each."""
 
-from collections.abc import Collection, Iterable
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
-from sqlalchemy import Select, bindparam, func, or_, select, text, tuple_, update
+from sqlalchemy import Select, bindparam, false, func, or_, select, text, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.admission import Standing
+from lastword.core.admission import AuthorRecord
 from lastword.core.posts import User
-from lastword.core.states import UNDER_WAY
-from lastword.store.bulk import any_of, fixed, rows_for
 from lastword.store.database import Executor, idle_limit
-from lastword.store.tables import IS_UNDER_WAY, authors, engagements, ledger
+from lastword.store.sql import fixed, rows_for
+from lastword.store.tables import authors, engagements, is_under_way, ledger
 
-Flag = Literal["blocked", "blocked_on_x", "muted_on_x", "automated"]
+Flag = Literal["blocked", "blocked_on_x", "muted_on_x"]
 
 _COLUMNS = ("id", "handle", "name", "automated")
-_insert = insert(authors).from_select(_COLUMNS, rows_for(authors, *_COLUMNS))
-_learnt = {
-    "handle": func.coalesce(_insert.excluded.handle, authors.c.handle),
-    "name": func.coalesce(_insert.excluded.name, authors.c.name),
-    # Most of X's objects leave the label out, so its absence proves nothing.
-    "automated": authors.c.automated | _insert.excluded.automated,
-}
-_SAVE = _insert.on_conflict_do_update(
+_insert = insert(authors).from_select(_COLUMNS, rows_for(authors, *_COLUMNS, parameter="people"))
+# X leaves fields out of many objects, so a null keeps what is stored.
+_merged = {name: func.coalesce(_insert.excluded[name], authors.c[name]) for name in _COLUMNS if name != "id"}
+SAVE = _insert.on_conflict_do_update(
     index_elements=["id"],
-    set_=_learnt,
-    where=tuple_(*(authors.c[name] for name in _learnt)).is_distinct_from(tuple_(*_learnt.values())),
+    set_=_merged,
+    where=tuple_(*(authors.c[name] for name in _merged)).is_distinct_from(tuple_(*_merged.values())),
 )
 
-_theirs = select(func.count()).where(engagements.c.author_id == authors.c.id)
-_under_way = engagements.c.status.in_([fixed(status) for status in UNDER_WAY])
+_theirs = engagements.alias("theirs")
+_their_count = select(func.count()).where(_theirs.c.author_id == authors.c.id)
+_a_day_ago = func.now() - text("interval '24 hours'")
+_answered_today = _their_count.where(text("theirs.status IN ('posting', 'replied')"), _theirs.c.sent_at > _a_day_ago)
+_under_way = _their_count.where(is_under_way(_theirs))
+_held_today = _their_count.where(_theirs.c.status == fixed("held"), _theirs.c.received_at > _a_day_ago)
 _wasted_on_one = select(func.sum(ledger.c.usd)).where(
-    ledger.c.post_id == engagements.c.post_id,
-    text("purse = 'replies' AND (item IN ('post_read', 'user_read') OR status <> 'replied')"),
+    ledger.c.post_id == _theirs.c.post_id,
+    text("budget = 'replies' AND (item IN ('post_read', 'user_read') OR theirs.status <> 'replied')"),
 )
-STANDING = (
+_wasted_today = select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()), fixed(0))).where(
+    _theirs.c.author_id == authors.c.id,
+    ~is_under_way(_theirs),
+    _theirs.c.cap.is_not(None),
+    _theirs.c.received_at > _a_day_ago,
+)
+RECORD_COLUMNS = (
     authors.c.opted_out,
-    or_(authors.c.blocked, authors.c.blocked_on_x),
-    authors.c.muted_on_x,
-    authors.c.automated,
-    _theirs.where(text("status IN ('posting', 'replied') AND sent_at > now() - interval '24 hours'")).scalar_subquery(),
-    _theirs.where(IS_UNDER_WAY).scalar_subquery()
-    + _theirs.where(text("status = 'held' AND received_at > now() - interval '24 hours'")).scalar_subquery(),
-    select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()), fixed(0)))
-    .where(engagements.c.author_id == authors.c.id, ~_under_way, text("cap IS NOT NULL"))
-    .where(text("received_at > now() - interval '24 hours'"))
-    .scalar_subquery(),
+    or_(authors.c.blocked, authors.c.blocked_on_x).label("blocked"),
+    authors.c.muted_on_x.label("muted"),
+    func.coalesce(authors.c.automated, false()).label("automated"),
+    _answered_today.label("replies_today"),
+    (_under_way.scalar_subquery() + _held_today.scalar_subquery()).label("waiting"),
+    _wasted_today.label("wasted"),
 )
-"""The columns of a `Standing`."""
-_STANDING = select(authors.c.id, *STANDING).where(authors.c.id == any_of("ids"))
 
 _LOCK = select(idle_limit(10)).where(authors.c.id == bindparam("id")).with_for_update(of=authors)
 
 
-async def save(db: Executor, users: Iterable[User]) -> None:
-    """In a transaction, this also locks each of them, always in the same order."""
-    merged: dict[str, User] = {}
+def read_record(row: Mapping[Any, Any]) -> AuthorRecord:
+    """Reads a row that has `RECORD_COLUMNS`."""
+    return AuthorRecord(**{name: row[name] for name in AuthorRecord.__dataclass_fields__})
+
+
+def rows_to_save(users: Iterable[User]) -> list[dict[str, Any]]:
+    """The `people` parameter of `SAVE`. It is sorted by id, so that two transactions lock authors in the same order."""
+    merged: dict[str, dict[str, Any]] = {}
     for user in users:
-        old = merged.get(user.id, user)
-        merged[user.id] = User(
-            user.id, user.handle or old.handle, user.name or old.name, user.automated or old.automated
-        )
-    rows = [{name: getattr(merged[id_], name) for name in _COLUMNS} for id_ in sorted(merged)]
-    await db.execute(_SAVE, {"rows": rows})
+        known = {name: value for name in _COLUMNS if (value := getattr(user, name)) is not None}
+        merged[user.id] = merged.get(user.id, {}) | known
+    return [merged[user_id] for user_id in sorted(merged)]
+
+
+async def save(db: Executor, users: Iterable[User]) -> None:
+    await db.execute(SAVE, {"people": rows_to_save(users)})
 
 
 async def lock(tx: AsyncConnection, author_id: str) -> None:
-    """Puts this transaction in order with the author's other replies, opt-outs and blocks."""
+    """Makes this transaction wait for any other reply, opt-out or block of the same author."""
     await tx.execute(_LOCK, {"id": author_id})
 
 
-async def standings(db: Executor, ids: Collection[str]) -> dict[str, Standing]:
-    rows = await db.execute(_STANDING, {"ids": list(ids)})
-    return {id_: Standing(*rest) for id_, *rest in rows}
-
-
-async def standing(db: Executor, author_id: str) -> Standing:
-    return (await standings(db, [author_id])).get(author_id, Standing())
-
-
 async def set_consent(db: Executor, author_id: str, post_id: str, *, opted_out: bool) -> bool:
-    """Deliveries come in any order, so the highest post id wins. False if that is another."""
+    """Deliveries come in any order, so the highest post id wins. Returns False if a later post has already decided."""
     newer = update(authors).where(authors.c.id == author_id, authors.c.consent_post_id <= int(post_id))
     return bool((await db.execute(newer.values(opted_out=opted_out, consent_post_id=int(post_id)))).rowcount)
 
 
-async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> bool:
-    return bool((await db.execute(update(authors).where(authors.c.id == author_id).values(**flags))).rowcount)
+async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> None:
+    await db.execute(update(authors).where(authors.c.id == author_id).values(**flags))
 
 
 def named(who: str) -> Select[str]:
-    """By id or lower-case handle. A handle can pass from one account to another, so there may be several."""
+    """Selects by id or lower-case handle. A handle can pass from one account to another, so several may match."""
     return select(authors.c.id).where((func.lower(authors.c.handle) == who) | (authors.c.id == who))
 
 

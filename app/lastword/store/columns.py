@@ -8,6 +8,7 @@ from sqlalchemy import (
     DateTime,
     Integer,
     MetaData,
+    Table,
     func,
 )
 
@@ -28,3 +29,8 @@ def timestamp(name: str) -> Column[Any]:
 
 def timestamp_now(name: str) -> Column[Any]:
     return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
+
+
+def single_row_table(name: str, *columns: Column[Any]) -> Table:
+    """A table whose one row is inserted by its migration, so that code only selects and updates."""
+    return Table(name, metadata, Column("only_row", Boolean, primary_key=True, server_default="true"), *columns)

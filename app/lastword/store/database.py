@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
@@ -27,7 +28,7 @@ CONNECT_ARGS: dict[str, Any] = {
 async def tune(connection: psycopg.AsyncConnection[Any]) -> None:
     """Prepare statements only on a direct connection: a pooler such as PgBouncer or Neon's may lose them.
 
-    A pooler gives itself away by announcing a process id that is not the server's.
+    A pooler is recognised by announcing a process id that is not the server's.
     """
     await connection.set_autocommit(True)
     if await (await connection.execute("SELECT pg_backend_pid()")).fetchone() == (connection.info.backend_pid,):
@@ -61,7 +62,7 @@ class Database:
             with self.engine.sync_engine.connect() as connection:
                 return connection.execute(statement, parameters)
 
-        # As `async with engine.connect()` would do it, less two greenlets and a task for each statement.
+        # This does what `async with engine.connect()` does, and saves two greenlets and a task for each statement.
         return await greenlet_spawn(run)
 
     @asynccontextmanager
@@ -70,6 +71,11 @@ class Database:
             await connection.execution_options(isolation_level="READ COMMITTED")
             async with connection.begin():
                 yield connection
+
+    async def now(self) -> datetime:
+        """The database's clock, which is the one that stored times are compared with."""
+        now: datetime = (await self.execute(select(func.now()))).scalar_one()
+        return now
 
     async def is_up(self) -> bool:
         try:
@@ -102,10 +108,3 @@ async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> Non
 
 async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> bool:
     return bool((await tx.execute(_locking("pg_try_advisory_xact_lock", idle_seconds), {"name": name})).scalar())
-
-
-async def raw_connection(tx: AsyncConnection) -> psycopg.AsyncConnection[Any]:
-    """For Procrastinate, which joins our transaction through the driver's own connection."""
-    connection = (await tx.get_raw_connection()).driver_connection
-    assert isinstance(connection, psycopg.AsyncConnection)
-    return connection

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ARRAY, Row, Select, Text, any_, func, literal, select, true
 
 from lastword.core.cap import Cap
-from lastword.core.engagement import OPERATOR, Attempt
+from lastword.core.engagement import Attempt
 from lastword.core.posts import Absence, User, post_url
 from lastword.core.states import Reason, Stance, Status
 from lastword.store.authors import named
@@ -17,6 +17,9 @@ from lastword.store.tables import authors, engagements, posts
 
 _e = engagements.c
 _RARE = 1000
+
+STANDALONE_AUTHOR = "operator"
+"""What the API gives as the `author_id` of a standalone post, and accepts as a filter for them."""
 
 
 class View(StrEnum):
@@ -61,10 +64,12 @@ class Step:
 class Item:
     seq: int
     post_id: str
-    target_id: str
+    target_id: str | None
     conversation_id: str | None
-    author: User
+    author: User | None
+    """None for a standalone post."""
     text: str | None
+    """The mention's text, or the topic of a standalone post."""
     absence: Absence | None
     posted_at: datetime
     received_at: datetime
@@ -83,7 +88,7 @@ class Item:
     @property
     def url(self) -> str | None:
         """A standalone post has one only once it is posted."""
-        if self.author.id == OPERATOR.id:
+        if not (self.author and self.target_id):
             return self.reply_id and post_url(self.reply_id)
         return post_url(self.target_id, self.author.handle)
 
@@ -108,7 +113,7 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
     plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "detail")
     return Item(
         **{name: getattr(row, name) for name in (*plain, "draft", "reply_id", "reviewed_at", "version")},
-        author=User(row.author_id, row.handle, row.name, row.automated),
+        author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
         absence=row.absence and Absence(row.absence),
         status=Status(row.status),
         reason=row.reason and Reason(row.reason),
@@ -129,10 +134,11 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
 
 async def _items(db: Executor, chosen: Select[Any]) -> list[Item]:
     rows = chosen.subquery()
+    text = func.coalesce(posts.c.text, rows.c.topic).label("text")
     full = (
-        select(rows, posts.c.text, posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated)
-        .join_from(rows, posts, posts.c.id == rows.c.target_id)
-        .join(authors, authors.c.id == rows.c.author_id)
+        select(rows, text, posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated)
+        .outerjoin_from(rows, posts, posts.c.id == rows.c.target_id)
+        .outerjoin(authors, authors.c.id == rows.c.author_id)
         .order_by(rows.c.seq.desc())
     )
     return [_item(row) for row in await db.execute(full)]
@@ -144,7 +150,9 @@ def _matching(wanted: Filter) -> Select[Any]:
         chosen = chosen.where(_e.status == wanted.status)
     if wanted.reason:
         chosen = chosen.where(_e.reason == wanted.reason)
-    if wanted.author:
+    if wanted.author == STANDALONE_AUTHOR:
+        chosen = chosen.where(_e.author_id.is_(None) | _e.author_id.in_(named(wanted.author)))
+    elif wanted.author:
         chosen = chosen.where(_e.author_id.in_(named(wanted.author)))
     if wanted.since:
         chosen = chosen.where(_e.received_at >= datetime.combine(wanted.since, time(), UTC))
@@ -153,8 +161,8 @@ def _matching(wanted: Filter) -> Select[Any]:
     return chosen
 
 
-async def _saying(db: Executor, chosen: Select[Any], words: str) -> Select[Any]:
-    """The planner cannot tell a rare word from a common one, and each needs the opposite plan. So look first."""
+async def _with_words(db: Executor, chosen: Select[Any], words: str) -> Select[Any]:
+    """A rare word and a common one need opposite plans, and the planner cannot tell them apart, so count first."""
     matches = select(posts.c.id).where(*(func.strpos(posts.c.folded, func.lower(word)) > 0 for word in words.split()))
     few = list((await db.execute(matches.limit(_RARE))).scalars())
     if len(few) < _RARE:
@@ -174,7 +182,7 @@ async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: i
         # The best plan depends on how rare the filter's values are.
         await tx.execute(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
         if wanted.words:
-            chosen = await _saying(tx, chosen, wanted.words)
+            chosen = await _with_words(tx, chosen, wanted.words)
         items = await _items(tx, chosen.limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
 
@@ -192,6 +200,6 @@ async def counts(db: Executor, at_most: int | None = None) -> dict[View, int]:
     return dict(zip(_VIEWS, (await db.execute(select(*each))).one(), strict=True))
 
 
-async def tally(db: Executor) -> dict[tuple[Status, Reason | None], int]:
+async def count_by_outcome(db: Executor) -> dict[tuple[Status, Reason | None], int]:
     counted = await db.execute(select(_e.status, _e.reason, func.count()).group_by(_e.status, _e.reason))
     return {(Status(status), reason and Reason(reason)): count for status, reason, count in counted}

@@ -10,26 +10,13 @@ from sqlalchemy import ColumnElement, Date, Insert, Select, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.costs import Budget, Cost
-from lastword.store.bulk import fixed, rows_for
 from lastword.store.database import Executor
+from lastword.store.sql import fixed, rows_for
 from lastword.store.tables import ledger, spending
 
 TODAY = cast(func.timezone(fixed("UTC"), func.now()), Date)
 
-_COLUMNS = ("purse", "item", "post_id", "units", "usd")
-
-
-def recording(lines: Select[*tuple[Any, ...]]) -> Insert:
-    """Enters `lines` of (purse, item, post_id, units, usd), and adds them to the day's totals."""
-    entered = insert(ledger).from_select(_COLUMNS, lines).returning(ledger.c.purse, ledger.c.usd).cte()
-    by_purse = select(TODAY, entered.c.purse, func.sum(entered.c.usd)).group_by(entered.c.purse)
-    totals = insert(spending).from_select(("day", "purse", "usd"), by_purse)
-    return totals.on_conflict_do_update(
-        index_elements=["day", "purse"], set_={"usd": spending.c.usd + totals.excluded.usd}
-    )
-
-
-_RECORD = recording(rows_for(ledger, *_COLUMNS))
+_COLUMNS = ("budget", "item", "post_id", "units", "usd")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,24 +25,35 @@ class Charge:
     post_id: str | None = None
 
 
-async def record(db: Executor, purse: Budget, charges: Iterable[Charge]) -> None:
-    rows = [
-        {
-            "purse": purse,
-            "post_id": c.post_id,
-            "item": c.cost.item,
-            "units": c.cost.units,
-            "usd": str(c.cost.usd),
-        }
+def recording(rows: Select[*tuple[Any, ...]]) -> Insert:
+    """Enters `rows` of (budget, item, post_id, units, usd), and adds them to the day's totals."""
+    entered = insert(ledger).from_select(_COLUMNS, rows).returning(ledger.c.budget, ledger.c.usd).cte()
+    by_budget = select(TODAY, entered.c.budget, func.sum(entered.c.usd)).group_by(entered.c.budget)
+    totals = insert(spending).from_select(("day", "budget", "usd"), by_budget)
+    return totals.on_conflict_do_update(
+        index_elements=["day", "budget"], set_={"usd": spending.c.usd + totals.excluded.usd}
+    )
+
+
+RECORD = recording(rows_for(ledger, *_COLUMNS, parameter="lines"))
+
+
+def lines(budget: Budget, charges: Iterable[Charge]) -> list[dict[str, Any]]:
+    """The `lines` parameter of `RECORD`."""
+    return [
+        {"budget": budget, "post_id": c.post_id, "item": c.cost.item, "units": c.cost.units, "usd": str(c.cost.usd)}
         for c in charges
         if c.cost.units
     ]
-    if rows:
-        await db.execute(_RECORD, {"rows": rows})
 
 
-def spent_today(purse: Budget) -> ColumnElement[Decimal]:
-    total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.purse == fixed(purse))
+async def record(db: Executor, budget: Budget, charges: Iterable[Charge]) -> None:
+    if entered := lines(budget, charges):
+        await db.execute(RECORD, {"lines": entered})
+
+
+def spent_today(budget: Budget) -> ColumnElement[Decimal]:
+    total = select(spending.c.usd).where(spending.c.day == TODAY, spending.c.budget == fixed(budget))
     return func.coalesce(total.scalar_subquery(), fixed(0))
 
 
@@ -64,8 +62,9 @@ async def today(db: Executor) -> dict[Budget, Decimal]:
 
 
 async def for_mention(db: Executor, post_id: str) -> list[Cost]:
-    lines = select(ledger.c.item, func.sum(ledger.c.units), func.sum(ledger.c.usd)).where(ledger.c.post_id == post_id)
-    return [Cost(*row) for row in await db.execute(lines.group_by(ledger.c.item).order_by(func.min(ledger.c.id)))]
+    totals = select(ledger.c.item, func.sum(ledger.c.units).label("units"), func.sum(ledger.c.usd).label("usd"))
+    by_item = totals.where(ledger.c.post_id == post_id).group_by(ledger.c.item).order_by(func.min(ledger.c.id))
+    return [Cost(**row) for row in (await db.execute(by_item)).mappings()]
 
 
 async def model_answered_since(db: Executor, moment: datetime) -> bool:

@@ -1,4 +1,4 @@
-"""The tab that binds every process: stored waits and halts, and the ledger."""
+"""The meters that use the database: they obey the stored halts and rate limits, and write the ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,17 +18,17 @@ log = structlog.get_logger()
 @dataclass(frozen=True, slots=True)
 class StoredMeter:
     db: Executor
-    purse: Budget
+    budget: Budget
     post_id: str | None = None
     probing: bool = False
     """A probe goes through a halt, to learn whether it still holds."""
-    cleared: Sequence[str] = ()
-    """Scopes that the caller has only just checked."""
+    just_checked: Sequence[str] = ()
+    """The caller has just checked these scopes, so they are not read again."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
-        if set(scopes) <= set(self.cleared):
+        if set(scopes) <= set(self.just_checked):
             return
-        for suspension in await suspensions.standing(self.db, Side.REPLIES, scopes):
+        for suspension in await suspensions.in_force(self.db, Side.REPLIES, scopes):
             if not (suspension.halt and self.probing):
                 raise suspension.failure()
 
@@ -41,12 +41,12 @@ class StoredMeter:
             log.warning("rate-limited", scope=failure.scope, until=failure.until.isoformat())
 
     async def charge(self, costs: Sequence[Cost]) -> None:
-        await ledger.record(self.db, self.purse, (ledger.Charge(cost, self.post_id) for cost in costs))
+        await ledger.record(self.db, self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
 
 
 @dataclass
 class CompanionMeter:
-    """A budget and waits of their own, and no halts: nothing that befalls a companion stops a reply."""
+    """The companions have their own budget and rate limits and store no halt, so that they can never stop a reply."""
 
     db: Executor
     budget: Decimal
@@ -59,7 +59,7 @@ class CompanionMeter:
         if await self.left() <= 0:
             fix = "It renews at midnight UTC, or raise COMPANION_BUDGET_USD."
             raise OverBudget(f"Today's ${self.budget} for the assistant and Scout is spent. {fix}")
-        if waits := await suspensions.standing(self.db, Side.COMPANIONS, scopes):
+        if waits := await suspensions.in_force(self.db, Side.COMPANIONS, scopes):
             raise waits[0].failure()
 
     async def report(self, failure: RateLimited | Halted) -> None:

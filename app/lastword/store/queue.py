@@ -1,39 +1,65 @@
-"""Whose mentions can move now. The engagement rows are the truth; a job is only a nudge."""
+"""The order in which waiting mentions go. The engagement rows are the queue; a job only tells a worker to look."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import case, column, exists, func, select, table
-from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy import ColumnElement, Interval, Select, Text, bindparam, case, exists, func, null, select, update
 
-from lastword.core.states import Reason
+from lastword.core.states import Reason, Status
+from lastword.core.waiting import WAIT_REASONS, Step
 from lastword.store.database import Executor
-from lastword.store.tables import IS_UNDER_WAY, engagements
+from lastword.store.engagements import transition
+from lastword.store.sql import fixed
+from lastword.store.tables import engagements, is_under_way
 
+_BATCH = 1000
 _e = engagements.c
-_jobs = table("procrastinate_jobs", column("lock"))
-_head = (
-    select(_e.author_id, _e.seq, _e.reason, _e.not_before, _e.posted_at, _e.approval, _e.draft)
-    .where(IS_UNDER_WAY)
-    .ext(distinct_on(_e.author_id))
-    .order_by(_e.author_id, _e.seq)
-    .subquery()
-    .c
+_is_marked_waiting = func.coalesce(_e.reason, fixed("")).in_([fixed(reason) for reason in WAIT_REASONS])
+
+
+def first_in_line(rows: Select[Any], job_key: ColumnElement[Any]) -> Select[Any]:
+    """Narrows `rows` to the oldest one under way for this key. One author's mentions go in order."""
+    return rows.where(_e.job_key == job_key, is_under_way(engagements)).order_by(_e.seq).limit(fixed(1))
+
+
+_earlier = engagements.alias("earlier")
+READY = (
+    select(_e.job_key)
+    .where(is_under_way(engagements), _e.not_before <= func.now(), ~_is_marked_waiting)
+    .where(~exists().where(_earlier.c.job_key == _e.job_key, is_under_way(_earlier), _earlier.c.seq < _e.seq))
+    .order_by(_e.seq)
+)
+"""The job keys whose first mention can move now, in the order that they should go."""
+
+
+# A mention that is too old stops waiting, so that a worker takes it and skips it.
+_too_old = _e.approval.is_(None) & (_e.posted_at < func.now() - bindparam("max_age", type_=Interval))
+_wait_reason = case(
+    (_too_old, null()),
+    (_e.draft.is_(None), bindparam(Step.DRAFT.name, type_=Text)),
+    else_=bindparam(Step.POST.name, type_=Text),
+)
+_outdated = select(_e.post_id).where(
+    _e.status == fixed(Status.QUEUED),
+    _e.not_before <= func.now(),
+    _e.reason.is_distinct_from(_wait_reason),
+    _wait_reason.is_not(None) | _is_marked_waiting,
+)
+_batch = _outdated.order_by(_e.seq).limit(fixed(_BATCH)).with_for_update(skip_locked=True).correlate(None)
+_MARK = (
+    transition(Status.QUEUED, _wait_reason, fixed("bot"))
+    .where(_e.post_id == func.any(func.array(_batch.scalar_subquery())))
+    .values(detail=null(), look_after=func.now())
 )
 
 
-async def authors_to_wake(
-    db: Executor, *, drafting: Reason | None, posting: Reason | None, max_age: timedelta
-) -> Sequence[str]:
-    """Authors with a mention due and no job. `drafting` and `posting` say why each must wait, if it must.
+async def mark_waiting(db: Executor, reasons: Mapping[Step, Reason | None], max_age: timedelta) -> None:
+    """Gives a batch of queued mentions the reason that their next step must wait for, or clears it."""
+    await db.execute(_MARK, {step.name: reason for step, reason in reasons.items()} | {"max_age": max_age})
 
-    A mention that already shows that reason sleeps on, until the reason changes or it grows too old.
-    """
-    current = case((_head.draft.is_(None), drafting or ""), else_=posting or "")
-    too_old = _head.approval.is_(None) & (_head.posted_at < func.now() - max_age)
-    due = select(_head.author_id).where(
-        _head.not_before <= func.now(),
-        _head.reason.is_distinct_from(current) | too_old,
-        ~exists().where(_jobs.c.lock == _head.author_id),
-    )
-    return (await db.execute(due.order_by(_head.seq).limit(1000))).scalars().all()
+
+async def require_timeline_read(db: Executor) -> None:
+    """At start, anything in the queue may have been answered while the bot was down, or since a backup was made."""
+    queued = select(_e.post_id).where(_e.status.in_([Status.QUEUED, Status.DRAFTING])).with_for_update(skip_locked=True)
+    await db.execute(update(engagements).where(_e.post_id.in_(queued)).values(look_after=func.now()))

@@ -1,11 +1,14 @@
-"""The schema. A test holds it equal to what the migrations build."""
+"""The reply bot's tables. A test checks that they equal what the migrations build."""
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
+    ColumnElement,
     Computed,
     Date,
     DateTime,
+    FromClause,
     Identity,
     Index,
     Integer,
@@ -16,9 +19,17 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from lastword.store.columns import counter, flag, metadata, timestamp, timestamp_now
+from lastword.core.states import UNDER_WAY
+from lastword.store.columns import counter, flag, metadata, single_row_table, timestamp, timestamp_now
+from lastword.store.sql import fixed
 
-IS_UNDER_WAY = text("engagements.status IN ('queued', 'drafting', 'posting')")
+HAS_NOTES = text("(detail IS NOT NULL OR attempts <> '[]')")
+_UNDER_WAY = text("status IN ('queued', 'drafting', 'posting')")
+
+
+def is_under_way(rows: FromClause) -> ColumnElement[bool]:
+    """The statuses are written into the SQL, so that Postgres can use the partial indexes."""
+    return rows.c.status.in_([fixed(status) for status in UNDER_WAY])
 
 
 authors = Table(
@@ -27,7 +38,7 @@ authors = Table(
     Column("id", Text, primary_key=True),
     Column("handle", Text),
     Column("name", Text),
-    flag("automated"),
+    Column("automated", Boolean),
     flag("opted_out"),
     Column("consent_post_id", Numeric(20), nullable=False, server_default="0"),
     flag("blocked"),
@@ -58,16 +69,21 @@ posts = Table(
     Index("posts_by_author", "author_id", "seen_at"),
     Index("posts_by_pair", "parent_author_id", "author_id"),
     Index("posts_by_first_version", "edit_of", postgresql_where=text("edit_of IS NOT NULL")),
+    Index("posts_by_parent", "parent_id", postgresql_where=text("parent_id IS NOT NULL")),
+    Index("posts_by_quoted", "quoted_id", postgresql_where=text("quoted_id IS NOT NULL")),
     Index("posts_with_text", "seen_at", postgresql_where=text("text IS NOT NULL")),
 )
 
+# A row is a mention, with an author and a target, or else a standalone post, with a topic.
 engagements = Table(
     "engagements",
     metadata,
     Column("post_id", Text, primary_key=True),
     Column("seq", BigInteger, Identity(), nullable=False, unique=True),
-    Column("target_id", Text, nullable=False),
-    Column("author_id", Text, nullable=False),
+    Column("target_id", Text),
+    Column("author_id", Text),
+    Column("topic", Text),
+    Column("job_key", Text, Computed("coalesce(author_id, post_id)", persisted=True)),
     Column("conversation_id", Text),
     Column("source", Text, nullable=False),
     Column("posted_at", DateTime(timezone=True), nullable=False),
@@ -79,16 +95,19 @@ engagements = Table(
     Column("detail", Text),
     Column("stance", Text),
     Column("draft", Text),
+    flag("typed"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
     Column("cap", JSONB),
     Column("approval", Text),
     Column("reply_id", Text),
     timestamp("sent_at"),
-    timestamp("look_from"),
+    timestamp("first_sent_at"),
+    timestamp("look_after"),
     timestamp("reviewed_at"),
     counter("tries"),
     counter("setbacks"),
     counter("version"),
+    counter("edited_version"),
     Column("history", JSONB, nullable=False),
     Index("engagements_by_author", "author_id", "seq"),
     Index("engagements_by_status", "status", "seq"),
@@ -96,14 +115,15 @@ engagements = Table(
     Index("engagements_by_target", "target_id"),
     Index("engagements_unreviewed", "status", "seq", postgresql_where=text("reviewed_at IS NULL")),
     Index("engagements_by_time", "received_at"),
-    Index("engagements_under_way", "author_id", "seq", postgresql_where=IS_UNDER_WAY),
+    Index("engagements_under_way", "job_key", "seq", postgresql_where=_UNDER_WAY),
+    Index("engagements_in_line", "seq", postgresql_where=_UNDER_WAY),
+    Index("engagements_with_notes", "seq", postgresql_where=HAS_NOTES),
 )
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
 
-# Waits and halts, which bind every process. For a halt, `until` is the time of the next probe.
-barriers = Table(
-    "barriers",
+suspensions = Table(
+    "suspensions",
     metadata,
     Column("side", Text, primary_key=True),
     Column("scope", Text, primary_key=True),
@@ -118,7 +138,7 @@ ledger = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     timestamp_now("at"),
-    Column("purse", Text, nullable=False),
+    Column("budget", Text, nullable=False),
     Column("item", Text, nullable=False),
     Column("post_id", Text),
     Column("units", Integer, nullable=False),
@@ -131,7 +151,7 @@ spending = Table(
     "spending",
     metadata,
     Column("day", Date, primary_key=True),
-    Column("purse", Text, primary_key=True),
+    Column("budget", Text, primary_key=True),
     Column("usd", Numeric, nullable=False),
 )
 
@@ -147,10 +167,27 @@ alerts = Table(
 
 sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), timestamp_now("created_at"))
 
-state = Table(
-    "state",
-    metadata,
-    Column("key", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-    timestamp_now("changed_at"),
+refusals = Table("refusals", metadata, Column("id", BigInteger, Identity(), primary_key=True), Column("post_id", Text))
+
+links = Table("links", metadata, Column("name", Text, primary_key=True), timestamp("worked_at"))
+
+account = single_row_table("account", Column("user_id", Text), Column("handle", Text), timestamp("first_started_at"))
+
+controls = single_row_table(
+    "controls", timestamp("paused_at"), Column("last_mode", Text), flag("dry_run"), Column("operator_token", Text)
 )
+
+poll_cursor = single_row_table("poll_cursor", Column("newest_id", Text))
+
+webhook_status = single_row_table(
+    "webhook_status",
+    Column("url", Text),
+    flag("valid"),
+    Column("missing", ARRAY(Text), nullable=False, server_default="{}"),
+    Column("error", Text),
+    timestamp("checked_at"),
+)
+
+oauth2_grant = single_row_table("oauth2_grant", Column("encrypted", Text))
+
+oauth2_seeds = Table("oauth2_seeds", metadata, Column("digest", Text, primary_key=True))

@@ -14,7 +14,8 @@ from lastword.core.length import MAX_LENGTH, weighted_length
 from lastword.core.states import UNDER_WAY
 from lastword.operator import controls, export, json_views
 from lastword.operator.filters import ListQuery
-from lastword.operator.status import find_mention, read_detail, read_status
+from lastword.operator.mentions import find_mention, read_detail
+from lastword.operator.status import read_status
 from lastword.store import activity, engagements, inbox
 from lastword.store.database import Database
 from lastword.web.bodies import Body, post
@@ -68,7 +69,7 @@ async def reply(request: Request) -> Response:
 
 async def draft(request: Request) -> Response:
     body, bot = await _Draft.of(request), site_of(request).running_bot
-    await bot.actions.draft(bot.service.writer, request.path_params["post_id"], body.hint)
+    await bot.actions.draft(bot.writer, request.path_params["post_id"], body.hint)
     return await show(request)
 
 

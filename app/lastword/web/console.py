@@ -10,7 +10,8 @@ from starlette.routing import Route
 
 from lastword.core.states import Reason
 from lastword.operator.filters import ListQuery
-from lastword.operator.status import read_detail, read_status
+from lastword.operator.mentions import read_detail
+from lastword.operator.status import read_status
 from lastword.setup.webhook import registrar_for
 from lastword.store import activity, inbox
 from lastword.store.inbox import View

@@ -23,7 +23,7 @@ async def healthz(request: Request) -> Response:
     # Not cancelled on timeout: cancelling a query waits on the very server that is not answering.
     ping = asyncio.create_task(site.db.is_up())
     await asyncio.wait([ping], timeout=3)
-    checks = {"database": ping.done() and ping.result(), "worker": site.bot is None or site.bot.jobs.working}
+    checks = {"database": ping.done() and ping.result(), "worker": site.bot is None or site.bot.worker.working}
     return JSONResponse({"ok": all(checks.values()), **checks}, 200 if all(checks.values()) else 503)
 
 
@@ -38,15 +38,15 @@ async def metrics(request: Request) -> Response:
         return Gauge(f"lastword_{name}", meaning, labels, registry=registry)
 
     mentions = gauge("engagements", "Mentions by where they stand.", "status", "reason")
-    for (status, reason), count in (await inbox.tally(site.db)).items():
+    for (status, reason), count in (await inbox.count_by_outcome(site.db)).items():
         mentions.labels(status, reason or "").set(count)
     spent = gauge("spent_today_usd", "Estimated spending in this UTC day.", "purse")
-    for purse, usd in bot_status.spent.items():
-        spent.labels(purse).set(float(usd))
+    for budget, usd in bot_status.spent.items():
+        spent.labels(budget).set(float(usd))
     gauge("daily_budget_usd", "The day's budget for replies.").set(float(bot_status.budget))
     gauge("paused", "1 while the operator has paused replies.").set(bot_status.paused)
     gauge("halted", "1 while a halt stands.").set(bot_status.halted)
-    gauge("rate_limited", "Endpoints now resting.").set(sum(not b.halt for b in bot_status.barriers))
+    gauge("rate_limited", "Endpoints that are now rate-limited.").set(sum(not b.halt for b in bot_status.suspensions))
     for name, at in (("event", bot_status.last_event), ("poll", bot_status.last_poll)):
         gauge(f"last_{name}_timestamp_seconds", f"Time of the last {name}; 0 if none.").set(at.timestamp() if at else 0)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -10,7 +10,8 @@ from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter
 from lastword.core.posts import Post, User
-from lastword.writing.writer import Action, Brief, Draft, Writer
+from lastword.writing.context import Brief
+from lastword.writing.writer import Action, Draft, Writer
 
 BOT = "bot"
 """The speaker who stands for the bot."""

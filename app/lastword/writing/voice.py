@@ -28,7 +28,7 @@ class Voice:
         )
 
     def for_replies(self, bot: User) -> str:
-        """The same for every mention, so that providers can cache it."""
+        """This text is the same for every mention, so that providers can cache it."""
         return f"{self._with(self.reply_rules)}\n\nYour handle is @{bot.handle}."
 
     def for_posts(self) -> str:

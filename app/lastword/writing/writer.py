@@ -1,24 +1,26 @@
 """Drafts one reply: one model call, and one more if the guards object."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 from lastword.core import guards
-from lastword.core.cap import Cap
 from lastword.core.costs import Meter
 from lastword.core.engagement import Attempt
-from lastword.core.posts import Post, User, storable
+from lastword.core.posts import storable
 from lastword.core.states import Stance
-from lastword.llm.client import Message, Model
+from lastword.llm.client import Message, Model, open_model
+from lastword.llm.config import ModelConfig
+from lastword.llm.prompts import Prompts
 from lastword.llm.structured import strict_object
+from lastword.writing.context import Brief, gather
 from lastword.writing.voice import Voice
-
-_ANCESTOR_CHARS = 4000
 
 
 class Action(StrEnum):
@@ -54,17 +56,6 @@ _SCHEMA = strict_object(
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
-    bot: User
-    turns: Sequence[Post]
-    """Oldest first, ending in the mention."""
-    cap: Cap
-    quoted: Mapping[str, Post] = field(default_factory=dict)
-    recent_replies: Sequence[str] = ()
-    hint: str = ""
-
-
-@dataclass(frozen=True, slots=True)
 class Draft:
     action: Action
     note: str
@@ -73,6 +64,11 @@ class Draft:
     """None unless it passed every guard."""
     stance: Stance | None = None
     attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def objections(self) -> str:
+        """What the draft checks said about the last attempt."""
+        return " ".join(self.attempts[-1].faults) if self.attempts else ""
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ class Writer:
         return replace(draft, stance=Stance.CLOSE) if brief.cap.must_close and draft.text else draft
 
     async def compose(self, meter: Meter, topic: str, recent_posts: Sequence[str]) -> Draft:
-        """A standalone post."""
+        """Drafts a standalone post."""
         request = json.dumps({"your_recent_posts": list(recent_posts), "topic": topic}, ensure_ascii=False)
         messages = [
             {"role": "system", "content": self.voice.for_posts()},
@@ -126,23 +122,16 @@ class Writer:
         return Draft(answer.action, answer.reason[:500], None if faults else text, answer.stance, tuple(attempts))
 
 
+@asynccontextmanager
+async def open_writer(config: ModelConfig | None, prompts_dir: Path | None) -> AsyncIterator[Writer]:
+    """For commands, which have no model client of their own."""
+    async with open_model(config) as model:
+        assert model, "checked by Settings.missing"
+        yield Writer(model, Voice.load(Prompts(prompts_dir)))
+
+
 def _request(brief: Brief) -> str:
-    """Other people's words travel only inside JSON strings, where they cannot pose as our instructions."""
-
-    def turn(post: Post) -> dict[str, Any]:
-        speaker = "you" if post.author.id == brief.bot.id else f"@{post.author.handle or post.author.id}"
-        limit = None if post is brief.turns[-1] else _ANCESTOR_CHARS
-        return {"from": speaker, "text": post.text and post.text[:limit]}
-
-    def with_quote(post: Post) -> dict[str, Any]:
-        quoted = brief.quoted.get(post.quoted_id or "")
-        return turn(post) | ({"quoting": turn(quoted)} if quoted and quoted.text else {})
-
-    data = {
-        "your_recent_replies": list(brief.recent_replies),
-        "thread": [with_quote(post) for post in brief.turns],
-    }
-    lines = [json.dumps(data, ensure_ascii=False), "", "Answer the last post of the thread, as JSON."]
+    lines = [json.dumps(gather(brief), ensure_ascii=False), "", "Answer the last post of the thread, as JSON."]
     if brief.cap.force_close or brief.cap.skip:
         lines.append("This is your final reply in this thread, and it must close. Ask nothing.")
     elif brief.cap.must_close:

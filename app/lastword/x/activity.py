@@ -50,7 +50,7 @@ def read(data: Any, account_id: str | None) -> Event | None:
             if tagged or not (len(text := event.payload["text"]) > 200 and _CUT.search(text)):
                 return seen
             # A long post, cut before the handle that set off this event. It will be read whole.
-            return replace(seen, post=replace(seen.post, text=None, absence=Absence.EXPIRED), summons=True)
+            return replace(seen, post=replace(seen.post, text=None, absence=Absence.EXPIRED), handle_cut_off=True)
         case "post.quote.create":
             # The quoted post may be left out, but the event's type says whose it is.
             seen = _post_event(event)

@@ -1,5 +1,6 @@
 """X's current objects, in both of its vocabularies ("tweet" and "post")."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -40,7 +41,11 @@ class V2User(Wire):
         return data.get("data", data) if type(data) is dict else data
 
     def user(self) -> User:
-        return User(self.id, self.username, self.name or self.username, self.affiliation.description == "Automated")
+        return User(self.id, self.username, self.name or self.username)
+
+    def labelled_user(self) -> User:
+        """For the author of a post, whom X sends with any Automated label. Other copies of a user leave it out."""
+        return replace(self.user(), automated=self.affiliation.description == "Automated")
 
 
 class Reference(Wire):
@@ -126,7 +131,7 @@ def readable_ones(model: type[W], items: list[Any]) -> list[W]:
 
 
 def post_events(posts: list[V2Post], includes: Includes) -> list[PostEvent]:
-    users = {user.id: user.user() for user in readable_ones(V2User, includes.users)}
+    users = {user.id: user.labelled_user() for user in readable_ones(V2User, includes.users)}
     included = {post.id: post for post in readable_ones(V2Post, includes.posts)}
     seen = []
     for wire in posts:

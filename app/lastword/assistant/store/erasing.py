@@ -7,8 +7,8 @@ from sqlalchemy import delete, func, update
 
 from lastword.assistant.store.tables import feed_members, feed_people, feed_posts
 from lastword.store.authorship import authorship
-from lastword.store.bulk import any_of
 from lastword.store.database import Executor
+from lastword.store.sql import any_of
 
 AUTHORSHIP = (
     authorship(

@@ -9,7 +9,7 @@ from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.core.errors import UserError
 from lastword.operator.case_export import case_from
-from lastword.operator.status import read_detail
+from lastword.operator.mentions import read_detail
 from lastword.writing.writer import Action
 
 

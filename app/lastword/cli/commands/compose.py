@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from lastword.account.ownership import check_database_owner
 from lastword.cli.database import as_served, database
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say
@@ -12,11 +13,12 @@ from lastword.config.settings import Need
 from lastword.core.costs import Budget
 from lastword.core.errors import UserError
 from lastword.core.posts import post_url
-from lastword.operator.actions import may_post, within_budget
-from lastword.operator.status import find_mention
-from lastword.runtime.wiring import open_actions, open_writer
-from lastword.store import posts, state
+from lastword.operator.actions import require_budget, require_posting_mode
+from lastword.operator.mentions import find_mention
+from lastword.runtime.wiring import open_actions
+from lastword.store import posts
 from lastword.store.meter import StoredMeter
+from lastword.writing.writer import open_writer
 
 
 @command
@@ -26,17 +28,17 @@ async def compose(
 ) -> None:
     if not 0 < len(topic.strip()) <= 1000:
         raise UserError("The topic must be 1 to 1,000 characters.")
-    async with database(Need.MODEL) as (settings, db), open_writer(settings) as writer:
-        recent, drafts = await posts.latest_texts(db, await state.bot_id(db) or ""), dict[str, str]()
+    async with database(Need.MODEL) as (settings, db), open_writer(settings.model, settings.prompts_dir) as writer:
+        recent, drafts = await posts.recent_texts(db), dict[str, str]()
         for _ in range(count):
-            await within_budget(db, settings.policy)
+            await require_budget(db, settings.policy)
             draft = await writer.compose(StoredMeter(db, Budget.REPLIES), topic, [*drafts.values(), *recent])
             if draft.text and draft.action == "reply":
                 drafts[str(len(drafts) + 1)] = draft.text
                 say(str(len(drafts)), draft.text, "green")
             else:
-                say("no draft", " ".join(draft.attempts[-1].faults) if draft.attempts else draft.note, "dim", "dim")
-        may_post((await as_served(settings, db)).policy)
+                say("no draft", draft.objections or draft.note, "dim", "dim")
+        require_posting_mode((await as_served(settings, db)).policy)
         choice = None
         while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")) and choice not in drafts:
             out.print(f"Choose from {', '.join(drafts)}.")
@@ -44,7 +46,9 @@ async def compose(
         if not text or (ask("Post it on X now? [y/N] ") or "").lower() not in ("y", "yes"):
             out.print("Nothing was posted.")
             return
-        async with open_actions(load_settings(Need.REPLYING), db) as actions:
+        # X's keys are needed only now, so that drafting works without them.
+        await check_database_owner(settings := load_settings(Need.REPLYING), db)
+        async with open_actions(settings, db) as actions:
             item = await find_mention(db, await actions.post_standalone(topic, text))
     waiting = f"Not posted yet. {item.explanation} A running `lastword serve` will post it; its id is {item.post_id}."
     out.print(f"Posted: {post_url(item.reply_id)}" if item.reply_id else waiting)

@@ -18,7 +18,7 @@ from lastword.core.formatting import ago, dollars
 from lastword.core.posts import Post, User, post_url
 from lastword.operator import export, json_views
 from lastword.operator.filters import ListQuery
-from lastword.operator.status import MentionDetail, read_detail
+from lastword.operator.mentions import MentionDetail, read_detail
 from lastword.store import inbox
 from lastword.store.database import Database
 from lastword.store.inbox import Item, Page
@@ -86,6 +86,8 @@ def _print_page(page: Page) -> None:
 
 def _print_detail(detail: MentionDetail) -> None:
     item = detail.item
+    if not item.author:
+        say("topic", _words(item), "cyan")
     for post in detail.thread:
         say(_who(post.author), _words(post), "green" if post.author.id == detail.bot_id else "cyan")
     for attempt in item.attempts:
@@ -107,8 +109,8 @@ def _print_detail(detail: MentionDetail) -> None:
     )
 
 
-def _who(user: User) -> str:
-    return f"@{user.handle or user.id}"
+def _who(user: User | None) -> str:
+    return f"@{user.handle or user.id}" if user else "Your own post"
 
 
 def _words(post: Post | Item) -> str:

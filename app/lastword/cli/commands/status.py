@@ -49,8 +49,8 @@ def _print_table(bot_status: BotStatus, counts: dict[View, int]) -> None:
     print_facts(
         {
             "Mode": bot_status.mode + (", paused" if bot_status.paused else ""),
-            "Halted": "\n".join(suspension.detail for suspension in bot_status.barriers if suspension.halt),
-            "Waiting": "\n".join(suspension.detail for suspension in bot_status.barriers if not suspension.halt),
+            "Halted": "\n".join(suspension.detail for suspension in bot_status.suspensions if suspension.halt),
+            "Waiting": "\n".join(suspension.detail for suspension in bot_status.suspensions if not suspension.halt),
             "Spent today": f"{dollars(spent)} of {dollars(bot_status.budget)}" + (", used up" * bot_status.over_budget),
             "Last event": ago(bot_status.last_event, now),
             "Last poll": ago(bot_status.last_poll, now),

@@ -2,10 +2,10 @@
 
 from lastword.cli.database import database
 from lastword.cli.runner import command
-from lastword.store import state
+from lastword.store import controls
 
 
 @command
 async def token() -> None:
     async with database() as (settings, db):
-        print(settings.operator_token or await state.generated_token(db))
+        print(settings.operator_token or await controls.generated_token(db))

@@ -1,8 +1,7 @@
 """`lastword try` and `eval`. They need a model, but neither X nor a database."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -17,35 +16,26 @@ from lastword.cli.arguments import AsJson
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json, say
 from lastword.config.load import load_settings
-from lastword.config.settings import Need, Settings
+from lastword.config.settings import Need
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.states import Reason
-from lastword.llm.client import open_model
 from lastword.llm.prompts import Prompts
 from lastword.writing.cases import load_cases
 from lastword.writing.evaluation import Result, run_cases, summarise
 from lastword.writing.trial import BOT, Trial, Turn, run_trial
-from lastword.writing.voice import Voice
-from lastword.writing.writer import Action, Writer
+from lastword.writing.writer import Action, open_writer
 
 _HELP = "/as NAME speaks as someone else, /new starts a new thread, /quit leaves. Nothing is posted."
-
-
-@asynccontextmanager
-async def _open_writer(settings: Settings, prompts_dir: Path | None) -> AsyncIterator[Writer]:
-    async with open_model(settings.model) as model:
-        assert model, "checked by Settings.missing"
-        yield Writer(model, Voice.load(Prompts(prompts_dir)))
 
 
 @command
 async def try_() -> None:
     settings = load_settings(Need.MODEL)
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
-    async with _open_writer(settings, settings.prompts_dir) as writer:
+    async with open_writer(settings.model, settings.prompts_dir) as writer:
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
             match (line or "").split():
@@ -104,9 +94,9 @@ async def eval_(
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
     async with AsyncExitStack() as stack:
-        writers = {"current": await stack.enter_async_context(_open_writer(settings, settings.prompts_dir))}
+        writers = {"current": await stack.enter_async_context(open_writer(settings.model, settings.prompts_dir))}
         if against:
-            writers[f"{against}/"] = await stack.enter_async_context(_open_writer(settings, against))
+            writers[f"{against}/"] = await stack.enter_async_context(open_writer(settings.model, against))
         runners = {name: run_cases(each, settings.x_handle or "lastword", cases) for name, each in writers.items()}
         runs: dict[str, list[Result]] = {name: [] for name in writers}
         try:

@@ -18,7 +18,7 @@ from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.setup.webhook import Registrar, registrar_for, webhook_url
-from lastword.store import state
+from lastword.store import account
 from lastword.store.database import Database
 from lastword.x.reader import Reader
 
@@ -48,7 +48,9 @@ async def register(
             else credentials.user
         )
         assert user and settings.x_handle, "checked by Settings.missing"
-        bot = await Identity(db, Reader(user), settings.x_handle, settings.x_user_id).verify(MemoryMeter())
+        bot = await Identity(db, Reader(user), user.credential, settings.x_handle, settings.x_user_id).verify(
+            MemoryMeter()
+        )
         refused = await registrar.register(url, user, bot.id, replace=replace)
         found = await registrar.status(bot.id, url)
     if refused:
@@ -62,7 +64,7 @@ async def register(
 @command
 async def status(as_json: AsJson = False) -> None:
     async with _open() as (settings, db, _, registrar):
-        found = await registrar.status(settings.x_user_id or await state.bot_id(db))
+        found = await registrar.status(settings.x_user_id or await account.bot_id(db))
     if as_json:
         print_json(asdict(found))
     else:

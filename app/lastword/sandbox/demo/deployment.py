@@ -11,11 +11,11 @@ from typing import Any
 from lastword.assistant import briefing
 from lastword.config.load import ENV_FILE, build_settings, read_env_file
 from lastword.config.settings import Need
-from lastword.core.admission import GATE_REASONS
 from lastword.core.errors import UserError
 from lastword.core.states import UNDER_WAY
+from lastword.core.waiting import WAIT_REASONS
 from lastword.llm.providers import PROVIDERS
-from lastword.operator.status import find_mention
+from lastword.operator.mentions import find_mention
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
 from lastword.sandbox.demo import sample_posts
@@ -51,7 +51,7 @@ class DemoDeployment:
     async def outcome(self, mention: Tweet) -> Item:
         """Wait until the service has dealt with the mention. Raises if something is keeping it from doing so."""
         while (item := await find_mention(self._site.db, mention.id)).status in UNDER_WAY and not self._stop.is_set():
-            if item.reason in GATE_REASONS or len(item.history) > _MAX_STATUS_CHANGES:
+            if item.reason in WAIT_REASONS or len(item.history) > _MAX_STATUS_CHANGES:
                 raise UserError(f"{item.explanation} {item.detail or ''}")
             await asyncio.sleep(0.02)
         return item

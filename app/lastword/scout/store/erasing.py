@@ -10,8 +10,8 @@ from sqlalchemy.dialects.postgresql import JSONPATH
 from lastword.scout.rules import KNOWN_FLAGS
 from lastword.scout.store.tables import scout_interactions, scout_posts, scout_scores
 from lastword.store.authorship import authorship
-from lastword.store.bulk import any_of
 from lastword.store.database import Executor
+from lastword.store.sql import any_of
 
 AUTHORSHIP = (
     authorship(

@@ -31,6 +31,7 @@ async function act(source, path, body) {
   scope.ariaBusy = "true";
   const answer = await post(path, body);
   scope.ariaBusy = null;
+  if (answer.error === "changed" && source.matches("form")) return showChange(source, answer.message);
   if (answer.ok) {
     scope.querySelectorAll("form.editor").forEach((form) => form.reset());
     toast(source.dataset.done ?? (answer.status === "replied" ? "Sent." : `Not sent yet. ${answer.explanation}`));
@@ -41,6 +42,18 @@ async function act(source, path, body) {
     toast(answer.message);
   }
   await refresh();
+}
+
+/** A row with an open editor is never refreshed, so close it, show the post as it is now, and put the text back. */
+async function showChange(form, message) {
+  const text = form.elements[0].value;
+  form.reset();
+  await refresh();
+  const fresh = document.getElementById(form.id);
+  if (!fresh) return toast(message);
+  fresh.elements[0].value = text;
+  setOpen(fresh, true);
+  fresh.closest("[data-item]").querySelector(".problem").append(message);
 }
 
 function overrideButton(path, body) {
@@ -84,7 +97,7 @@ addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
   event.preventDefault();
-  act(form, form.dataset.post, Object.fromEntries(new FormData(form)));
+  act(form, form.dataset.post, { ...JSON.parse(form.dataset.body ?? "{}"), ...Object.fromEntries(new FormData(form)) });
 });
 addEventListener("reset", ({ target }) => {
   if (!target.matches(".editor") || target.hidden) return;

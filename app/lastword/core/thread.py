@@ -1,0 +1,40 @@
+"""A mention with the posts above it, and what the bot has already done in that conversation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lastword.core.cap import Cap, cap_for
+from lastword.core.posts import Post
+
+MAX_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    bot_id: str
+    chain: Sequence[Post]
+    """From the oldest known ancestor to the mention."""
+    conversation_id: str | None
+    """None until X has told us. The old event format leaves it out."""
+    answered: Mapping[str, str | None]
+    """This author's posts in the conversation that have a reply, each with its id, or None while it is being sent."""
+    muted: bool
+    quoted: Mapping[str, Post] = field(default_factory=dict)
+
+    @property
+    def mention(self) -> Post:
+        return self.chain[-1]
+
+    @property
+    def cap(self) -> Cap:
+        return cap_for(self.chain, self.answered, self.bot_id)
+
+    @property
+    def reply_id(self) -> str | None:
+        """The account's reply to the mention, if it has one already. Its owner may have sent it from X's app."""
+        return self.answered.get(self.mention.id) or self.answered.get(self.mention.first_id)
+
+    @property
+    def shown(self) -> list[Post]:
+        """The posts that the writer sees. The first one sets the subject, so it stays however long the thread is."""
+        return [self.chain[0], *self.chain[1:][-(MAX_SHOWN - 1) :]]

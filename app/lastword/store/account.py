@@ -1,0 +1,34 @@
+"""The one X account that this database belongs to."""
+
+from datetime import datetime
+
+from sqlalchemy import func, select, update
+
+from lastword.core.posts import User
+from lastword.store.database import Executor
+from lastword.store.tables import account
+
+BOT_ID = select(account.c.user_id).scalar_subquery()
+
+
+async def get(db: Executor) -> User | None:
+    """None until the account's id is known."""
+    row = (await db.execute(select(account.c.user_id, account.c.handle))).one()
+    return User(row.user_id, row.handle) if row.user_id else None
+
+
+async def bot_id(db: Executor) -> str | None:
+    return (await db.execute(select(account.c.user_id))).scalar()
+
+
+async def save(db: Executor, bot: User) -> bool:
+    """Returns False, and stores nothing, if the database belongs to an account with another id and another handle."""
+    ours = account.c.user_id.is_(None) | (account.c.user_id == bot.id) | (account.c.handle == bot.handle)
+    return bool((await db.execute(update(account).where(ours).values(user_id=bot.id, handle=bot.handle))).rowcount)
+
+
+async def first_started_at(db: Executor) -> datetime:
+    """When the bot first ran. The first call stores the time."""
+    stamped = update(account).values(first_started_at=func.coalesce(account.c.first_started_at, func.now()))
+    started: datetime = (await db.execute(stamped.returning(account.c.first_started_at))).scalar_one()
+    return started

@@ -1,0 +1,94 @@
+"""The statements with which intake stores new mentions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import Boolean, bindparam, case, func, insert, select, update
+
+from lastword.core.admission import AuthorRecord, Verdict
+from lastword.core.costs import Budget
+from lastword.core.posts import Post
+from lastword.core.states import Status
+from lastword.store import authors as author_store
+from lastword.store import ledger, links
+from lastword.store.database import Executor
+from lastword.store.engagements import history_entry
+from lastword.store.links import Link
+from lastword.store.sql import any_of, fixed, rows_for
+from lastword.store.tables import authors, engagements
+
+_e = engagements.c
+
+
+class Source(StrEnum):
+    WEBHOOK = "webhook"
+    POLL = "poll"
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    post: Post
+    verdict: Verdict | None
+    """None puts the mention in the queue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What the store already holds about a batch of posts."""
+
+    authors: dict[str, AuthorRecord]
+    mention_ids: set[str]
+
+
+_known_ids = select(_e.post_id).where(_e.post_id == any_of("post_ids")).scalar_subquery()
+_KNOWN = select(authors.c.id, *author_store.RECORD_COLUMNS, func.array(_known_ids).label("known_ids")).where(
+    authors.c.id == any_of("author_ids")
+)
+
+_NEW = ("post_id", "target_id", "author_id", "conversation_id", "source", "posted_at", "status", "reason")
+_given = rows_for(engagements, *_NEW, parameter="arrivals").subquery()
+# The poll finds a mention late, and without a webhook nothing tells us if the owner has answered it meanwhile.
+_look_after = case((_given.c.source == fixed(Source.POLL), func.now()))
+_create = insert(engagements).from_select(
+    (*_NEW, "look_after", "history"),
+    select(_given, _look_after, history_entry(_given.c.status, _given.c.reason, _given.c.source)),
+)
+_heard = links.marking_worked(Link.EVENTS).where(bindparam("is_event", type_=Boolean))
+_SAVE = select(fixed(1)).add_cte(_create.cte("created"), ledger.RECORD.cte("charged"), _heard.cte("heard"))
+
+
+async def known(db: Executor, seen: Collection[Post]) -> Known:
+    """The posts' authors must have been saved first."""
+    ids = {"post_ids": [post.first_id for post in seen], "author_ids": [post.author.id for post in seen]}
+    rows = (await db.execute(_KNOWN, ids)).mappings().all()
+    return Known({row["id"]: author_store.read_record(row) for row in rows}, set(rows[0]["known_ids"]))
+
+
+async def save(db: Executor, arrivals: Sequence[Arrival], charges: Sequence[ledger.Charge], source: Source) -> None:
+    """Creates the engagements, charges for the events and notes that events are arriving, in one statement."""
+    rows = [
+        {
+            "post_id": arrival.post.first_id,
+            "target_id": arrival.post.id,
+            "author_id": arrival.post.author.id,
+            "conversation_id": arrival.post.conversation_id,
+            "source": source,
+            "posted_at": arrival.post.created_at and arrival.post.created_at.isoformat(),
+            "status": arrival.verdict.status if arrival.verdict else Status.QUEUED,
+            "reason": arrival.verdict and arrival.verdict.reason,
+        }
+        for arrival in arrivals
+    ]
+    lines = ledger.lines(Budget.OVERHEAD, charges)
+    await db.execute(_SAVE, {"arrivals": rows, "lines": lines, "is_event": source is not Source.POLL})
+
+
+async def mark_heard_by_webhook(db: Executor, ids: Collection[str]) -> None:
+    found_by_poll = update(engagements).where(_e.post_id.in_(ids), _e.source == Source.POLL)
+    await db.execute(found_by_poll.values(source=Source.WEBHOOK))
+
+
+async def count_found_only_by_poll(db: Executor, ids: Collection[str]) -> int:
+    counted = select(func.count()).where(_e.post_id.in_(ids), _e.source == Source.POLL)
+    return (await db.execute(counted)).scalar() or 0

@@ -1,0 +1,48 @@
+"""The operator's switches, which every process shares."""
+
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import func, select, update
+
+from lastword.core.states import Mode
+from lastword.store.database import Executor
+from lastword.store.tables import controls
+
+IS_PAUSED = select(controls.c.paused_at.is_not(None)).scalar_subquery()
+
+
+@dataclass(frozen=True, slots=True)
+class ServedMode:
+    last: Mode | None
+    """The REPLY_MODE that a service last started in."""
+    dry_run: bool
+    """Whether the last service that answers mentions started in a dry run."""
+
+
+async def is_paused(db: Executor) -> bool:
+    return bool((await db.execute(select(IS_PAUSED))).scalar())
+
+
+async def set_paused(db: Executor, *, paused: bool) -> None:
+    await db.execute(
+        update(controls).values(paused_at=func.coalesce(controls.c.paused_at, func.now()) if paused else None)
+    )
+
+
+async def served_mode(db: Executor) -> ServedMode:
+    row = (await db.execute(select(controls.c.last_mode, controls.c.dry_run))).one()
+    return ServedMode(row.last_mode and Mode(row.last_mode), row.dry_run)
+
+
+async def save_served_mode(db: Executor, mode: Mode) -> None:
+    """A process with replies off may run beside the one that answers mentions, so it does not end a dry run."""
+    dry_run = controls.c.dry_run if mode is Mode.OFF else mode is Mode.DRY_RUN
+    await db.execute(update(controls).values(last_mode=mode, dry_run=dry_run))
+
+
+async def generated_token(db: Executor) -> str:
+    """The operator's token when OPERATOR_TOKEN is not set. The first call makes it."""
+    token = func.coalesce(controls.c.operator_token, secrets.token_urlsafe(32))
+    stored = await db.execute(update(controls).values(operator_token=token).returning(controls.c.operator_token))
+    return str(stored.scalar_one())

@@ -1,0 +1,72 @@
+"""Records the account's own posts, however we learnt of them: X's answer to a send, our timeline or an event."""
+
+from collections.abc import Sequence
+
+import structlog
+from sqlalchemy import Numeric, Text, bindparam, case, column, delete, exists, func, null, select
+from sqlalchemy.dialects.postgresql import JSONB
+
+from lastword.core.costs import Budget, Cost, x_cost
+from lastword.core.links import may_link
+from lastword.core.posts import Post
+from lastword.core.states import Status
+from lastword.store import ledger
+from lastword.store import posts as post_store
+from lastword.store.database import Executor
+from lastword.store.engagements import transition
+from lastword.store.sql import fixed, rows_for
+from lastword.store.tables import engagements, posts, refusals
+
+log = structlog.get_logger()
+
+_e = engagements.c
+_saved = post_store.saving(rows_for(posts, *post_store.COLUMNS)).returning(posts.c.id, posts.c.text).cte("saved")
+_answer = (
+    func.jsonb_to_recordset(bindparam("answers", type_=JSONB))
+    .table_valued(column("reply_id", Text), column("answers", Text), column("item", Text), column("usd", Numeric))
+    .render_derived(name="answer", with_types=True)
+)
+_first_version = select(posts.c.edit_of).where(posts.c.id == _answer.c.answers).correlate(_answer).scalar_subquery()
+_was_sending = _e.status == fixed(Status.POSTING)
+_settled = (
+    transition(Status.REPLIED, null(), bindparam("actor"))
+    .where(_e.post_id == func.coalesce(_first_version, _answer.c.answers), _saved.c.id == _answer.c.reply_id)
+    .values(
+        reply_id=_saved.c.id,
+        draft=func.coalesce(case((_was_sending, _e.draft)), _saved.c.text),
+        typed=_e.typed | _e.first_sent_at.is_(None),
+        sent_at=func.coalesce(_e.sent_at, func.now()),
+        detail=null(),
+    )
+    .returning(_e.post_id, _e.reply_id, _e.first_sent_at, _answer.c.item, _answer.c.usd)
+    .cte("settled")
+)
+# A reply that the owner sent from X's app costs nothing.
+_ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed(1), _settled.c.usd).where(
+    _settled.c.first_sent_at.is_not(None)
+)
+_RECORD = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
+    ledger.recording(_ours).cte("charged"), delete(refusals).where(exists(_ours)).cte("accepted")
+)
+
+
+async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> None:
+    """Saves the posts, and marks the mentions that they answer as replied, whatever status those had.
+
+    A reply is charged only the first time that we hear of it. A standalone post has no parent by which to find
+    its row, so `standalone_id` names it.
+    """
+    answers = [
+        {"reply_id": post.id, "answers": post.parent_id or standalone_id, "item": cost.item, "usd": str(cost.usd)}
+        for post in own_posts
+        if (cost := _price(post))
+    ]
+    parameters = {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
+    for row in await db.execute(_RECORD, parameters):
+        log.info("replied", post_id=row.post_id, reply_id=row.reply_id, actor=actor)
+
+
+def _price(post: Post) -> Cost:
+    if post.parent_id:
+        return x_cost("reply")
+    return x_cost("post_with_link" if may_link(post.text or "") else "post")

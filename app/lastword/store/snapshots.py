@@ -1,0 +1,136 @@
+"""Loads everything that decides what happens to a mention, in one statement."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, Text, bindparam, cast, exists, func, null, select, union_all
+
+from lastword.core.admission import AuthorRecord, Mention
+from lastword.core.costs import Budget
+from lastword.core.engagement import Engagement, StandalonePost
+from lastword.core.states import Status
+from lastword.core.thread import Thread
+from lastword.core.waiting import Conditions
+from lastword.store import authors as author_store
+from lastword.store import engagements as engagement_store
+from lastword.store import ledger, queue, suspensions
+from lastword.store import posts as post_store
+from lastword.store.account import BOT_ID
+from lastword.store.controls import IS_PAUSED
+from lastword.store.database import Executor
+from lastword.store.sql import as_json, fixed
+from lastword.store.tables import authors, engagements, muted_conversations, posts
+
+MAX_ANCESTORS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    engagement: Engagement
+    conditions: Conditions
+    author: AuthorRecord
+    thread: Thread
+    """As much of it as the store holds."""
+    recent_replies: list[str]
+
+    def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
+        """What the admission rules look at."""
+        age = self.conditions.now - self.engagement.posted_at
+        return Mention(self.thread.mention, self.author, age, approved, self.thread if with_thread else None)
+
+
+_CONDITIONS = (
+    func.now().label("now"),
+    IS_PAUSED.label("paused"),
+    func.array(suspensions.HALTED_SCOPES.scalar_subquery()).label("halted_scopes"),
+    func.array(suspensions.RATE_LIMITED_SCOPES.scalar_subquery()).label("rate_limited_scopes"),
+    ledger.spent_today(Budget.REPLIES).label("spent_today"),
+)
+
+
+def _snapshot_of(chosen: Select[Any]) -> Select[Any]:
+    """`chosen` selects at most one engagement."""
+    mention = chosen.cte("mention")
+    author_id = select(mention.c.author_id).scalar_subquery()
+
+    depth = fixed(1).label("depth")
+    start = select(posts, depth).where(posts.c.id == select(mention.c.target_id).scalar_subquery())
+    child = start.cte("chain", recursive=True)
+    parent = select(posts, child.c.depth + fixed(1)).where(posts.c.id == child.c.parent_id)
+    chain = child.union_all(parent.where(child.c.depth < fixed(MAX_ANCESTORS)))
+
+    # A root that was edited gives its replies several conversation ids, so the oldest post that has one decides.
+    known = select(chain.c.conversation_id).where(chain.c.conversation_id.is_not(None))
+    conversation = known.order_by(chain.c.depth.desc()).limit(fixed(1)).cte("conversation")
+    conversation_id = select(conversation.c.conversation_id).scalar_subquery()
+
+    return select(
+        mention,
+        *_CONDITIONS,
+        *author_store.RECORD_COLUMNS,
+        BOT_ID.label("bot_id"),
+        as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
+        conversation_id.label("thread_id"),
+        as_json(_answers(author_id, conversation_id)).label("answers"),
+        exists().where(muted_conversations.c.id == conversation_id).label("thread_muted"),
+        func.array(post_store.RECENT_TEXTS.scalar_subquery()).label("recent_replies"),
+    ).outerjoin_from(mention, authors, authors.c.id == mention.c.author_id)
+
+
+def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any]) -> Select[Any]:
+    """This author's posts in this conversation that have a reply, or whose reply is being sent."""
+    answered = posts.alias("answered")
+    its_conversation = select(answered.c.conversation_id).where(answered.c.id == posts.c.parent_id).scalar_subquery()
+    being_sent = select(engagements.c.target_id.label("post_id"), cast(null(), Text).label("reply_id")).where(
+        engagements.c.author_id == author_id,
+        engagements.c.conversation_id == conversation_id,
+        engagements.c.status == fixed(Status.POSTING),
+    )
+    posted = select(posts.c.parent_id, posts.c.id).where(
+        posts.c.author_id == BOT_ID,
+        posts.c.parent_author_id == author_id,
+        func.coalesce(its_conversation, posts.c.conversation_id) == conversation_id,
+    )
+    # A posted reply comes last, so that it replaces any entry for the same post that is still being sent.
+    both = union_all(being_sent, posted).subquery()
+    return select(both).order_by(both.c.reply_id.nulls_first())
+
+
+_engagement = select(*engagement_store.COLUMNS)
+_BY_ID = _snapshot_of(_engagement.where(engagements.c.post_id == bindparam("id")))
+_NEXT = _snapshot_of(queue.first_in_line(_engagement, bindparam("key")))
+_ONLY_CONDITIONS = select(*_CONDITIONS)
+
+
+async def conditions(db: Executor) -> Conditions:
+    return _read_conditions((await db.execute(_ONLY_CONDITIONS)).mappings().one())
+
+
+async def load(db: Executor, engagement: Engagement) -> Snapshot:
+    row = (await db.execute(_BY_ID, {"id": engagement.post_id})).mappings().one()
+    return _read_snapshot(row)
+
+
+async def load_next(db: Executor, job_key: str) -> Snapshot | StandalonePost | None:
+    """Loads what is first in line under this job key, if anything is."""
+    row = (await db.execute(_NEXT, {"key": job_key})).mappings().first()
+    if row is None:
+        return None
+    return _read_snapshot(row) if row["author_id"] else engagement_store.read_standalone_post(row)
+
+
+def _read_conditions(row: Mapping[Any, Any]) -> Conditions:
+    return Conditions(**{name: row[name] for name in Conditions.__dataclass_fields__})
+
+
+def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
+    thread = Thread(
+        bot_id=row["bot_id"] or "",
+        chain=[post_store.read_post(post) for post in row["chain"]],
+        conversation_id=row["thread_id"],
+        answered={answer["post_id"]: answer["reply_id"] for answer in row["answers"]},
+        muted=row["thread_muted"],
+    )
+    engagement, author = engagement_store.read_engagement(row), author_store.read_record(row)
+    return Snapshot(engagement, _read_conditions(row), author, thread, row["recent_replies"])

@@ -1,0 +1,43 @@
+"""Helpers that keep a statement the same from call to call, so that it is built, compiled and planned only once."""
+
+from enum import StrEnum
+from typing import Any, LiteralString
+
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Select,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    column,
+    func,
+    literal_column,
+    select,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+
+def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:
+    """Selects the list of dicts that is bound as `parameter`, typed like those columns of `table`."""
+    typed = (column(name, table.c[name].type) for name in names)
+    rows = func.jsonb_to_recordset(bindparam(parameter, type_=JSONB)).table_valued(*typed)
+    return select(rows.render_derived(name="given", with_types=True))
+
+
+def any_of(name: str) -> Any:
+    """Compares a column with the list that is bound as `name`: `column == any_of("ids")`."""
+    values: BindParameter[Any] = bindparam(name, type_=ARRAY(Text))
+    return any_(values)
+
+
+def fixed(value: StrEnum | LiteralString | int) -> ColumnElement[Any]:
+    """Writes one of our own constants into the SQL. Never pass it input."""
+    return literal_column(f"'{value}'" if isinstance(value, str) else str(value))
+
+
+def as_json(rows: Select[*tuple[Any, ...]]) -> ColumnElement[Any]:
+    """A query's rows as one column: a list of objects, in the query's order."""
+    found = rows.subquery()
+    return select(func.coalesce(func.json_agg(found.table_valued()), fixed("[]"))).scalar_subquery()
