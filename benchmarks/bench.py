@@ -1,5 +1,6 @@
 """`make bench`: drives the installed service over HTTP, with durable commits. ARGS may name measures."""
 
+import argparse
 import os
 import sys
 import tempfile
@@ -8,24 +9,24 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import companions, console, replies
-from benchmarks.stage import Stage
+from benchmarks.setup import Setup
 from tests.support.postgres import cluster_in, sql
+from tests.support.processes import LASTWORD
 
 MEASURES = {measure.__name__: measure for module in (replies, console, companions) for measure in module.MEASURES}
 
 
-async def main(names):
+async def main(names, program):
     if unknown := set(names) - set(MEASURES):
         sys.exit(f"No measure is called {', '.join(unknown)}. Choose from {', '.join(MEASURES)}.")
     missed = False
     with tempfile.TemporaryDirectory() as folder, cluster_in(Path(folder)) as cluster:
-        await cluster.build_template()
         assert sql(cluster.url, "SELECT current_setting('fsync'), current_setting('synchronous_commit')") == [
             ("on", "on")
         ]
         print(f"{os.cpu_count()} cores\n\n| Measure | Result | Target | |\n|---|---|---|---|")
         for name in names or MEASURES:
-            async for row in MEASURES[name](Stage(cluster, Path(folder))):
+            async for row in MEASURES[name](Setup(cluster, Path(folder), program)):
                 verdict = {None: "", True: "met", False: "MISSED"}[row.met]
                 print(f"| {row.measure} | {row.result} | {row.target} | {verdict} |", flush=True)
                 missed |= row.met is False
@@ -33,4 +34,8 @@ async def main(names):
 
 
 if __name__ == "__main__":
-    uvloop.run(main(sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*")
+    parser.add_argument("--program", default=LASTWORD, help="another installation's `lastword`, to compare with")
+    options = parser.parse_args()
+    uvloop.run(main(options.measures, options.program))

@@ -7,7 +7,7 @@ from datetime import timedelta
 from statistics import median
 
 from benchmarks.replies import answer_all, strangers, with_peak_memory
-from benchmarks.stage import Row
+from benchmarks.setup import Row
 from lastword.sandbox.demo import sample_posts
 
 # 2,000 people over 30 days, with likes skewed as real ones are. The list holds 200 of them.
@@ -37,8 +37,8 @@ async def tool_ms(fleet, name, arguments):
     return median(times) * 1000
 
 
-async def assistant(stage):
-    async with stage.fleet() as fleet:
+async def assistant(setup):
+    async with setup.fleet() as fleet:
         sandbox = fleet.sandbox
         sample_posts.add_to(sandbox.feeds)
         await fleet.serve(**sandbox.app_settings(), X_REFRESH_TOKEN=sandbox.oauth2.seed(), DAILY_BUDGET_USD="10000")
@@ -74,8 +74,8 @@ def seeded_timeline(world):
         world.post(f"user{number}", text, reply_to=parent if rng.random() < 0.2 else None, age=age)
 
 
-async def scout(stage):
-    async with stage.fleet() as fleet:
+async def scout(setup):
+    async with setup.fleet() as fleet:
         seeded_timeline(fleet.world)
         await fleet.serve(**fleet.scout_only())
         fleet.x.latency = 0.1

@@ -3,7 +3,7 @@
 import time
 from statistics import median
 
-from benchmarks.stage import Row
+from benchmarks.setup import Row
 
 # Copies of the warm-up's last reply, so that rows are as wide as real ones: 5,000 authors over 14 days.
 FILL = """
@@ -31,8 +31,8 @@ INBOX = [
 ]
 
 
-async def console(stage):
-    async with stage.serving() as fleet:
+async def console(setup):
+    async with setup.serving() as fleet:
         # As a table that grew over two weeks would be, and so that no vacuum starts mid-measurement.
         for statement in (FILL, "VACUUM ANALYZE", "CHECKPOINT"):
             fleet.sql(statement)

@@ -1,6 +1,7 @@
 """The reply pipeline, from webhook to the reply's arrival at the sandbox."""
 
 import asyncio
+import re
 import sys
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ from statistics import median
 import psutil
 
 from benchmarks.load import fire, signed_request
-from benchmarks.stage import Row
+from benchmarks.setup import Row
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import CHAT, POST
 from tests.support.rig import eventually
@@ -22,9 +23,10 @@ def strangers(fleet, count, name="user"):
 async def time_to_reply(fleet, tweet):
     """In ms, from sending the webhook until X has the reply, its latency included."""
     arrived = asyncio.get_running_loop().create_future()
-    fleet.sandbox.posting.listeners[:] = [lambda reply: arrived.set_result(time.time())]
+    fleet.sandbox.posting.listeners.append(lambda reply: arrived.set_result(time.time()))
     burst = await fire(fleet.url, [signed_request(fleet.sandbox, tweet)], 1)
     took = await asyncio.wait_for(arrived, 30) - burst.started
+    fleet.sandbox.posting.listeners.pop()
     await asyncio.sleep(0.05)
     return took * 1000
 
@@ -47,8 +49,8 @@ async def with_peak_memory(fleet, work):
     return task.result(), peak
 
 
-async def baselines(stage):
-    async with stage.fleet() as fleet:
+async def baselines(setup):
+    async with setup.fleet() as fleet:
         await fleet.serve((sys.executable, str(Path(__file__).with_name("baseline.py"))))
         burst = await fire(fleet.url, strangers(fleet, 1000), 32)
         yield Row("Baseline: a bare route that commits one row", f"{burst.rate:.0f}/s, p99 {burst.p99_ms:.0f} ms")
@@ -60,8 +62,36 @@ async def baselines(stage):
         yield Row("Baseline: the sandbox's own round trip", f"median {median(trips) * 1000:.1f} ms")
 
 
-async def latency(stage):
-    async with stage.serving() as fleet:
+async def statements(setup):
+    """Counts what Postgres logs, less what an idle service sends in the same time."""
+    log = setup.cluster.server.data / "server.log"
+
+    async def logged(work):
+        before, started = log.stat().st_size, time.time()
+        await work
+        lines = log.read_bytes()[before:].decode()
+        return len(re.findall(r"LOG:  (?:statement|execute \S+): (?!BEGIN|COMMIT)", lines)), time.time() - started
+
+    async def one_at_a_time(fleet, tweets):
+        for tweet in tweets:
+            await fire(fleet.url, [signed_request(fleet.sandbox, tweet)], 1)
+            await asyncio.sleep(0.2)
+
+    async with setup.serving(echo=False) as fleet:
+        fleet.sql("ALTER SYSTEM SET log_statement = 'all'")
+        fleet.sql("SELECT pg_reload_conf()")
+        idle, idle_seconds = await logged(asyncio.sleep(10))
+        counts, mentions = [], [fleet.world.post(f"user{n}", "@lastword hello") for n in range(50)]
+        for tweets in (mentions, (fleet.world.answers_to(mention)[0] for mention in mentions)):
+            count, seconds = await logged(one_at_a_time(fleet, tweets))
+            counts.append(round((count - idle * seconds / idle_seconds) / len(mentions)))
+        fleet.sql("ALTER SYSTEM RESET log_statement")
+        fleet.sql("SELECT pg_reload_conf()")
+    yield Row("Statements for one plain reply; for X's echo of it", f"{counts[0]}; {counts[1]}", "16", counts[0] <= 16)
+
+
+async def latency(setup):
+    async with setup.serving() as fleet:
         yield Row("X reads in a three-turn conversation", str(fleet.x_reads), "0", fleet.x_reads == 0)
         idle = median([await time_to_reply(fleet, fleet.world.post(f"user{n}", "@lastword hello")) for n in range(60)])
         yield Row("Webhook to reply, idle", f"median {idle:.0f} ms", "under 50 ms", idle < 50)
@@ -78,31 +108,40 @@ async def latency(stage):
         yield Row("The same for a third reply, X at 100 ms", f"median {third:.0f} ms", "under 160 ms", third < 160)
 
 
-async def _burst(stage, size):
-    async with stage.serving() as fleet:
+async def _burst(setup, size):
+    async with setup.serving() as fleet:
         answered, peak = await with_peak_memory(fleet, answer_all(fleet, strangers(fleet, size)))
         lost = sum(not fleet.world.answers_to(mention) for mention in fleet.world.mentions)
         return *answered, lost, peak
 
 
-async def bursts(stage):
-    burst, seconds, lost, peak = await _burst(stage, 1000)
+async def burst(setup):
+    burst, seconds, lost, _ = await _burst(setup, 1000)
     yield Row(
         "Burst of 1,000 on 32 connections",
         f"{burst.rate:.0f}/s, p99 {burst.p99_ms:.0f} ms, {lost} lost",
         "400/s, 250 ms, 0",
         burst.rate >= 400 and burst.p99_ms < 250 and not lost,
     )
-    yield Row("Draining that burst", f"{1000 / seconds:.0f} replies/s", "50/s", 1000 / seconds >= 50)
-    _, longer, _, later_peak = await _burst(stage, 10_000)
+    yield Row(
+        "Draining that burst, with X's echo of each reply",
+        f"{1000 / seconds:.0f} replies/s",
+        "50/s",
+        1000 / seconds >= 50,
+    )
+
+
+async def long_burst(setup):
+    _, seconds, _, peak = await _burst(setup, 1000)
+    _, longer, _, later_peak = await _burst(setup, 10_000)
     ratio = longer / 10 / seconds
     yield Row("Time per mention, 10,000 against 1,000", f"{ratio:.2f}x", "1.5x", ratio <= 1.5)
     flat = later_peak <= min(250, peak * 1.1)
     yield Row("Peak memory at 1,000 and 10,000", f"{peak:.0f} MB, {later_peak:.0f} MB", "250 MB, flat", flat)
 
 
-async def flood(stage):
-    async with stage.serving() as fleet:
+async def flood(setup):
+    async with setup.serving() as fleet:
 
         async def median_wait(name, noise):
             tweets = [fleet.world.post(f"{name}{n}", "@lastword hello") for n in range(200)]
@@ -117,8 +156,8 @@ async def flood(stage):
         yield Row("200 others' wait while one author floods 2,000", f"{ratio:.2f}x", "2x", ratio <= 2)
 
 
-async def recovery(stage):
-    async with stage.serving() as fleet:
+async def recovery(setup):
+    async with setup.serving(echo=False) as fleet:
         (server,) = fleet.members
         mentions = {}
         for doing, traffic, endpoint in (("drafting", fleet.sandbox.llm, CHAT), ("posting", fleet.x, POST)):
@@ -134,4 +173,4 @@ async def recovery(stage):
             yield Row(f"From kill -9 while {doing} to the reply, restarted at once", f"{took:.0f} s", "30 s", took < 30)
 
 
-MEASURES = [baselines, latency, bursts, flood, recovery]
+MEASURES = [baselines, statements, latency, burst, long_burst, flood, recovery]
