@@ -6,7 +6,7 @@ from lastword.core.costs import Budget, Meter
 from lastword.core.events import Delivery
 from lastword.core.failures import HaltCause, Halted
 from lastword.core.posts import PostEvent, User
-from lastword.store import account, posts
+from lastword.store import account, authors, posts
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.x.auth import Credential
@@ -58,6 +58,7 @@ class Identity:
     async def _confirm(self, bot: User) -> User:
         if not await account.save(self._db, bot):
             raise self._halt(f"This database belongs to another account than @{bot.handle}. Restart to see the fix.")
+        await authors.save(self._db, [bot])
         self._id, self._confirmed = bot.id, bot
         return bot
 

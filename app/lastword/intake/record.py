@@ -46,6 +46,11 @@ class Intake:
         deletions = [event for event in events if isinstance(event, Deletion)]
         every_post = [post for event in seen for post in (*event.related, event.post)]
 
+        # X echoes every post of ours. An echo adds no mention, so it needs no lock and only one statement.
+        if source is not Source.POLL and len(own) == len(events) == len(every_post) and not any(p.edit_of for p in own):
+            await replies.record_events(self.db, own, source, _charges(events))
+            return []
+
         async with self.db.transaction() as tx:
             # One intake runs at a time, so that a post is new to exactly one of them.
             await lock(tx, "intake", idle_seconds=10)

@@ -1,19 +1,21 @@
 """Records the account's own posts, however we learnt of them: X's answer to a send, our timeline or an event."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import structlog
-from sqlalchemy import Numeric, Text, bindparam, case, column, delete, exists, func, null, select
+from sqlalchemy import Executable, Numeric, Text, bindparam, case, column, delete, exists, func, null, select
 from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.costs import Budget, Cost, x_cost
 from lastword.core.links import may_link
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import ledger
+from lastword.store import ledger, links
 from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
+from lastword.store.links import Link
 from lastword.store.sql import fixed, rows_for
 from lastword.store.tables import engagements, posts, refusals
 
@@ -21,16 +23,20 @@ log = structlog.get_logger()
 
 _e = engagements.c
 _saved = post_store.saving(rows_for(posts, *post_store.COLUMNS)).returning(posts.c.id, posts.c.text).cte("saved")
-_answer = (
+_given = (
     func.jsonb_to_recordset(bindparam("answers", type_=JSONB))
     .table_valued(column("reply_id", Text), column("answers", Text), column("item", Text), column("usd", Numeric))
-    .render_derived(name="answer", with_types=True)
+    .render_derived(name="given", with_types=True)
 )
-_first_version = select(posts.c.edit_of).where(posts.c.id == _answer.c.answers).correlate(_answer).scalar_subquery()
+_first_version = select(posts.c.edit_of).where(posts.c.id == _given.c.answers).correlate(_given).scalar_subquery()
+_answered_id = func.coalesce(_first_version, _given.c.answers).label("post_id")
+_answer = select(_answered_id, _given.c.reply_id, _given.c.item, _given.c.usd).cte("answer")
+# The planner expects 100 rows of JSON and would scan the table to join them. An array makes it use the index.
+_is_answered = _e.post_id == func.any(func.array(select(_answer.c.post_id).correlate(None).scalar_subquery()))
 _was_sending = _e.status == fixed(Status.POSTING)
 _settled = (
     transition(Status.REPLIED, null(), bindparam("actor"))
-    .where(_e.post_id == func.coalesce(_first_version, _answer.c.answers), _saved.c.id == _answer.c.reply_id)
+    .where(_is_answered, _e.post_id == _answer.c.post_id, _saved.c.id == _answer.c.reply_id)
     .values(
         reply_id=_saved.c.id,
         draft=func.coalesce(case((_was_sending, _e.draft)), _saved.c.text),
@@ -48,6 +54,7 @@ _ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed
 _RECORD = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
     ledger.recording(_ours).cte("charged"), delete(refusals).where(exists(_ours)).cte("accepted")
 )
+_RECORD_EVENTS = _RECORD.add_cte(ledger.RECORD.cte("events"), links.marking_worked(Link.EVENTS).cte("heard"))
 
 
 async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> None:
@@ -56,14 +63,27 @@ async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone
     A reply is charged only the first time that we hear of it. A standalone post has no parent by which to find
     its row, so `standalone_id` names it.
     """
+    await _execute(db, _RECORD, _parameters(own_posts, actor, standalone_id))
+
+
+async def record_events(db: Executor, own_posts: Sequence[Post], actor: str, charges: Sequence[ledger.Charge]) -> None:
+    """Like `record`, and in the same statement charges for the events and notes that events are arriving."""
+    await _execute(
+        db, _RECORD_EVENTS, _parameters(own_posts, actor) | {"lines": ledger.lines(Budget.OVERHEAD, charges)}
+    )
+
+
+def _parameters(own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> dict[str, Any]:
     answers = [
         {"reply_id": post.id, "answers": post.parent_id or standalone_id, "item": cost.item, "usd": str(cost.usd)}
-        for post in own_posts
-        if (cost := _price(post))
+        for post, cost in zip(own_posts, map(_price, own_posts), strict=True)
     ]
-    parameters = {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
-    for row in await db.execute(_RECORD, parameters):
-        log.info("replied", post_id=row.post_id, reply_id=row.reply_id, actor=actor)
+    return {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
+
+
+async def _execute(db: Executor, statement: Executable, parameters: dict[str, Any]) -> None:
+    for row in await db.execute(statement, parameters):
+        log.info("replied", post_id=row.post_id, reply_id=row.reply_id, actor=parameters["actor"])
 
 
 def _price(post: Post) -> Cost:
