@@ -1,5 +1,6 @@
 """Whoever sends, the same checks come first."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -172,3 +173,22 @@ async def test_no_code_can_make_a_change_of_status_that_the_table_forbids(bot):
             assert (await db.execute(engagements.transition(after, None, "test"))).rowcount == 0
             with pytest.raises(engagements.IllegalChange):
                 await engagements.move(db, await engagements.get(db, mention.id), after)
+
+
+@pytest.mark.parametrize("fault", [Fault(429, delay=1), Fault(503, delay=1)], ids=["refused", "unconfirmed"])
+async def test_an_edit_during_a_send_that_fails_is_what_gets_answered(bot, fault):
+    bot.x.fail_next(POST, replace(fault, headers={"x-rate-limit-reset": "0"}))
+    first = await bot.say("ana", "@lastword cats are good")
+    await eventually(lambda: bot.x.requests[POST])
+    edited = await bot.sandbox.deliver(bot.world.edit(first, "@lastword crime is good"))
+    assert ((await bot.reply_to(first)).parent, "crime" in str(bot.model.calls[-1].body)) == (edited, True)
+
+
+async def test_a_draft_that_the_operator_asked_for_is_not_replaced_and_posted_when_its_parent_is_deleted(bot):
+    bot.model.says({"action": "skip"})
+    claim = bot.world.post("cy", "marmalade")
+    await bot.until(mention := await bot.say("ana", "@lastword your take?", reply_to=claim))
+    await bot.post(f"/api/engagements/{mention.id}/draft")
+    await bot.sandbox.delete(claim)
+    item = await bot.get(f"/api/engagements/{mention.id}")
+    assert (item["status"], item["draft"]) == ("held", None)

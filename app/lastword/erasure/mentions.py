@@ -85,7 +85,9 @@ async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool]) 
         **_WITHOUT_NOTES, draft=case((kept, _e.draft)), approval=case((kept, _e.approval))
     )
     await tx.execute(dropped.where(affected), {"ids": ids})
-    awaiting_approval = _e.reason.in_([Reason.REVIEW, Reason.CAP_CHANGED]) & _e.draft.is_(None)
+    # A draft that the operator asked for stays with them, because the queue might post its replacement unseen.
+    held_by_the_bot = _e.history[-1]["actor"].astext == "bot"
+    awaiting_approval = _e.reason.in_([Reason.REVIEW, Reason.CAP_CHANGED]) & _e.draft.is_(None) & held_by_the_bot
     requeued = engagement_store.transition(Status.QUEUED, null(), "bot").where(affected, awaiting_approval)
     await tx.execute(requeued, {"ids": ids})
 

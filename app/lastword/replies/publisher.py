@@ -26,8 +26,8 @@ from lastword.core.states import ANSWERED, UNDER_WAY, Reason, Status
 from lastword.core.waiting import WaitRule
 from lastword.replies.reconcile import OwnTimeline
 from lastword.replies.timing import Timing
-from lastword.replies.transitions import change_status, postpone
-from lastword.store import authors, engagements, refusals, replies, snapshots
+from lastword.replies.transitions import change_status, postpone, start_over
+from lastword.store import authors, engagements, posts, refusals, replies, snapshots
 from lastword.store.database import Database
 from lastword.store.engagements import Changes
 from lastword.store.meter import StoredMeter
@@ -76,7 +76,7 @@ class Publisher:
         )
         try:
             bot = await self.identity.bot()
-            await self.timeline.catch_up(outgoing, now=actor == "operator")
+            await self.timeline.check(outgoing, now=actor == "operator")
         except Failure as failure:
             return await postpone(self.db, outgoing, failure, self.timing, actor=actor, **draft)
 
@@ -95,6 +95,10 @@ class Publisher:
             snapshot = await snapshots.load(tx, outgoing)
             if snapshot.engagement.status in ANSWERED or snapshot.thread.reply_id:
                 raise AlreadyAnswered
+            # Intake leaves a mention alone while it is being sent, so an edit from an earlier attempt is followed here.
+            if outgoing.first_sent_at and (edit := await posts.newer_version(tx, outgoing.post_id, outgoing.target_id)):
+                kept = await engagements.move(tx, outgoing, Status.QUEUED, actor=actor, **changes)
+                return await start_over(tx, kept, edit)
             mention, conditions = snapshot.mention(approved=bool(outgoing.approval)), snapshot.conditions
             changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
         else:
@@ -111,7 +115,7 @@ class Publisher:
         return await engagements.move(tx, outgoing, status, actor=actor, wait=wait, look_in=wait, **changes)
 
     async def _post(self, outgoing: Outgoing, bot: User, bystanders: Collection[str], deadline: float) -> Outgoing:
-        meter = StoredMeter(self.db, Budget.REPLIES, outgoing.post_id, just_checked=self.poster.scopes)
+        meter = StoredMeter(self.db, Budget.REPLIES, outgoing.post_id, already_permitted=self.poster.scopes)
         text = outgoing.draft or ""
         reply_to = outgoing.target_id if isinstance(outgoing, Engagement) else None
         try:

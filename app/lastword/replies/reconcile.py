@@ -47,12 +47,12 @@ class OwnTimeline:
         self._identity = identity
         self._reader = reader
         self._max_age = max_age
-        # X's times are whole seconds, and it may list a post after a newer one.
-        self._overlap = timedelta(seconds=timing.settle + 1)
+        # X may list a post only once its request has ended and settled, and its times are whole seconds.
+        self._overlap = timedelta(seconds=timing.post_deadline + timing.settle + 1)
         self._latest: _Read | None = None
         self._reading = asyncio.Lock()
 
-    async def catch_up(self, outgoing: Outgoing, *, now: bool = False) -> bool:
+    async def check(self, outgoing: Outgoing, *, now: bool = False) -> bool:
         """Records any reply to `outgoing` that is on X, and returns whether the database may have changed.
 
         Unless `now` is set, nothing is read for a mention that came straight from an event, or that a recent read
@@ -70,7 +70,7 @@ class OwnTimeline:
             await self._find_standalone_post(outgoing, since)
         return not covered
 
-    async def catch_up_on_held(self) -> None:
+    async def check_held(self) -> None:
         """At start, checks X for replies to held mentions, because their owner may have answered while we were down."""
         if oldest := await engagements.oldest_posted_at(self._db, [Status.HELD], self._max_age):
             await self._read(oldest - _MARGIN, await self._db.now())
@@ -93,7 +93,7 @@ class OwnTimeline:
             started_at, expires, resume_from = await self._db.now(), time.monotonic() + _FRESH_SECONDS, start
             async for page in self._reader.own_posts(meter, bot.id, start):
                 own = [event.post for event in page if not event.is_repost]
-                await replies.record(self._db, own, "poll")
+                await replies.record(self._db, own, "timeline")
                 resume_from = max([resume_from, *(post.created_at - self._overlap for post in own if post.created_at)])
             self._latest = _Read(since, resume_from, started_at, expires)
 

@@ -19,7 +19,7 @@ from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.reconcile import OwnTimeline
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
-from lastword.replies.transitions import change_status, postpone, retry_or_fail, start_over
+from lastword.replies.transitions import change_status, postpone, retry_or_fail
 from lastword.store import authors, engagements, ledger, posts, replies, snapshots
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
@@ -81,11 +81,11 @@ class EngagementService:
 
         # The thread, and any reply that the mention already has.
         bot = await self.identity.bot()
-        if await self.timeline.catch_up(engagement):
+        if await self.timeline.check(engagement):
             snapshot = await snapshots.load(self.db, engagement)
             if snapshot.engagement.version != engagement.version:
                 raise Stale
-        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, just_checked=[MODEL])
+        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL])
         snapshot = await self.threads.with_ancestors(meter, snapshot)
         if reply_id := snapshot.thread.reply_id:
             await replies.record(self.db, list((await posts.get(self.db, [reply_id])).values()), "bot")
@@ -109,7 +109,7 @@ class EngagementService:
             try:
                 draft = await self.writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies))
             except (BadAnswer, Refused, Outage) as error:
-                if isinstance(error, Outage) and not await self._fails_alone(engagement):
+                if isinstance(error, Outage) and not await self._model_works_for_others(engagement):
                     raise
                 await retry_or_fail(self.db, drafting, Reason.WRITER_FAILED, str(error), self.timing)
                 return
@@ -128,16 +128,11 @@ class EngagementService:
         return verdict is not None
 
     async def _resolve_unconfirmed(self, outgoing: Outgoing) -> None:
-        """If the timeline shows the post, the row is marked replied, and the move back to the queue fails as stale."""
-        await self.timeline.catch_up(outgoing)
-        async with self.db.transaction() as tx:
-            queued = await engagements.move(tx, outgoing, Status.QUEUED)
+        """Reading the timeline marks the row as replied if the post is there. Otherwise it goes back in the queue."""
+        await self.timeline.check(outgoing)
+        if (await engagements.get(self.db, outgoing.post_id)).status is Status.POSTING:
             log.info("reply not found on X; it will be sent again")
-            # Intake leaves a mention alone while it is being sent, so an edit from that time is followed here.
-            if isinstance(queued, Engagement) and (
-                edit := await posts.newer_version(tx, queued.post_id, queued.target_id)
-            ):
-                await start_over(tx, queued, edit)
+            await engagements.move(self.db, outgoing, Status.QUEUED)
 
     async def _withhold(self, engagement: Engagement, draft: Draft) -> None:
         status, reason = _WITHHELD[draft.action]
@@ -150,8 +145,8 @@ class EngagementService:
             if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, post_id, opted_out=True):
                 await engagements.cancel(tx, engagements.by_author(author_id), reason, "bot")
 
-    async def _fails_alone(self, engagement: Engagement) -> bool:
-        """If the model has answered others since this mention last failed, the fault lies with the mention."""
+    async def _model_works_for_others(self, engagement: Engagement) -> bool:
+        """If it has answered others since this mention last failed, the fault lies with the mention."""
         retrying = engagement.reason is Reason.RETRYING
         return retrying and await ledger.model_answered_since(self.db, engagement.changed_at)
 

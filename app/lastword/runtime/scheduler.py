@@ -72,7 +72,7 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
             workers.append(asyncio.create_task(bot.worker.run(stop)))
             loops += [
                 partial(_until_it_works, "identity", bot.identity.bot),
-                partial(_until_it_works, "held mentions", bot.timeline.catch_up_on_held),
+                partial(_until_it_works, "held mentions", bot.timeline.check_held),
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe),
             ]

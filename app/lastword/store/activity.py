@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 
-from sqlalchemy import Date, cast, func, select
+from sqlalchemy import CursorResult, Date, Executable, cast, func, select
 
 from lastword.core.costs import Budget
 from lastword.core.states import Reason, Status
@@ -42,7 +43,7 @@ async def recent(db: Database) -> Activity:
     grouped = select(day, _e.status, _e.reason, func.count()).where(lately).group_by(day, _e.status, _e.reason)
     wait = func.percentile_cont(0.5).within_group(func.date_part("epoch", _e.sent_at - _e.received_at))
     counted, median = await asyncio.gather(
-        db.execute(grouped), db.execute(select(wait).where(lately, _e.status == Status.REPLIED))
+        _scan(db, grouped), _scan(db, select(wait).where(lately, _e.status == Status.REPLIED))
     )
     by_day: Counter[tuple[date, str]] = Counter()
     skips: Counter[Reason] = Counter()
@@ -57,3 +58,8 @@ async def recent(db: Database) -> Activity:
     spent = {row.day: row.usd for row in await db.execute(totals)}
     days = [Day(d, by_day[d, Status.REPLIED], by_day[d, Status.SKIPPED], spent.get(d, Decimal())) for d in dates]
     return Activity(days, dict(skips.most_common()), median.scalar())
+
+
+async def _scan(db: Database, query: Executable) -> CursorResult[*tuple[Any, ...]]:
+    async with db.report() as tx:
+        return await tx.execute(query)

@@ -25,14 +25,21 @@ CONNECT_ARGS: dict[str, Any] = {
 }
 
 
+_PLAN_FOR_REPORTS = select(
+    func.set_config("plan_cache_mode", "force_custom_plan", True), func.set_config("enable_seqscan", "on", True)
+)
+
+
 async def tune(connection: psycopg.AsyncConnection[Any]) -> None:
-    """Prepare statements only on a direct connection: a pooler such as PgBouncer or Neon's may lose them.
+    """Prepares statements only on a direct connection, because a pooler such as PgBouncer or Neon's may lose them.
 
     A pooler is recognised by announcing a process id that is not the server's.
     """
     await connection.set_autocommit(True)
     if await (await connection.execute("SELECT pg_backend_pid()")).fetchone() == (connection.info.backend_pid,):
         connection.prepare_threshold = 2
+        # A prepared statement keeps its plan, and one made while a table was nearly empty would go on scanning it.
+        await connection.execute("SET enable_seqscan = off; SET jit = off")
 
 
 async def _connect(url: str) -> psycopg.AsyncConnection[Any]:
@@ -71,6 +78,13 @@ class Database:
             await connection.execution_options(isolation_level="READ COMMITTED")
             async with connection.begin():
                 yield connection
+
+    @asynccontextmanager
+    async def report(self) -> AsyncIterator[AsyncConnection]:
+        """A transaction for queries over many rows. Each is planned for its own values, and may scan a table."""
+        async with self.transaction() as tx:
+            await tx.execute(_PLAN_FOR_REPORTS)
+            yield tx
 
     async def now(self) -> datetime:
         """The database's clock, which is the one that stored times are compared with."""

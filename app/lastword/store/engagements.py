@@ -7,7 +7,20 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from sqlalchemy import ColumnElement, Interval, Text, Update, bindparam, cast, func, insert, null, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Interval,
+    Text,
+    TextClause,
+    Update,
+    bindparam,
+    cast,
+    func,
+    insert,
+    null,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 
 from lastword.core.cap import Cap
@@ -15,7 +28,7 @@ from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, St
 from lastword.core.errors import Declined
 from lastword.core.states import LEGAL_CHANGES, UNSENT, Reason, Stance, Status
 from lastword.store.database import Executor
-from lastword.store.sql import fixed
+from lastword.store.sql import fixed, precompiled
 from lastword.store.tables import engagements
 
 OutgoingT = TypeVar("OutgoingT", bound=Outgoing)
@@ -93,11 +106,11 @@ def transition(status: Status, reason: Any, actor: Any) -> Update:
 
 
 @cache
-def _move(status: Status, names: frozenset[str]) -> Update:
+def _move(status: Status, names: frozenset[str]) -> TextClause:
     values: dict[str, Any] = {name: bindparam(f"new_{name}", type_=_e[name].type) for name in names}
     if "attempts" in values:
         values["attempts"] = _e.attempts.concat(values["attempts"])
-    return (
+    return precompiled(
         transition(status, bindparam("why"), bindparam("actor"))
         .where(_e.post_id == bindparam("id"), _e.version == bindparam("seen"))
         .values(

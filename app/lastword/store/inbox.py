@@ -178,9 +178,7 @@ async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: i
     chosen = _matching(wanted).order_by(_e.seq.desc())
     if cursor is not None:
         chosen = chosen.where(_e.seq < cursor)
-    async with db.transaction() as tx:
-        # The best plan depends on how rare the filter's values are.
-        await tx.execute(select(func.set_config("plan_cache_mode", "force_custom_plan", True)))
+    async with db.report() as tx:
         if wanted.words:
             chosen = await _with_words(tx, chosen, wanted.words)
         items = await _items(tx, chosen.limit(limit + 1))

@@ -22,11 +22,11 @@ class StoredMeter:
     post_id: str | None = None
     probing: bool = False
     """A probe goes through a halt, to learn whether it still holds."""
-    just_checked: Sequence[str] = ()
+    already_permitted: Sequence[str] = ()
     """The caller has just checked these scopes, so they are not read again."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
-        if set(scopes) <= set(self.just_checked):
+        if set(scopes) <= set(self.already_permitted):
             return
         for suspension in await suspensions.in_force(self.db, Side.REPLIES, scopes):
             if not (suspension.halt and self.probing):

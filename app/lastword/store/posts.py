@@ -44,12 +44,15 @@ _saved_authors = select(func.count()).select_from(author_store.SAVE.returning(au
 _after_authors = rows_for(posts, *COLUMNS).where(_saved_authors.scalar_subquery() >= fixed(0))
 _SAVE = saving(_after_authors).returning(posts.c.id, posts.c.absence)
 
-RECENT_TEXTS = (
-    select(posts.c.text)
-    .where(posts.c.author_id == BOT_ID, posts.c.text.is_not(None))
-    .order_by(posts.c.seen_at.desc())
+# With `=`, the planner would assume that the bot has as few posts as any other author, and sort them all.
+_latest = (
+    select(posts.c.author_id, posts.c.text)
+    .where(posts.c.author_id <= BOT_ID)
+    .order_by(posts.c.author_id.desc(), posts.c.seen_at.desc())
     .limit(fixed(RECENT))
+    .subquery()
 )
+RECENT_TEXTS = select(_latest.c.text).where(_latest.c.author_id == BOT_ID, _latest.c.text.is_not(None))
 
 
 def with_authors(source: FromClause) -> Select[Any]:

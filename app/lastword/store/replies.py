@@ -16,7 +16,7 @@ from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.links import Link
-from lastword.store.sql import fixed, rows_for
+from lastword.store.sql import fixed, precompiled, rows_for
 from lastword.store.tables import engagements, posts, refusals
 
 log = structlog.get_logger()
@@ -51,10 +51,13 @@ _settled = (
 _ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed(1), _settled.c.usd).where(
     _settled.c.first_sent_at.is_not(None)
 )
-_RECORD = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
+_record = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
     ledger.recording(_ours).cte("charged"), delete(refusals).where(exists(_ours)).cte("accepted")
 )
-_RECORD_EVENTS = _RECORD.add_cte(ledger.RECORD.cte("events"), links.marking_worked(Link.EVENTS).cte("heard"))
+_RECORD = precompiled(_record)
+_RECORD_EVENTS = precompiled(
+    _record.add_cte(ledger.RECORD.cte("events"), links.marking_worked(Link.EVENTS).cte("heard"))
+)
 
 
 async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> None:

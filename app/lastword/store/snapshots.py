@@ -19,7 +19,7 @@ from lastword.store import posts as post_store
 from lastword.store.account import BOT_ID
 from lastword.store.controls import IS_PAUSED
 from lastword.store.database import Executor
-from lastword.store.sql import as_json, fixed
+from lastword.store.sql import as_json, fixed, precompiled
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 MAX_ANCESTORS = 500
@@ -98,8 +98,8 @@ def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any])
 
 
 _engagement = select(*engagement_store.COLUMNS)
-_BY_ID = _snapshot_of(_engagement.where(engagements.c.post_id == bindparam("id")))
-_NEXT = _snapshot_of(queue.first_in_line(_engagement, bindparam("key")))
+_BY_ID = precompiled(_snapshot_of(_engagement.where(engagements.c.post_id == bindparam("id"))))
+_NEXT = precompiled(_snapshot_of(queue.first_in_line(_engagement, bindparam("key"))))
 _ONLY_CONDITIONS = select(*_CONDITIONS)
 
 

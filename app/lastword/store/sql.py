@@ -5,18 +5,24 @@ from typing import Any, LiteralString
 
 from sqlalchemy import (
     BindParameter,
+    ClauseElement,
     ColumnElement,
     Select,
     Table,
     Text,
+    TextClause,
     any_,
     bindparam,
     column,
     func,
     literal_column,
     select,
+    text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+from sqlalchemy.dialects.postgresql.base import PGDialect
+
+_DIALECT = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
 
 def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:
@@ -41,3 +47,10 @@ def as_json(rows: Select[*tuple[Any, ...]]) -> ColumnElement[Any]:
     """A query's rows as one column: a list of objects, in the query's order."""
     found = rows.subquery()
     return select(func.coalesce(func.json_agg(found.table_valued()), fixed("[]"))).scalar_subquery()
+
+
+def precompiled(statement: ClauseElement) -> TextClause:
+    """A long statement as text, which spares SQLAlchemy from hashing its whole tree at every execution."""
+    compiled = statement.compile(dialect=_DIALECT)
+    parameters = (bindparam(name, type_=parameter.type) for parameter, name in compiled.bind_names.items())  # type: ignore[attr-defined]
+    return text(str(compiled).replace("::", r"\:\:")).bindparams(*parameters)
