@@ -6,7 +6,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol
 
-from lastword.core.failures import Halted, RateLimited
+from lastword.core.failures import Failure
+from lastword.core.health import Link
 
 
 class Budget(StrEnum):
@@ -43,14 +44,16 @@ def x_cost(item: str, units: int = 1) -> Cost:
 
 
 class Meter(Protocol):
-    """Every request to X or the model asks a meter for permission, and tells it the cost and any halt or limit."""
+    """Every request to X or the model asks a meter for permission, and tells it how it went."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
         """Raises the rate limit or halt that is in force on any of `scopes`."""
 
-    async def report(self, failure: RateLimited | Halted) -> None: ...
+    async def report(self, link: Link, failure: Failure) -> None:
+        """Is told of every request that failed."""
 
-    async def charge(self, costs: Sequence[Cost]) -> None: ...
+    async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
+        """Is told what a request cost and, if it succeeded, which link it used."""
 
 
 @dataclass
@@ -66,8 +69,8 @@ class MemoryMeter:
     async def permit(self, scopes: Sequence[str]) -> None:
         return
 
-    async def report(self, failure: RateLimited | Halted) -> None:
+    async def report(self, link: Link, failure: Failure) -> None:
         return
 
-    async def charge(self, costs: Sequence[Cost]) -> None:
+    async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
         self.costs += costs

@@ -16,8 +16,10 @@ class Failure(UserError):
 class Outage(Failure):
     """The network failed or the service answered with a 5xx, so the request is retried."""
 
-    def __init__(self, detail: str, *, maybe_done: bool = True) -> None:
+    def __init__(self, detail: str, *, maybe_done: bool = True, waited: float = 0) -> None:
         super().__init__(detail)
+        self.waited = waited
+        """For a timeout, how many seconds passed without an answer."""
         self.maybe_done = maybe_done
 
 
@@ -53,6 +55,7 @@ class Refused(Failure):
     """This request will never succeed, so it is not retried."""
 
     def __init__(self, status: int, body: str, *, understood: bool = False) -> None:
+        """`understood` means that the wording is known to concern only this one request."""
         super().__init__(f"HTTP {status}: {body}")
         self.status = status
         self.understood = understood

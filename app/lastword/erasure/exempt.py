@@ -9,6 +9,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         ],
         "engagements": ["post_id", "target_id", "author_id", "conversation_id", "reply_id", "job_key"],
         "refusals": ["post_id"],
+        "health": ["failed_for"],
         "muted_conversations": ["id"],
         "ledger": ["post_id"],
         "feed_posts": ["tweet_id", "username", "author_id"],
@@ -24,7 +25,10 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
     "Lastword chooses these values from its own fixed words, and adds only ids, counts and times.": {
         "posts": ["absence"],
         "engagements": ["source", "status", "reason", "stance", "cap", "approval", "history"],
-        "suspensions": ["side", "scope", "halt"],
+        "suspensions": ["side", "scope", "link", "halt"],
+        "health": ["link"],
+        "refusals": ["link"],
+        "announced_outages": ["name"],
         "ledger": ["budget", "item"],
         "spending": ["budget"],
         "alerts": ["key"],
@@ -32,13 +36,13 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
     },
     "These are messages about the service's own work, or a provider's error. They quote no post.": {
         "suspensions": ["detail"],
+        "health": ["said"],
         "alerts": ["message"],
         "scout_log": ["stage", "message"],
     },
     "These are the service's own settings and credentials, and its positions in X's pages.": {
         "account": ["user_id", "handle"],
         "controls": ["last_mode", "operator_token"],
-        "links": ["name"],
         "poll_cursor": ["newest_id"],
         "webhook_status": ["url", "missing", "error"],
         "oauth2_grant": ["encrypted"],
@@ -49,6 +53,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
     "A digest cannot be turned back into what it was made from.": {
         "sign_ins": ["digest"],
         "oauth2_seeds": ["digest"],
+        "refusals": ["fingerprint"],
         "briefed_posts": ["digests"],
         "scout_plans": ["agenda"],
         "scout_scores": ["agenda"],

@@ -10,13 +10,13 @@ from lastword.account.identity import Identity
 from lastword.core.admission import Skip
 from lastword.core.costs import Budget
 from lastword.core.failures import Refused
+from lastword.core.health import Link
 from lastword.core.posts import PostEvent, User
 from lastword.core.states import Reason
 from lastword.intake.record import Intake
-from lastword.store import account, alerts, arrivals, links, poll_cursor
+from lastword.store import account, alerts, arrivals, health, poll_cursor
 from lastword.store.arrivals import Arrival, Source
 from lastword.store.database import Database, try_lock
-from lastword.store.links import Link
 from lastword.store.meter import StoredMeter
 from lastword.x.reader import Reader
 
@@ -39,10 +39,10 @@ class MentionPoll:
         async with self.db.transaction() as tx:
             if not await try_lock(tx, "catch-up", idle_seconds=600):
                 return
-            last = await links.worked_at(self.db, Link.POLL)
+            last = await health.worked_at(self.db, Link.POLL)
             if last and not overdue and (datetime.now(UTC) - last).total_seconds() < self.interval * 0.9:
                 return
-            await links.mark_worked(self.db, Link.POLL)
+            await health.mark_worked(self.db, Link.POLL)
             found = await self._fetch()
         if found:
             await asyncio.sleep(min(_WEBHOOK_LAG, self.interval))
@@ -51,7 +51,7 @@ class MentionPoll:
     async def _fetch(self) -> list[str]:
         """Returns the new mentions that the webhook should have brought."""
         bot = await self.identity.bot()
-        meter = StoredMeter(self.db, Budget.OVERHEAD)
+        meter = StoredMeter(self.db, Budget.OVERHEAD, polling=True)
         cursor = await poll_cursor.get(self.db)
         first_start = await account.first_started_at(self.db)
         seen: list[PostEvent] = []
@@ -83,4 +83,4 @@ class MentionPoll:
                 "Unless you run without a webhook, run `lastword doctor`."
             )
             # One message for each silence of the webhook.
-            await alerts.add(self.db, f"missed {await links.worked_at(self.db, Link.EVENTS)}", message)
+            await alerts.add(self.db, f"missed {await health.worked_at(self.db, Link.EVENTS)}", message)

@@ -13,6 +13,7 @@ from lastword.core.costs import Budget, x_cost
 from lastword.core.engagement import Engagement
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.failures import Halted
+from lastword.core.health import Link
 from lastword.core.policy import Policy
 from lastword.core.posts import Absence, PostEvent, User
 from lastword.core.states import ANSWERED, UNSENT, Reason
@@ -70,7 +71,7 @@ class Intake:
             if mentions:
                 await self.worker.queue_jobs(tx)
             if Revocation(bot.id) in events:
-                await StoredMeter(tx, Budget.OVERHEAD).report(self.halt_if_revoked)
+                await StoredMeter(tx, Budget.OVERHEAD).report(Link.READS, self.halt_if_revoked)
 
         for arrival in new:
             skipped = arrival.verdict and arrival.verdict.reason

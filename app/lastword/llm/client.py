@@ -17,7 +17,8 @@ from tenacity import (
 )
 
 from lastword.core.costs import Cost, Meter
-from lastword.core.failures import MODEL, Halted, Outage, RateLimited
+from lastword.core.failures import MODEL, Failure, Outage
+from lastword.core.health import Link
 from lastword.llm.config import JsonMode, ModelConfig
 from lastword.llm.errors import classify
 from lastword.llm.structured import BadAnswer, T, read_answer
@@ -100,10 +101,10 @@ class Model:
         await meter.permit([MODEL])
         try:
             completion: _Completion = await retrying(self._complete, meter, messages, request)
-        except (RateLimited, Halted) as failure:
-            await meter.report(failure)
+        except Failure as failure:
+            await meter.report(Link.MODEL, failure)
             raise
-        await meter.charge(self._costs(messages, completion))
+        await meter.charge(self._costs(messages, completion), Link.MODEL)
         if not completion.choices:
             raise BadAnswer("The model gave no answer.")
         if completion.choices[0].finish_reason == "length":

@@ -5,11 +5,11 @@ from datetime import datetime
 from decimal import Decimal
 
 from lastword.core.costs import Budget
+from lastword.core.health import Link
 from lastword.core.policy import Policy
 from lastword.core.states import Mode
-from lastword.store import controls, ledger, links, suspensions
+from lastword.store import controls, health, ledger, suspensions
 from lastword.store.database import Database
-from lastword.store.links import Link
 from lastword.store.suspensions import Side, Suspension
 
 
@@ -39,6 +39,6 @@ async def read_status(db: Database, policy: Policy) -> BotStatus:
         suspensions=await suspensions.in_force(db, Side.REPLIES),
         spent=await ledger.today(db),
         budget=policy.daily_budget,
-        last_event=await links.worked_at(db, Link.EVENTS),
-        last_poll=await links.worked_at(db, Link.POLL),
+        last_event=await health.worked_at(db, Link.EVENTS),
+        last_poll=await health.worked_at(db, Link.POLL),
     )

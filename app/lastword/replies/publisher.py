@@ -19,6 +19,7 @@ from lastword.core.costs import Budget
 from lastword.core.engagement import Attempt, Engagement, Outgoing
 from lastword.core.errors import Declined
 from lastword.core.failures import Duplicate, Failure, HaltCause, Halted, Outage, RateLimited, Refused
+from lastword.core.health import Link
 from lastword.core.last_check import last_check
 from lastword.core.policy import Policy
 from lastword.core.posts import Post, User
@@ -154,12 +155,15 @@ class Publisher:
 
     async def _mark_refused(self, meter: StoredMeter, outgoing: Outgoing, refusal: Refused) -> Outgoing:
         # A suspended or restricted account would otherwise lose its whole queue, one mention at a time.
-        if not refusal.understood and await refusals.add(self.db, outgoing.post_id) >= _MAX_REFUSALS:
+        if (
+            not refusal.understood
+            and await refusals.add(self.db, Link.POSTING, outgoing.post_id, str(refusal)) >= _MAX_REFUSALS
+        ):
             fix = (
                 f"X refused {_MAX_REFUSALS} replies in a row in wording that Lastword does not know. Read them "
                 "under the reason x_refused, check the account on X, then resume."
             )
-            await meter.report(Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
+            await meter.report(Link.POSTING, Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
         return await change_status(self.db, outgoing, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
 
 

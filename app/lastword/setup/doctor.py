@@ -15,11 +15,11 @@ from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.failures import ALL_OF_X, Failure, Halted
 from lastword.core.formatting import ago, dollars
+from lastword.core.health import Link
 from lastword.core.states import Mode
 from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
-from lastword.store import controls, links, migrate, suspensions
+from lastword.store import controls, health, migrate, suspensions
 from lastword.store.database import Database
-from lastword.store.links import Link
 from lastword.store.opening import open_database
 from lastword.store.suspensions import Side
 from lastword.writing.trial import Turn, run_trial
@@ -196,7 +196,7 @@ class _Doctor:
                 yield Check("halt", "fail", f"{suspension.detail} Once that is fixed, run `lastword resume`.")
         if await controls.is_paused(self.db):
             yield Check("pause", "warn", "Replies are paused. Run `lastword resume`.")
-        last, now = await links.worked_at(self.db, Link.EVENTS), datetime.now(UTC)
+        last, now = await health.worked_at(self.db, Link.EVENTS), datetime.now(UTC)
         if last and now - last < timedelta(days=1):
             yield Check("last event", "ok", f"{ago(last, now).capitalize()}.")
         else:

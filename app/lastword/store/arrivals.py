@@ -8,13 +8,13 @@ from sqlalchemy import Boolean, bindparam, case, func, insert, select, update
 
 from lastword.core.admission import AuthorRecord, Verdict
 from lastword.core.costs import Budget
+from lastword.core.health import Link
 from lastword.core.posts import Post
 from lastword.core.states import Status
 from lastword.store import authors as author_store
-from lastword.store import ledger, links
+from lastword.store import health, ledger
 from lastword.store.database import Executor
 from lastword.store.engagements import history_entry
-from lastword.store.links import Link
 from lastword.store.sql import any_of, fixed, rows_for
 from lastword.store.tables import authors, engagements
 
@@ -54,7 +54,7 @@ _create = insert(engagements).from_select(
     (*_NEW, "look_after", "history"),
     select(_given, _look_after, history_entry(_given.c.status, _given.c.reason, _given.c.source)),
 )
-_heard = links.marking_worked(Link.EVENTS).where(bindparam("is_event", type_=Boolean))
+_heard = health.marking_worked(Link.EVENTS).where(bindparam("is_event", type_=Boolean))
 _SAVE = select(fixed(1)).add_cte(_create.cte("created"), ledger.RECORD.cte("charged"), _heard.cte("heard"))
 
 

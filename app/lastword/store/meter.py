@@ -1,18 +1,23 @@
-"""The meters that use the database: they obey the stored halts and rate limits, and write the ledger."""
+"""The meters that use the database. They obey stored halts and rate limits, and record costs and failures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 import structlog
+from sqlalchemy import Text, bindparam
 
 from lastword.core.costs import Budget, Cost
-from lastword.core.failures import Halted, OverBudget, RateLimited
-from lastword.store import alerts, ledger, suspensions
+from lastword.core.failures import Failure, Halted, Outage, OverBudget, RateLimited, Refused
+from lastword.core.health import Link
+from lastword.store import health, ledger, suspensions
 from lastword.store.database import Executor
+from lastword.store.sql import precompiled
 from lastword.store.suspensions import Side
 
 log = structlog.get_logger()
+
+_CHARGE = precompiled(ledger.RECORD.add_cte(health.marking_worked(bindparam("worked", type_=Text)).cte("worked")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +27,8 @@ class StoredMeter:
     post_id: str | None = None
     probing: bool = False
     """A probe goes through a halt, to learn whether it still holds."""
+    polling: bool = False
+    """The reads are the poll's. It marks its link as working itself, once every page is stored."""
     already_permitted: Sequence[str] = ()
     """The caller has just checked these scopes, so they are not read again."""
 
@@ -32,16 +39,23 @@ class StoredMeter:
             if not (suspension.halt and self.probing):
                 raise suspension.failure()
 
-    async def report(self, failure: RateLimited | Halted) -> None:
-        await suspensions.put(self.db, Side.REPLIES, failure)
+    async def report(self, link: Link, failure: Failure) -> None:
+        if isinstance(failure, Refused) and (failure.understood or (link is Link.READS and failure.status == 404)):
+            return
+        link = Link.POLL if self.polling else link
+        if isinstance(failure, RateLimited | Halted):
+            await suspensions.put(self.db, Side.REPLIES, link, failure)
+        if isinstance(failure, RateLimited):
+            log.warning("rate-limited", scope=failure.scope, until=failure.until.isoformat())
+            return
         if isinstance(failure, Halted):
             log.error("halted", scope=failure.scope, cause=failure.cause)
-            await alerts.add_halt(self.db, failure)
-        else:
-            log.warning("rate-limited", scope=failure.scope, until=failure.until.isoformat())
+        lasted = failure.waited if isinstance(failure, Outage) else 0
+        await health.mark_failed(self.db, link, str(failure), post_id=self.post_id, lasted=lasted)
 
-    async def charge(self, costs: Sequence[Cost]) -> None:
-        await ledger.record(self.db, self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
+    async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
+        lines = ledger.lines(self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
+        await self.db.execute(_CHARGE, {"lines": lines, "worked": None if self.polling else worked})
 
 
 @dataclass
@@ -62,10 +76,10 @@ class CompanionMeter:
         if waits := await suspensions.in_force(self.db, Side.COMPANIONS, scopes):
             raise waits[0].failure()
 
-    async def report(self, failure: RateLimited | Halted) -> None:
+    async def report(self, link: Link, failure: Failure) -> None:
         if isinstance(failure, RateLimited):
-            await suspensions.put(self.db, Side.COMPANIONS, failure)
+            await suspensions.put(self.db, Side.COMPANIONS, link, failure)
 
-    async def charge(self, costs: Sequence[Cost]) -> None:
+    async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
         self.spent += sum(cost.usd for cost in costs)
         await ledger.record(self.db, Budget.COMPANIONS, map(ledger.Charge, costs))

@@ -1,12 +1,32 @@
-"""The replies that X has refused in unknown wording since the last one that it accepted."""
+"""The mentions that have met the same refusal in a row, from X or from the model."""
 
-from sqlalchemy import func, insert, select
+import hashlib
+import re
 
+from sqlalchemy import delete, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from lastword.core.health import Link
 from lastword.store.database import Executor
-from lastword.store.tables import refusals
+from lastword.store.tables import engagements, refusals
+
+_r = refusals.c
 
 
-async def add(db: Executor, post_id: str) -> int:
-    """Returns how many there now are."""
-    await db.execute(insert(refusals).values(post_id=post_id))
-    return int((await db.execute(select(func.count()).select_from(refusals))).scalar_one())
+def _fingerprint(answer: str) -> str:
+    """Words with digits are left out, because the same refusal may name a different id or count each time."""
+    status, words = answer[:8], re.findall(r"[^\W\d]+", re.sub(r"[\w-]*\d[\w-]*", "", answer))
+    return hashlib.sha256(" ".join([status, *words]).encode()).hexdigest()
+
+
+async def add(db: Executor, link: Link, post_id: str, answer: str) -> int:
+    """Returns how many different mentions have now met this refusal in a row.
+
+    A mention that an earlier halt put back is not counted again, so that a few bad mentions cannot halt the bot twice.
+    """
+    fingerprint = _fingerprint(answer)
+    await db.execute(delete(refusals).where(_r.link == link, _r.fingerprint != fingerprint))
+    counts = select(~engagements.c.put_back).where(engagements.c.post_id == post_id).scalar_subquery()
+    added = insert(refusals).values(link=link, post_id=post_id, fingerprint=fingerprint, counts=counts)
+    await db.execute(added.on_conflict_do_nothing())
+    return int((await db.execute(select(func.count()).where(_r.link == link, _r.counts))).scalar_one())

@@ -8,14 +8,14 @@ from sqlalchemy import Executable, Numeric, Text, bindparam, case, column, delet
 from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.costs import Budget, Cost, x_cost
+from lastword.core.health import Link
 from lastword.core.links import may_link
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import ledger, links
+from lastword.store import health, ledger
 from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
-from lastword.store.links import Link
 from lastword.store.sql import fixed, precompiled, rows_for
 from lastword.store.tables import engagements, posts, refusals
 
@@ -52,11 +52,13 @@ _ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed
     _settled.c.first_sent_at.is_not(None)
 )
 _record = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
-    ledger.recording(_ours).cte("charged"), delete(refusals).where(exists(_ours)).cte("accepted")
+    ledger.recording(_ours).cte("charged"),
+    delete(refusals).where(refusals.c.link == fixed(Link.POSTING), exists(_ours)).cte("accepted"),
+    health.marking_worked(Link.POSTING).where(exists(_ours)).cte("worked"),
 )
 _RECORD = precompiled(_record)
 _RECORD_EVENTS = precompiled(
-    _record.add_cte(ledger.RECORD.cte("events"), links.marking_worked(Link.EVENTS).cte("heard"))
+    _record.add_cte(ledger.RECORD.cte("events"), health.marking_worked(Link.EVENTS).cte("heard"))
 )
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, case, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.failures import HaltCause, Halted, RateLimited
+from lastword.core.health import Link
 from lastword.store.database import Executor
 from lastword.store.sql import any_of, fixed
 from lastword.store.tables import suspensions
@@ -26,6 +27,8 @@ class Side(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Suspension:
     scope: str
+    link: Link
+    """The link whose request met it."""
     halt: HaltCause | None
     """None for a rate limit."""
     detail: str
@@ -53,19 +56,24 @@ async def in_force(db: Executor, side: Side, scopes: Sequence[str] | None = None
         rows = await db.execute(_IN_FORCE, {"side": side})
     else:
         rows = await db.execute(_IN_FORCE_ON, {"side": side, "scopes": list(scopes)})
-    return [Suspension(row.scope, row.halt and HaltCause(row.halt), row.detail, row.since, row.until) for row in rows]
+    return [
+        Suspension(row.scope, Link(row.link), row.halt and HaltCause(row.halt), row.detail, row.since, row.until)
+        for row in rows
+    ]
 
 
-async def put(db: Executor, side: Side, failure: Halted | RateLimited) -> None:
+async def put(db: Executor, side: Side, link: Link, failure: Halted | RateLimited) -> None:
     """A rate limit never replaces a halt, and never shortens another rate limit."""
     halt = failure.cause if isinstance(failure, Halted) else None
     until = failure.until if isinstance(failure, RateLimited) else func.now() + PROBE_EVERY
-    new = insert(suspensions).values(side=side, scope=failure.scope, halt=halt, detail=str(failure), until=until)
+    new = insert(suspensions).values(
+        side=side, scope=failure.scope, link=link, halt=halt, detail=str(failure), until=until
+    )
     since = case((_is_in_force, _s.since), else_=func.now())
     await db.execute(
         new.on_conflict_do_update(
             index_elements=["side", "scope"],
-            set_={"halt": halt, "detail": str(failure), "until": until, "since": since},
+            set_={"link": link, "halt": halt, "detail": str(failure), "until": until, "since": since},
             where=None if halt else _s.halt.is_(None) & (_s.until < until),
         )
     )

@@ -96,6 +96,7 @@ engagements = Table(
     Column("stance", Text),
     Column("draft", Text),
     flag("typed"),
+    flag("put_back"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
     Column("cap", JSONB),
     Column("approval", Text),
@@ -127,6 +128,7 @@ suspensions = Table(
     metadata,
     Column("side", Text, primary_key=True),
     Column("scope", Text, primary_key=True),
+    Column("link", Text, nullable=False),
     Column("halt", Text),
     Column("detail", Text, nullable=False),
     timestamp_now("since"),
@@ -167,9 +169,29 @@ alerts = Table(
 
 sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), timestamp_now("created_at"))
 
-refusals = Table("refusals", metadata, Column("id", BigInteger, Identity(), primary_key=True), Column("post_id", Text))
+# The mentions that met the same refusal in a row. `counts` is false for one that an earlier halt put back.
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("link", Text, primary_key=True),
+    Column("post_id", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("counts", Boolean, nullable=False),
+)
 
-links = Table("links", metadata, Column("name", Text, primary_key=True), timestamp("worked_at"))
+health = Table(
+    "health",
+    metadata,
+    Column("link", Text, primary_key=True),
+    timestamp("worked_at"),
+    timestamp("failing_since"),
+    timestamp("failed_at"),
+    Column("said", Text),
+    Column("failed_for", Text),
+    timestamp("failed_for_several_at"),
+)
+
+announced_outages = Table("announced_outages", metadata, Column("name", Text, primary_key=True), timestamp_now("since"))
 
 account = single_row_table("account", Column("user_id", Text), Column("handle", Text), timestamp("first_started_at"))
 

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 
 from lastword.core.costs import Meter, x_cost
 from lastword.core.failures import Outage, Refused
+from lastword.core.health import Link
 from lastword.core.posts import PostEvent, User
 from lastword.x.transport import Transport, body_of
 from lastword.x.v2 import Includes, V2Post, V2User, W, post_events, readable_ones
@@ -80,7 +81,7 @@ class Reader:
 
     async def me(self, meter: Meter) -> User:
         answer = await self.transport.read(meter, "/2/users/me")
-        await meter.charge([x_cost("user_read")])
+        await meter.charge([x_cost("user_read")], Link.READS)
         return parse(V2User, answer.get("data")).user()
 
     async def me_and_access(self, meter: Meter) -> tuple[User, str]:
@@ -93,7 +94,7 @@ class Reader:
         answer = await self.find(meter, "/2/users/by/username/{}", handle)
         if answer is None:
             return None
-        await meter.charge([x_cost("user_read")])
+        await meter.charge([x_cost("user_read")], Link.READS)
         return parse(V2User, answer.data).user()
 
     async def post(self, meter: Meter, post_id: str, *, with_parent: bool = False) -> PostEvent | None:
@@ -157,5 +158,6 @@ async def charge_for(meter: Meter, answer: Answer, item: str) -> None:
             x_cost(item, len(answer.items)),
             x_cost("post_read", len(answer.includes.posts)),
             x_cost("user_read", len(answer.includes.users)),
-        ]
+        ],
+        Link.READS,
     )

@@ -8,7 +8,8 @@ import httpx
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from lastword.core.costs import Meter
-from lastword.core.failures import ALL_OF_X, Halted, Outage, RateLimited
+from lastword.core.failures import ALL_OF_X, Failure, Outage
+from lastword.core.health import Link
 from lastword.x.auth import Credential
 from lastword.x.errors import classify, credential_scope, endpoint_scope
 
@@ -52,7 +53,7 @@ class Transport:
         deadline: float | None = None,
     ) -> httpx.Response:
         """`route` has `{}` for each of `ids`, so that one rate limit covers them all."""
-        endpoint = f"{method} {route}"
+        endpoint, link = f"{method} {route}", Link.READS if method == "GET" else Link.POSTING
         await meter.permit(self.scopes(endpoint))
         now = asyncio.get_running_loop().time()
         if deadline is not None and deadline <= now:
@@ -66,9 +67,13 @@ class Transport:
                 raise classify(response, self.credential, endpoint)
         except (httpx.RequestError, TimeoutError) as error:
             detail = f"X did not answer {endpoint}: {type(error).__name__}."
-            raise Outage(detail, maybe_done=not isinstance(error, _NOT_SENT)) from error
-        except (RateLimited, Halted) as failure:
-            await meter.report(failure)
+            waited = asyncio.get_running_loop().time() - now
+            await meter.report(
+                link, outage := Outage(detail, maybe_done=not isinstance(error, _NOT_SENT), waited=waited)
+            )
+            raise outage from error
+        except Failure as failure:
+            await meter.report(link, failure)
             raise
         return response
 
