@@ -1,6 +1,4 @@
-"""`/healthz` for the host, and `/metrics` for Prometheus."""
-
-import asyncio
+"""`/metrics` for Prometheus."""
 
 from prometheus_client import (
     CONTENT_TYPE_PLAIN_0_0_4,
@@ -10,21 +8,12 @@ from prometheus_client import (
     generate_latest,
 )
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from lastword.operator.status import read_status
 from lastword.store import inbox
 from lastword.web.context import site_of
-
-
-async def healthz(request: Request) -> Response:
-    site = site_of(request)
-    # Not cancelled on timeout: cancelling a query waits on the very server that is not answering.
-    ping = asyncio.create_task(site.db.is_up())
-    await asyncio.wait([ping], timeout=3)
-    checks = {"database": ping.done() and ping.result(), "worker": site.bot is None or site.bot.worker.working}
-    return JSONResponse({"ok": all(checks.values()), **checks}, 200 if all(checks.values()) else 503)
 
 
 async def metrics(request: Request) -> Response:
@@ -52,4 +41,4 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-ROUTES = [Route("/healthz", healthz), Route("/metrics", metrics)]
+ROUTES = [Route("/metrics", metrics)]

@@ -1,0 +1,21 @@
+"""`/healthz` for the host."""
+
+import asyncio
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from lastword.web.context import site_of
+
+
+async def healthz(request: Request) -> Response:
+    site = site_of(request)
+    # Not cancelled on timeout: cancelling a query waits on the very server that is not answering.
+    ping = asyncio.create_task(site.db.is_up())
+    await asyncio.wait([ping], timeout=3)
+    checks = {"database": ping.done() and ping.result(), "worker": site.bot is None or site.bot.worker.working}
+    return JSONResponse({"ok": all(checks.values()), **checks}, 200 if all(checks.values()) else 503)
+
+
+ROUTES = [Route("/healthz", healthz)]
