@@ -9,7 +9,9 @@ from lastword.x.errors import classify
 
 
 def failure(status, headers=None, **body):
-    return classify(httpx.Response(status, json=body, headers=headers), AppBearer("t"), "POST /2/tweets")
+    request = httpx.Request("POST", "/2/tweets")
+    response = httpx.Response(status, json=body, headers=headers, request=request)
+    return classify(response, AppBearer("t"), "POST /2/tweets")
 
 
 @pytest.mark.parametrize(
@@ -20,6 +22,11 @@ def failure(status, headers=None, **body):
         (403, {"title": "SpendCapReached"}, HaltCause.SPEND_CAP),
         (403, {"detail": "Your monthly spend cap has been reached."}, HaltCause.SPEND_CAP),
         (429, {"title": "UsageCapExceeded"}, HaltCause.USAGE_CAP),
+        (403, {"title": "Client Forbidden", "reason": "client-not-enrolled"}, HaltCause.NOT_ENROLLED),
+        (403, {"detail": "Your account is temporarily locked."}, HaltCause.ACCOUNT_LOCKED),
+        (403, {"errors": [{"message": "To stop spam, this account is temporarily locked."}]}, HaltCause.ACCOUNT_LOCKED),
+        (403, {"detail": "Your X account has been suspended."}, HaltCause.ACCOUNT_LOCKED),
+        (403, {"detail": "The user used for authentication is suspended"}, HaltCause.ACCOUNT_LOCKED),
         (401, {"title": "Unauthorized"}, HaltCause.BAD_CREDENTIAL),
     ],
 )
@@ -35,6 +42,7 @@ def test_account_troubles_halt_whatever_their_status(status, body, cause):
         (503, "Service Unavailable", Outage),
         (429, "Too Many Requests", RateLimited),
         (403, "You are not allowed to create a Tweet with duplicate content.", Duplicate),
+        (403, "User has been suspended: [ana].", Refused),
         (403, "Never seen before", Refused),
     ],
 )

@@ -29,6 +29,8 @@ class AuthorRecord:
     blocked: bool = False
     muted: bool = False
     automated: bool = False
+    profile_is_due: bool = False
+    """X has not shown us their profile lately, so it is looked up before they are answered."""
     replies_today: int = 0
     waiting: int = 0
     wasted: Decimal = Decimal()

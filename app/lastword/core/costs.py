@@ -1,6 +1,6 @@
 """What requests cost, and the meter that every request runs through."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
@@ -41,6 +41,18 @@ class Cost:
 
 def x_cost(item: str, units: int = 1) -> Cost:
     return Cost(item, units, X_PRICES[item] * units)
+
+
+@dataclass(frozen=True, slots=True)
+class ReadCost(Cost):
+    """The cost of reading these objects. X bills each of them once in a UTC day, however often it is read."""
+
+    object_ids: frozenset[str]
+
+
+def read_cost(item: str, object_ids: Iterable[str]) -> ReadCost:
+    ids = frozenset(object_ids)
+    return ReadCost(item, len(ids), X_PRICES[item] * len(ids), ids)
 
 
 class Meter(Protocol):

@@ -37,6 +37,9 @@ class HaltCause(StrEnum):
     SPEND_CAP = "spend_cap"
     USAGE_CAP = "usage_cap"
     BAD_CREDENTIAL = "bad_credential"
+    WRONG_CLOCK = "wrong_clock"
+    NOT_ENROLLED = "not_enrolled"
+    ACCOUNT_LOCKED = "account_locked"
     NEEDS_REAUTH = "needs_reauth"
     REFUSALS = "refusals"
     MODEL_ACCESS = "model_access"
@@ -66,4 +69,4 @@ class Duplicate(Refused):
 
 
 class OverBudget(Failure):
-    """A companion's request would go past COMPANION_BUDGET_USD."""
+    """The daily budget that would pay for this request is spent."""

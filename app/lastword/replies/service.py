@@ -85,7 +85,9 @@ class EngagementService:
             snapshot = await snapshots.load(self.db, engagement)
             if snapshot.engagement.version != engagement.version:
                 raise Stale
-        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL])
+        meter = StoredMeter(
+            self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL], daily_limit=self.policy.daily_budget
+        )
         snapshot = await self.threads.with_ancestors(meter, snapshot)
         if reply_id := snapshot.thread.reply_id:
             await replies.record(self.db, list((await posts.get(self.db, [reply_id])).values()), "bot")
@@ -103,6 +105,10 @@ class EngagementService:
         # The writer and the draft checks, unless a draft is already paid for, and then the send.
         if engagement.draft is not None:
             await self.publisher.send(engagement, bystanders)
+            return
+        # The reads may have used up the budget. Each of them has reloaded the conditions.
+        if reason := self.wait_rule.reason(next_step(engagement), snapshot.conditions):
+            await change_status(self.db, engagement, Status.QUEUED, reason)
             return
         drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **_place_in_thread(snapshot))
         async with self._retried_on_error(drafting):

@@ -12,8 +12,10 @@ from lastword.store.database import Database
 from lastword.store.snapshots import Snapshot
 from lastword.x.reader import Reader
 
+NEAREST = 6
+"""How many of the posts above a mention are always read, for the writer."""
 MAX_READS = 20
-"""How many missing ancestors are read for one mention."""
+"""How many missing ancestors are read for one mention, if the cap depends on them."""
 ENOUGH = 60
 """With this many posts in hand, older ones are not worth paying for."""
 _LOOKUP_LAG = timedelta(seconds=5)
@@ -28,6 +30,9 @@ class Threads:
         """Reads enough to work out the cap. It raises if a read fails, so that the bot never replies without it."""
         limit = min(len(snapshot.thread.chain) + MAX_READS, ENOUGH)
         while (oldest := snapshot.thread.chain[0]).parent_id and len(snapshot.thread.chain) < limit:
+            # A group has no cap, and older posts cannot turn it back into a one-to-one thread.
+            if len(snapshot.thread.chain) > NEAREST and snapshot.thread.cap.unique_others > 1:
+                break
             # If the parent is deleted, its child still names its author.
             author = User(oldest.parent_author_id or snapshot.engagement.author_id)
             parent = Post(oldest.parent_id, author, None, conversation_id=oldest.conversation_id)
@@ -47,19 +52,25 @@ class Threads:
         return snapshot
 
     async def with_text(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
-        """Reads enough to write a reply: any text that has expired, and the posts quoted near the mention."""
+        """Reads enough to write a reply: any text that has expired, the posts quoted near it, and its author."""
         thread = snapshot.thread
         quoted_ids = [post.quoted_id for post in thread.chain[-2:] if post.quoted_id]
         quoted = await posts.get(self.db, quoted_ids) if quoted_ids else {}
         wanted = [post for post in (*thread.shown, *quoted.values()) if post.absence is Absence.EXPIRED]
         wanted += [Post(post_id, User("0"), None) for post_id in quoted_ids if post_id not in quoted]
-        # X's reply and quote events may leave out the author, and with it the Automated label.
-        # A name shows that we have seen their profile; being tagged by someone else gives only a handle.
-        if thread.mention.text is not None and thread.mention.author.name is None:
-            wanted.append(thread.mention)
         for post in wanted:
             await self._read(meter, post)
         if wanted:
+            snapshot, quoted = await self._reload(snapshot), await posts.get(self.db, quoted_ids)
+
+        # The poll and X's reply and quote events leave out the author, and with it the Automated label.
+        # A quoted post's author is bought only if the writer would otherwise have no handle for them.
+        unknown = {post.author.id for post in quoted.values() if post.text and not post.author.handle}
+        if snapshot.author.profile_is_due:
+            unknown.add(thread.mention.author.id)
+        if unknown and snapshot.thread.mention.text is not None:
+            for user_id in sorted(unknown):
+                await authors.save_looked_up(self.db, await self.reader.author(meter, user_id) or User(user_id))
             snapshot, quoted = await self._reload(snapshot), await posts.get(self.db, quoted_ids)
         return replace(snapshot, thread=replace(snapshot.thread, quoted=quoted))
 

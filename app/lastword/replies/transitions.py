@@ -7,7 +7,7 @@ import structlog
 
 from lastword.core.admission import Verdict
 from lastword.core.engagement import Engagement
-from lastword.core.failures import Failure, Halted, RateLimited
+from lastword.core.failures import Failure, Halted, OverBudget, RateLimited
 from lastword.core.states import UNDER_WAY, Reason, Status
 from lastword.replies.timing import Timing
 from lastword.store import alerts, engagements
@@ -71,6 +71,8 @@ async def postpone(
         reason, wait = Reason.RATE_LIMITED, (failure.until - datetime.now(UTC)).total_seconds()
     elif isinstance(failure, Halted):
         reason, wait = Reason.HALTED, timing.tick
+    elif isinstance(failure, OverBudget):
+        reason, wait = Reason.OVER_BUDGET, timing.tick
     else:
         reason, wait = Reason.RETRYING, timing.backoff(outgoing.setbacks)
         changes["setbacks"] = outgoing.setbacks + 1

@@ -46,6 +46,11 @@ def rate_limit(seconds: float, remaining: int = 0) -> Fault:
 OUTAGE = problem(503, "Service Unavailable")
 NO_CREDITS = problem(402, "Payment Required", "credits depleted", "credits-depleted")
 UNAUTHORIZED = problem(401, "Unauthorized")
+LOCKED = problem(403, "Forbidden", "Your account is temporarily locked. Please log in to unlock your account.")
+NOT_ENROLLED = Fault(
+    403, problem(403, "Client Forbidden", kind="client-forbidden").body | {"reason": "client-not-enrolled"}
+)
+ONLY_ERRORS = Fault(200, {"errors": [{"title": "Internal Server Error", "detail": "Something went wrong."}]})
 
 
 class Refusal(Exception):

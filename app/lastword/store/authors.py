@@ -3,22 +3,36 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from sqlalchemy import Select, bindparam, false, func, or_, select, text, tuple_, update
+from sqlalchemy import Select, bindparam, case, false, func, or_, select, text, true, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import AuthorRecord
 from lastword.core.posts import User
 from lastword.store.database import Executor, idle_limit
+from lastword.store.ledger import TODAY
 from lastword.store.sql import fixed, rows_for
 from lastword.store.tables import authors, engagements, is_under_way, ledger
 
 Flag = Literal["blocked", "blocked_on_x", "muted_on_x"]
 
+PROFILE_DAYS = 7
+"""For this long after X has shown us a profile, it is not bought again and its Automated label is believed."""
+
 _COLUMNS = ("id", "handle", "name", "automated")
-_insert = insert(authors).from_select(_COLUMNS, rows_for(authors, *_COLUMNS, parameter="people"))
+_given = rows_for(authors, *_COLUMNS, parameter="people")
+# A name shows that X sent the profile. Being tagged by someone else gives only a handle.
+_seen_on = case((_given.selected_columns.name.is_not(None), TODAY))
+_insert = insert(authors).from_select((*_COLUMNS, "profile_seen_on"), _given.add_columns(_seen_on))
 # X leaves fields out of many objects, so a null keeps what is stored.
 _merged = {name: func.coalesce(_insert.excluded[name], authors.c[name]) for name in _COLUMNS if name != "id"}
+# A copy that could not show the Automated label does not renew it.
+_merged["profile_seen_on"] = func.coalesce(
+    case(
+        (_insert.excluded.automated.is_not(None) | authors.c.automated.is_not(true()), _insert.excluded.profile_seen_on)
+    ),
+    authors.c.profile_seen_on,
+)
 SAVE = _insert.on_conflict_do_update(
     index_elements=["id"],
     set_=_merged,
@@ -41,11 +55,13 @@ _wasted_today = select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()),
     _theirs.c.cap.is_not(None),
     _theirs.c.received_at > _a_day_ago,
 )
+_profile_is_recent = func.coalesce(authors.c.profile_seen_on >= TODAY - fixed(PROFILE_DAYS), false())
 RECORD_COLUMNS = (
     authors.c.opted_out,
     or_(authors.c.blocked, authors.c.blocked_on_x).label("blocked"),
     authors.c.muted_on_x.label("muted"),
-    func.coalesce(authors.c.automated, false()).label("automated"),
+    func.coalesce(authors.c.automated & _profile_is_recent, false()).label("automated"),
+    (~_profile_is_recent).label("profile_is_due"),
     _answered_today.label("replies_today"),
     (_under_way.scalar_subquery() + _held_today.scalar_subquery()).label("waiting"),
     _wasted_today.label("wasted"),
@@ -70,6 +86,12 @@ def rows_to_save(users: Iterable[User]) -> list[dict[str, Any]]:
 
 async def save(db: Executor, users: Iterable[User]) -> None:
     await db.execute(SAVE, {"people": rows_to_save(users)})
+
+
+async def save_looked_up(db: Executor, user: User) -> None:
+    """Whatever the lookup showed, even nothing, it is not paid for again until the profile is due."""
+    await save(db, [user])
+    await db.execute(update(authors).where(authors.c.id == user.id).values(profile_seen_on=TODAY))
 
 
 async def lock(tx: AsyncConnection, author_id: str) -> None:

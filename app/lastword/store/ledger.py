@@ -1,18 +1,19 @@
 """Estimated spending: a line for each request and event, and a total for each UTC day."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, Insert, Select, cast, func, select
+from sqlalchemy import ColumnElement, Date, Insert, Select, cast, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.costs import Budget, Cost
+from lastword.core.costs import Budget, Cost, ReadCost, x_cost
 from lastword.store.database import Executor
 from lastword.store.sql import fixed, rows_for
-from lastword.store.tables import ledger, spending
+from lastword.store.tables import billed_objects, ledger, spending
 
 TODAY = cast(func.timezone(fixed("UTC"), func.now()), Date)
 
@@ -36,6 +37,25 @@ def recording(rows: Select[*tuple[Any, ...]]) -> Insert:
 
 
 RECORD = recording(rows_for(ledger, *_COLUMNS, parameter="lines"))
+
+
+_read = rows_for(billed_objects, "item", "object_id", parameter="objects")
+_BILL = (
+    insert(billed_objects)
+    .from_select(("item", "object_id", "day"), _read.add_columns(TODAY))
+    .on_conflict_do_nothing()
+    .returning(billed_objects.c.item)
+    .add_cte(delete(billed_objects).where(billed_objects.c.day < TODAY).cte("earlier_days"))
+)
+
+
+async def without_repeats(db: Executor, costs: Sequence[Cost]) -> list[Cost]:
+    """Takes out the objects that were already read today, and notes the others as read."""
+    # They are sorted, so that two statements lock rows in the same order.
+    read = sorted((cost.item, id_) for cost in costs if isinstance(cost, ReadCost) for id_ in cost.object_ids)
+    objects = [{"item": item, "object_id": object_id} for item, object_id in read]
+    new = Counter((await db.execute(_BILL, {"objects": objects})).scalars() if objects else ())
+    return [cost for cost in costs if not isinstance(cost, ReadCost)] + [x_cost(*each) for each in new.items()]
 
 
 def lines(budget: Budget, charges: Iterable[Charge]) -> list[dict[str, Any]]:

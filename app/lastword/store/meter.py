@@ -31,6 +31,8 @@ class StoredMeter:
     """The reads are the poll's. It marks its link as working itself, once every page is stored."""
     already_permitted: Sequence[str] = ()
     """The caller has just checked these scopes, so they are not read again."""
+    daily_limit: Decimal | None = None
+    """If it is set, a request that is not already permitted is refused once the day's spending has reached it."""
 
     async def permit(self, scopes: Sequence[str]) -> None:
         if set(scopes) <= set(self.already_permitted):
@@ -38,6 +40,8 @@ class StoredMeter:
         for suspension in await suspensions.in_force(self.db, Side.REPLIES, scopes):
             if not (suspension.halt and self.probing):
                 raise suspension.failure()
+        if self.daily_limit is not None and (await ledger.today(self.db))[self.budget] >= self.daily_limit:
+            raise OverBudget(f"Today's ${self.daily_limit} is spent. It renews at midnight UTC.")
 
     async def report(self, link: Link, failure: Failure) -> None:
         if isinstance(failure, Refused) and (failure.understood or (link is Link.READS and failure.status == 404)):
@@ -54,6 +58,7 @@ class StoredMeter:
         await health.mark_failed(self.db, link, str(failure), post_id=self.post_id, lasted=lasted)
 
     async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
+        costs = await ledger.without_repeats(self.db, costs)
         lines = ledger.lines(self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
         await self.db.execute(_CHARGE, {"lines": lines, "worked": None if self.polling else worked})
 
@@ -81,5 +86,6 @@ class CompanionMeter:
             await suspensions.put(self.db, Side.COMPANIONS, link, failure)
 
     async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
+        costs = await ledger.without_repeats(self.db, costs)
         self.spent += sum(cost.usd for cost in costs)
         await ledger.record(self.db, Budget.COMPANIONS, map(ledger.Charge, costs))

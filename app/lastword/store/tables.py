@@ -39,6 +39,7 @@ authors = Table(
     Column("handle", Text),
     Column("name", Text),
     Column("automated", Boolean),
+    Column("profile_seen_on", Date),
     flag("opted_out"),
     Column("consent_post_id", Numeric(20), nullable=False, server_default="0"),
     flag("blocked"),
@@ -157,6 +158,15 @@ spending = Table(
     Column("usd", Numeric, nullable=False),
 )
 
+# What X has billed us for reading today. It bills an object once in a UTC day.
+billed_objects = Table(
+    "billed_objects",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("item", Text, primary_key=True),
+    Column("object_id", Text, primary_key=True),
+)
+
 alerts = Table(
     "alerts",
     metadata,
@@ -199,7 +209,9 @@ controls = single_row_table(
     "controls", timestamp("paused_at"), Column("last_mode", Text), flag("dry_run"), Column("operator_token", Text)
 )
 
-poll_cursor = single_row_table("poll_cursor", Column("newest_id", Text))
+poll_cursor = single_row_table(
+    "poll_cursor", Column("newest_id", Text), Column("next_id", Text), timestamp("next_seen_at"), timestamp("tried_at")
+)
 
 webhook_status = single_row_table(
     "webhook_status",

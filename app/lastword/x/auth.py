@@ -12,6 +12,8 @@ from lastword.core.failures import HaltCause
 class Credential(httpx.Auth):
     name: str
     is_user = True
+    signs_the_time = False
+    """Whether X rejects it when this machine's clock is wrong."""
     cause = HaltCause.BAD_CREDENTIAL
     fix: str
     """What to tell the operator when X rejects it."""
@@ -21,6 +23,7 @@ class Credential(httpx.Auth):
 
 class OAuth1(Credential):
     name = "oauth1"
+    signs_the_time = True
     fix = (
         "X rejects the OAuth 1.0a keys. Regenerate the access token with read and write permission in X's "
         "developer console, set X_API_KEY, X_API_SECRET, X_ACCESS_TOKEN and X_ACCESS_TOKEN_SECRET, and restart."

@@ -3,10 +3,13 @@
 X has reworded each of these at least once and reuses status codes, so the text is checked as well as the status.
 """
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from email.utils import mktime_tz, parsedate_tz
 
 import httpx
+from pydantic import Field, ValidationError
 
 from lastword.core.failures import (
     ALL_OF_X,
@@ -20,8 +23,16 @@ from lastword.core.failures import (
 )
 from lastword.core.posts import storable
 from lastword.x.auth import Credential
+from lastword.x.wire import Text, Wire
+
+POSTING_ENDPOINT = "POST /2/tweets"
 
 _ACCOUNT_HALTS = {
+    HaltCause.NOT_ENROLLED: (
+        ("client-not-enrolled",),
+        "X says that the app is not enrolled (client-not-enrolled). In X's developer console, move the app to the "
+        "pay-per-use package and the Production environment.",
+    ),
     HaltCause.SPEND_CAP: (
         ("spendcapreached", "spend cap", "spend-cap"),
         "X's spending limit for this billing cycle is reached. Raise it in X's developer console.",
@@ -44,6 +55,43 @@ _UNDERSTOOD_REFUSALS = (
 )
 _LIMIT_HEADERS = ("x-rate-limit", "x-user-limit-24hour", "x-app-limit-24hour")
 _DEFAULT_WAIT = timedelta(seconds=60)
+_CLOCK_TOLERANCE_SECONDS = 300
+# X also reports other people's suspensions, so the words must be about the account that is signed in.
+_LOCKED = re.compile(
+    r"\b(?:(?:your|this|authenticat\w+) (?:\w+ )?(?:account|user)|user used for authentication)\b"
+    r"[^.\"]{0,30}\b(?:locked|suspended)"
+)
+
+
+class Problem(Wire):
+    """An error as X words it, whether it is the whole answer or one entry of `errors`."""
+
+    type: Text = ""
+    title: Text = ""
+    detail: Text = ""
+    message: Text = ""
+    errors: list["Problem"] = Field(default_factory=list)
+
+    @property
+    def words(self) -> str:
+        parts = (self.title, self.detail, self.message, *(problem.words for problem in self.errors))
+        return " ".join(": ".join(dict.fromkeys(filter(None, parts))).split())[:500]
+
+
+def message_of(response: httpx.Response) -> str:
+    """What X says is wrong. The rest of the answer is left out, since it may hold posts."""
+    try:
+        return _without_secrets(Problem.model_validate_json(response.content).words, response)
+    except ValidationError:
+        return ""
+
+
+def _without_secrets(text: str, response: httpx.Response) -> str:
+    """An error may repeat the credentials that the request carried."""
+    header = response.request.headers.get("authorization", "")
+    for secret in re.findall(r'(?:^Bearer |oauth_(?:token|consumer_key|signature)=")([^"]{8,})', header):
+        text = text.replace(secret, "[hidden]")
+    return text
 
 
 def credential_scope(credential: Credential) -> str:
@@ -59,15 +107,19 @@ def rejected(credential: Credential) -> Halted:
 
 
 def classify(response: httpx.Response, credential: Credential, endpoint: str) -> Failure:
-    status, body = response.status_code, storable(response.text[:1000])
+    status, body = response.status_code, storable(_without_secrets(response.text, response)[:1000])
     lowered = body.lower()
     # A 404 that is not JSON comes from a proxy in front of X, and must not be taken for a deleted post.
     if status >= 500 or status == 408 or status < 400 or (status == 404 and not body.lstrip().startswith("{")):
-        return Outage(f"X answered {endpoint} with HTTP {status}.")
+        return Outage(f"X answered {endpoint} with HTTP {status}. {message_of(response)}".strip())
     for cause, (phrases, fix) in _ACCOUNT_HALTS.items():
         named = status in (402, 403, 429) and any(phrase in lowered for phrase in phrases)
         if named or (status == 402 and cause is HaltCause.CREDITS):
             return Halted(ALL_OF_X, cause, fix)
+    if status in (401, 403) and _LOCKED.search(lowered):
+        return _locked(credential, endpoint, message_of(response))
+    if status == 401 and credential.signs_the_time and (halt := _wrong_clock(credential, response)):
+        return halt
     if status == 401 or "oauth1-permissions" in lowered:
         return rejected(credential)
     if status == 429:
@@ -75,6 +127,27 @@ def classify(response: httpx.Response, credential: Credential, endpoint: str) ->
     if "duplicate content" in lowered:
         return Duplicate(status, body, understood=True)
     return Refused(status, body, understood=any(phrase in lowered for phrase in _UNDERSTOOD_REFUSALS))
+
+
+def _locked(credential: Credential, endpoint: str, said: str) -> Halted:
+    """A locked account can often still read, so a refused post stops only posting."""
+    scope = endpoint_scope(credential, endpoint) if endpoint == POSTING_ENDPOINT else credential_scope(credential)
+    fix = "X has locked or suspended the account. Sign in to it at x.com and follow X's steps."
+    return Halted(scope, HaltCause.ACCOUNT_LOCKED, f"{fix} X said: {said}" if said else fix)
+
+
+def _wrong_clock(credential: Credential, response: httpx.Response) -> Halted | None:
+    dates = response.headers.get_list("date")
+    if not dates or not (theirs := parsedate_tz(dates[-1])):
+        return None
+    ahead = datetime.now(UTC).timestamp() - mktime_tz(theirs)
+    if abs(ahead) < _CLOCK_TOLERANCE_SECONDS:
+        return None
+    fix = (
+        f"This machine's clock is {abs(ahead) / 60:.0f} minutes {'ahead of' if ahead > 0 else 'behind'} X's, "
+        "so X rejects its signed requests. Set the clock, and turn on time synchronisation."
+    )
+    return Halted(credential_scope(credential), HaltCause.WRONG_CLOCK, fix)
 
 
 def _retry_at(headers: Mapping[str, str]) -> datetime:

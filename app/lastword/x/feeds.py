@@ -7,8 +7,8 @@ from datetime import datetime
 from lastword.core.costs import Meter
 from lastword.core.failures import Outage, Refused
 from lastword.core.posts import PostEvent, User
-from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse
-from lastword.x.v2 import V2Post, V2User, post_events, readable_ones
+from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse, report_no_data
+from lastword.x.v2 import V2Post, V2User, readable_ones
 from lastword.x.wire import Id, Text, Wire
 
 _FIELDS = {"tweet.fields": POST_FIELDS["tweet.fields"] + ",public_metrics,article"}
@@ -26,7 +26,7 @@ class XList(Wire):
 
 
 def _posts(answer: Answer) -> list[PostEvent]:
-    return post_events(readable_ones(V2Post, answer.items), answer.includes)
+    return answer.events(readable_ones(V2Post, answer.items))
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Feeds:
     async def by_id(self, ids: Collection[str]) -> list[PostEvent]:
         """Posts that are deleted or hidden are left out."""
         params = _FIELDS | {"ids": ",".join(ids)}
-        answer = parse(Answer, await self.reader.transport.read(self.meter, "/2/tweets", params=params))
+        answer = await self.reader.ask(self.meter, "/2/tweets", params=params)
         await charge_for(self.meter, answer, "post_read")
         if answer.errors and not answer.only_gone:
             raise Outage("X could not read some of the posts.")
@@ -97,10 +97,10 @@ class Feeds:
         self, route: str, ids: list[str], params: dict[str, str], size: int, token: str | None, item: str = "post_read"
     ) -> Page:
         params = params | {"max_results": str(size)} | ({"pagination_token": token} if token else {})
-        answer = parse(Answer, await self.reader.transport.read(self.meter, route, *ids, params=params))
+        answer = await self.reader.ask(self.meter, route, *ids, params=params)
         if answer.errors and not answer.data:
             if answer.only_gone:
                 raise Refused(404, "It is protected, suspended or deleted.", understood=True)
-            raise Outage(f"X answered with only an error: {answer.errors[0].title}.")
+            raise await report_no_data(self.meter, route, answer)
         await charge_for(self.meter, answer, item)
         return _posts(answer), answer.meta.next_token

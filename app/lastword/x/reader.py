@@ -1,17 +1,18 @@
 """Reads posts and people from X, and charges for them."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
 from pydantic import Field, ValidationError
 
-from lastword.core.costs import Meter, x_cost
-from lastword.core.failures import Outage, Refused
+from lastword.core.costs import Meter, read_cost
+from lastword.core.failures import Failure, Outage, Refused
 from lastword.core.health import Link
 from lastword.core.posts import PostEvent, User
+from lastword.x.errors import Problem
 from lastword.x.transport import Transport, body_of
 from lastword.x.v2 import Includes, V2Post, V2User, W, post_events, readable_ones
 from lastword.x.wire import Id, Wire
@@ -22,22 +23,17 @@ POST_FIELDS = {
     "tweet.fields": "author_id,created_at,conversation_id,in_reply_to_user_id,referenced_tweets,entities,"
     "note_tweet,display_text_range"
 }
-WITH_AUTHORS = {**POST_FIELDS, "expansions": "author_id", "user.fields": "affiliation"}
-_WITH_PARENTS = {
-    **WITH_AUTHORS,
-    "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id",
-}
+_LABEL = {"user.fields": "affiliation"}
+WITH_AUTHORS = {**POST_FIELDS, **_LABEL, "expansions": "author_id"}
+# The bot expands no authors, since one costs as much as two posts. A reply's entities give the handles above it.
+_WITH_PARENTS = {**POST_FIELDS, "expansions": "referenced_tweets.id"}
+_MENTIONS = "/2/users/{}/mentions"
+_OWN_POSTS = "/2/users/{}/tweets"
+_POST = "/2/tweets/{}"
+_USER = "/2/users/{}"
+_FIRST_POST_ON_X = "20"
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 _GONE_TITLES = ("Not Found Error", "Authorization Error")
-
-
-class _Problem(Wire):
-    type: str = ""
-    title: str = ""
-
-    @property
-    def means_gone(self) -> bool:
-        return self.type.endswith(_GONE) or self.title in _GONE_TITLES
 
 
 class _Named(Wire):
@@ -51,16 +47,23 @@ class _Meta(Wire):
 class Answer(Wire):
     data: list[Any] | dict[str, Any] = Field(default_factory=list)
     includes: Includes = Field(default_factory=Includes)
-    errors: list[_Problem] = Field(default_factory=list)
+    errors: list[Problem] = Field(default_factory=list)
     meta: _Meta = Field(default_factory=_Meta)
+    labelled: bool = False
+    """Whether the request asked for the users' Automated labels."""
 
     @property
     def only_gone(self) -> bool:
-        return bool(self.errors) and all(problem.means_gone for problem in self.errors)
+        return bool(self.errors) and all(
+            problem.type.endswith(_GONE) or problem.title in _GONE_TITLES for problem in self.errors
+        )
 
     @property
     def items(self) -> list[Any]:
         return self.data if isinstance(self.data, list) else [self.data]
+
+    def events(self, posts: list[V2Post]) -> list[PostEvent]:
+        return post_events(posts, self.includes, labelled=self.labelled)
 
 
 def parse(model: type[W], data: Any) -> W:
@@ -80,9 +83,9 @@ class Reader:
     transport: Transport
 
     async def me(self, meter: Meter) -> User:
-        answer = await self.transport.read(meter, "/2/users/me")
-        await meter.charge([x_cost("user_read")], Link.READS)
-        return parse(V2User, answer.get("data")).user()
+        answer = await self.ask(meter, "/2/users/me")
+        await charge_for(meter, answer, "user_read")
+        return parse(V2User, answer.data).user()
 
     async def me_and_access(self, meter: Meter) -> tuple[User, str]:
         """With what OAuth 1.0a keys may do, such as `read-write`; empty if X does not say."""
@@ -94,52 +97,84 @@ class Reader:
         answer = await self.find(meter, "/2/users/by/username/{}", handle)
         if answer is None:
             return None
-        await meter.charge([x_cost("user_read")], Link.READS)
+        await charge_for(meter, answer, "user_read")
         return parse(V2User, answer.data).user()
+
+    async def author(self, meter: Meter, user_id: str) -> User | None:
+        """The user, with their Automated label if X lets us ask for it. None if the account is gone."""
+        answer = await self.find(meter, _USER, user_id, _LABEL)
+        if answer is None:
+            return None
+        await charge_for(meter, answer, "user_read")
+        user = parse(V2User, answer.data)
+        return user.labelled_user() if answer.labelled else user.user()
 
     async def post(self, meter: Meter, post_id: str, *, with_parent: bool = False) -> PostEvent | None:
         """None if X says that the post is deleted or protected. A read that fails raises instead."""
-        answer = await self.find(meter, "/2/tweets/{}", post_id, _WITH_PARENTS if with_parent else WITH_AUTHORS)
+        answer = await self.find(meter, _POST, post_id, _WITH_PARENTS if with_parent else POST_FIELDS)
         if answer is None:
             return None
         await charge_for(meter, answer, "post_read")
-        return post_events([parse(V2Post, answer.data)], answer.includes)[0]
+        return answer.events([parse(V2Post, answer.data)])[0]
 
     async def mentions(self, meter: Meter, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """Pages of mentions, newest first, after a post id or a time."""
-        params = WITH_AUTHORS | after_bound(since) | {"max_results": "100"}
-        async for answer in self.pages(meter, "/2/users/{}/mentions", user_id, params, "owned_read"):
+        async for answer in self._timeline(meter, _MENTIONS, user_id, since):
             posts = readable_ones(V2Post, answer.items)
             if len(posts) < len(answer.items):
-                unread = {each.id for each in readable_ones(_Named, answer.items)} - {post.id for post in posts}
+                unread = set(_ids(answer.items)) - {post.id for post in posts}
                 log.warning("malformed mentions dropped", count=len(answer.items) - len(posts), post_ids=sorted(unread))
-            yield post_events(posts, answer.includes)
+            yield answer.events(posts)
 
     async def own_posts(self, meter: Meter, user_id: str, since: datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """A post that cannot be read fails the page, since it might be the reply that is being looked for."""
-        params = POST_FIELDS | after_bound(since) | {"max_results": "100"}
-        async for answer in self.pages(meter, "/2/users/{}/tweets", user_id, params, "owned_read"):
-            yield post_events([parse(V2Post, item) for item in answer.items], answer.includes)
+        async for answer in self._timeline(meter, _OWN_POSTS, user_id, since):
+            yield answer.events([parse(V2Post, item) for item in answer.items])
 
-    async def pages(
-        self, meter: Meter, route: str, owner_id: str, params: dict[str, str], item: str
-    ) -> AsyncGenerator[Answer]:
+    async def try_real_queries(self, meter: Meter, bot_id: str) -> dict[str, Failure | None]:
+        """Sends each query that the service depends on, for about two cents. Returns each one's failure, or None."""
+        since = datetime.now(UTC) - timedelta(minutes=1)
+        queries: dict[str, Callable[[], Awaitable[object]]] = {
+            "mentions": lambda: anext(self.mentions(meter, bot_id, since)),
+            "own timeline": lambda: anext(self.own_posts(meter, bot_id, since)),
+            "post lookup": lambda: self.post(meter, _FIRST_POST_ON_X, with_parent=True),
+            "user lookup": lambda: self.author(meter, bot_id),
+        }
+        results: dict[str, Failure | None] = dict.fromkeys(queries)
+        for name, query in queries.items():
+            try:
+                await query()
+            except Failure as failure:
+                results[name] = failure
+        return results
+
+    async def ask(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> Answer:
+        """Reads in the vocabulary that X last accepted, and tries the others if X refuses a parameter by name."""
+        vocabulary, refused = self.transport.accepted.vocabulary, []
         while True:
-            answer = parse(Answer, await self.transport.read(meter, route, owner_id, params=params))
-            if answer.errors and not answer.data:
-                raise Outage(f"X answered {route} with only an error: {answer.errors[0].title}.")
-            await charge_for(meter, answer, item)
-            yield answer
-            if not answer.meta.next_token:
-                return
-            params = params | {"pagination_token": answer.meta.next_token}
+            sent = vocabulary.translate(params or {})
+            try:
+                body = await self.transport.read(meter, route, *ids, params=sent)
+            except Refused as refusal:
+                refused.append(sent)
+                vocabulary = vocabulary.instead(refusal)
+                if vocabulary.translate(params or {}) in refused:
+                    raise
+                continue
+            if refused:
+                self.transport.accepted.vocabulary = vocabulary
+            try:
+                return parse(Answer, body | {"labelled": "user.fields" in sent})
+            except Outage as outage:
+                await meter.report(Link.READS, outage)
+                raise
 
     async def find(
         self, meter: Meter, route: str, key: str, params: dict[str, str] | None = None, *, may_be_empty: bool = False
     ) -> Answer | None:
         """X reports a missing object as a 404, or as a 200 with only `errors`."""
         try:
-            answer = parse(Answer, await self.transport.read(meter, route, key, params=params))
+            answer = await self.ask(meter, route, key, params=params)
         except Refused as refusal:
             if refusal.status == 404:
                 return None
@@ -148,16 +183,35 @@ class Reader:
             return answer
         if answer.only_gone:
             return None
-        raise Outage(f"X answered {route} with neither data nor a reason.")
+        raise await report_no_data(meter, route, answer)
+
+    async def _timeline(self, meter: Meter, route: str, user_id: str, since: str | datetime) -> AsyncGenerator[Answer]:
+        params = POST_FIELDS | after_bound(since) | {"max_results": "100"}
+        while True:
+            answer = await self.ask(meter, route, user_id, params=params)
+            if answer.errors and not answer.data:
+                raise await report_no_data(meter, route, answer)
+            await charge_for(meter, answer, "owned_read")
+            yield answer
+            if not answer.meta.next_token:
+                return
+            params = params | {"pagination_token": answer.meta.next_token}
+
+
+async def report_no_data(meter: Meter, route: str, answer: Answer) -> Outage:
+    """A 200 without the data is a failure that the transport cannot see. Returns it, for the caller to raise."""
+    said = Problem(errors=answer.errors).words
+    log.warning("X answered with an error", endpoint=f"GET {route}", status=200, said=said)
+    outage = Outage(f"X answered GET {route} with HTTP 200 and no data. {said}".strip())
+    await meter.report(Link.READS, outage)
+    return outage
+
+
+def _ids(items: list[Any]) -> list[str]:
+    return [each.id for each in readable_ones(_Named, items)]
 
 
 async def charge_for(meter: Meter, answer: Answer, item: str) -> None:
     """X's docs do not say whether `includes` are billed, so they are counted as if they were."""
-    await meter.charge(
-        [
-            x_cost(item, len(answer.items)),
-            x_cost("post_read", len(answer.includes.posts)),
-            x_cost("user_read", len(answer.includes.users)),
-        ],
-        Link.READS,
-    )
+    read = ((item, answer.items), ("post_read", answer.includes.posts), ("user_read", answer.includes.users))
+    await meter.charge([read_cost(kind, _ids(objects)) for kind, objects in read], Link.READS)

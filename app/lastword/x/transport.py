@@ -1,17 +1,21 @@
 """Sends requests to X. Each is checked with the meter, signed and given a time limit. Only reads are retried."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+import structlog
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from lastword.core.costs import Meter
 from lastword.core.failures import ALL_OF_X, Failure, Outage
 from lastword.core.health import Link
 from lastword.x.auth import Credential
-from lastword.x.errors import classify, credential_scope, endpoint_scope
+from lastword.x.errors import classify, credential_scope, endpoint_scope, message_of
+from lastword.x.vocabulary import Accepted
+
+log = structlog.get_logger()
 
 TIMEOUT = 15.0
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -25,6 +29,7 @@ def connect(base_url: str) -> httpx.AsyncClient:
 class Transport:
     http: httpx.AsyncClient
     credential: Credential
+    accepted: Accepted = field(default_factory=Accepted, compare=False)
 
     def scopes(self, endpoint: str) -> tuple[str, ...]:
         """Return the scopes in which a rate limit or a halt stops a request to `endpoint`."""
@@ -64,6 +69,9 @@ class Transport:
                     method, route.format(*ids), params=params, json=json, auth=self.credential
                 )
             if not response.is_success:
+                # The refusal of a post might quote its text.
+                said = message_of(response) if method == "GET" else None
+                log.warning("X answered with an error", endpoint=endpoint, status=response.status_code, said=said)
                 raise classify(response, self.credential, endpoint)
         except (httpx.RequestError, TimeoutError) as error:
             detail = f"X did not answer {endpoint}: {type(error).__name__}."

@@ -70,6 +70,7 @@ class V2Post(Wire):
     id: Id
     text: Text
     author_id: Id
+    username: Handle | None = None
     created_at: Moment = Field(default_factory=lambda: datetime.now(UTC))
     conversation_id: Id | None = None
     in_reply_to_tweet_id: Id | None = None
@@ -100,7 +101,7 @@ class V2Post(Wire):
         first_id = first_version(self.id, self.history)
         return Post(
             id=self.id,
-            author=users.get(self.author_id) or User(self.author_id),
+            author=users.get(self.author_id) or User(self.author_id, self.username),
             text=readable(self.whole_text, entities),
             created_at=self.created_at,
             conversation_id=self.conversation_id if parent_id else first_id or self.id,
@@ -130,8 +131,11 @@ def readable_ones(model: type[W], items: list[Any]) -> list[W]:
     return parsed
 
 
-def post_events(posts: list[V2Post], includes: Includes) -> list[PostEvent]:
-    users = {user.id: user.labelled_user() for user in readable_ones(V2User, includes.users)}
+def post_events(posts: list[V2Post], includes: Includes, *, labelled: bool = True) -> list[PostEvent]:
+    """`labelled` says that the included users would show an Automated label, so that a missing one means none."""
+    users = {
+        user.id: user.labelled_user() if labelled else user.user() for user in readable_ones(V2User, includes.users)
+    }
     included = {post.id: post for post in readable_ones(V2Post, includes.posts)}
     seen = []
     for wire in posts:

@@ -3,13 +3,15 @@
 import base64
 import hmac
 import re
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
+from email.utils import formatdate
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 
-from lastword.sandbox.faults import UNAUTHORIZED, Refusal, problem
+from lastword.sandbox.faults import NOT_ENROLLED, UNAUTHORIZED, Refusal, problem
 
 Caller = Literal["app", "oauth1", "oauth2"]
 
@@ -34,6 +36,9 @@ class Keys:
     user_tokens: dict[str, str] = field(default_factory=dict)
     """OAuth 2.0 access tokens, with their scopes."""
     client_secret: str = "sandbox-client-secret"
+    enrolled: bool = True
+    clock_ahead: float = 0
+    """How many seconds X's clock is ahead of this machine's, when it checks a signature."""
     _nonces: set[str] = field(default_factory=set)
 
     def caller(self, request: Request, *allowed: Caller, scope: str = "tweet.read") -> Caller:
@@ -50,7 +55,10 @@ class Keys:
             if scope not in self.user_tokens[credentials]:
                 raise Refusal(problem(403, "Forbidden"))
         else:
-            raise Refusal(UNAUTHORIZED)
+            date = formatdate(time.time() + self.clock_ahead, usegmt=True)
+            raise Refusal(replace(UNAUTHORIZED, headers={"date": date}))
+        if not self.enrolled:
+            raise Refusal(NOT_ENROLLED)
         if allowed and caller not in allowed:
             detail = f"Authenticating with {caller} is forbidden for this endpoint."
             raise Refusal(problem(403, "Unsupported Authentication", detail, "unsupported-authentication"))
@@ -70,4 +78,5 @@ class Keys:
             self.api_key,
             self.access_token,
         )
-        return ours and not replayed and given == expected.decode()
+        timely = abs(time.time() + self.clock_ahead - int(oauth.get("oauth_timestamp", 0))) < 300
+        return ours and timely and not replayed and given == expected.decode()

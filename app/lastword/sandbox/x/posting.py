@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.core.length import fits
-from lastword.sandbox.faults import Refusal, problem
+from lastword.sandbox.faults import LOCKED, Refusal, problem
 from lastword.sandbox.x.keys import Keys
 from lastword.sandbox.x.reads import invalid
 from lastword.sandbox.x.world import Tweet, World
@@ -28,6 +28,8 @@ class Posting:
 
     async def create(self, request: Request) -> Response:
         self.keys.caller(request, "oauth1", "oauth2", scope="tweet.write")
+        if self.world.bot.locked:
+            raise Refusal(LOCKED)
         body = await request.json()
         text, reply = body.get("text", ""), body.get("reply", {})
         if set(body) - {"text", "reply"} or set(reply) - {"in_reply_to_tweet_id", "exclude_reply_user_ids"}:

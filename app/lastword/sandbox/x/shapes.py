@@ -40,9 +40,14 @@ def _entities(tweet: Tweet, text: str, urls: list[Json], *, legacy: bool = False
     }
 
 
-def user(account: Account) -> Json:
-    label = {"affiliation": {"description": "Automated", "badge_url": "/badge.png"}} if account.automated else {}
-    return {"id": account.id, "username": account.handle, "name": account.handle.title(), **label}
+def user(account: Account, *, labelled: bool = True) -> Json:
+    label = {"affiliation": {"description": "Automated", "badge_url": "/badge.png"}}
+    return {
+        "id": account.id,
+        "username": account.handle,
+        "name": account.handle.title(),
+        **(label if labelled and account.automated else {}),
+    }
 
 
 def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:

@@ -16,6 +16,8 @@ class Account:
     handle: str
     automated: bool = False
     protected: bool = False
+    locked: bool = False
+    """It can read, but not post."""
 
 
 @dataclass(eq=False)
@@ -34,6 +36,8 @@ class Tweet:
     conversation_id: str = ""
     earlier_ids: list[str] = field(default_factory=list)
     deleted: bool = False
+    listed: bool = True
+    """False while X has not yet put it on its timelines."""
     likes: int = 0
 
     @property

@@ -1,0 +1,47 @@
+"""X has renamed the parameters of its reads, and may refuse either set of names. Queries are written in the old one."""
+
+from dataclasses import dataclass, replace
+
+from lastword.core.failures import Refused
+
+_NEW_EXPANSIONS = {
+    "author_id": "author_id",
+    "in_reply_to_user_id": "in_reply_to_user_id",
+    "referenced_tweets": "referenced_posts",
+}
+"""The old fields that the new vocabulary gives only as expansions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary:
+    new_names: bool = False
+    affiliation: bool = True
+    """Whether X lets us ask for a user's affiliation, which holds the Automated label."""
+
+    def translate(self, params: dict[str, str]) -> dict[str, str]:
+        sent = dict(params)
+        if not self.affiliation:
+            sent.pop("user.fields", None)
+        if self.new_names and "tweet.fields" in sent:
+            fields = sent.pop("tweet.fields").replace("note_tweet", "note_post").split(",")
+            sent["post.fields"] = ",".join(name for name in fields if name not in _NEW_EXPANSIONS)
+            sent["expansions"] = ",".join(_NEW_EXPANSIONS[name] for name in fields if name in _NEW_EXPANSIONS)
+            if self.affiliation:
+                sent["user.fields"] = "affiliation"
+        return sent
+
+    def instead(self, refusal: Refused) -> "Vocabulary":
+        """The vocabulary to try next. It is this same one if the refusal names none of its parameters."""
+        said = str(refusal) if refusal.status == 400 else ""
+        if self.affiliation and ("user.fields" in said or "affiliation" in said):
+            return replace(self, affiliation=False)
+        if any(name in said for name in ("tweet.fields", "post.fields", "expansions", "referenced_")):
+            return replace(self, new_names=not self.new_names)
+        return self
+
+
+@dataclass
+class Accepted:
+    """The vocabulary that X last accepted from this process."""
+
+    vocabulary: Vocabulary = Vocabulary()
