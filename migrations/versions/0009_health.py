@@ -18,13 +18,14 @@ def upgrade() -> None:
             ADD failed_for_several_at timestamptz;
         INSERT INTO health (link, worked_at) VALUES
             ('reads', NULL),
+            ('timeline', NULL),
             ('posting', (SELECT max(sent_at) FROM engagements WHERE status = 'replied')),
             ('model', NULL),
             ('worker', NULL);
 
         CREATE TABLE announced_outages (name text PRIMARY KEY, since timestamptz NOT NULL DEFAULT now());
 
-        ALTER TABLE suspensions ADD link text;
+        ALTER TABLE suspensions ADD link text, ADD let_through text;
         UPDATE suspensions SET link = CASE
             WHEN scope = 'model' THEN 'model' WHEN scope LIKE '% POST %' THEN 'posting' ELSE 'reads'
         END;

@@ -10,10 +10,10 @@ from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Halted, Outage, RateLimited, Refused
 from lastword.llm.client import Model
 from lastword.llm.structured import BadAnswer
-from lastword.runtime.wiring import open_writer
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import CHAT
 from lastword.writing.trial import Turn, run_trial
+from lastword.writing.writer import open_writer
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_two_keys_need_a_choice():
     ],
 )
 async def test_each_provider_is_sent_only_what_it_accepts(sandbox, provider, json_mode, rest):
-    async with open_writer(build_settings(sandbox.model_settings() | {"LLM_PROVIDER": provider})) as writer:
+    async with open_writer(build_settings(sandbox.model_settings() | {"LLM_PROVIDER": provider}).model, None) as writer:
         await run_trial(writer, "lastword", [Turn("ana", "hello")])
     body = dict(sandbox.model.calls[0].body)
     assert "json" in body.pop("messages")[1]["content"].lower()

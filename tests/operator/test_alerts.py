@@ -1,33 +1,7 @@
-import pytest
-from starlette.applications import Starlette
-from starlette.responses import Response
-from starlette.routing import Route
-
-from lastword.runtime.http_server import bind, listening
 from lastword.sandbox.faults import NO_CREDITS
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import POST
 from tests.support.rig import eventually
-
-
-@pytest.fixture
-async def channel(rig):
-    """Starts the bot with alerts on, and gives the messages that arrive."""
-    messages = []
-
-    async def receive(request):
-        body = await request.json()
-        assert body["text"] == body["content"]
-        messages.append(body["text"])
-        return Response(status_code=204)
-
-    async with listening(Starlette(routes=[Route("/", receive, methods=["POST"])]), bind("127.0.0.1", 0)) as url:
-
-        async def start(**settings):
-            await rig.start(ALERT_WEBHOOK_URL=url, **settings)
-            return messages
-
-        yield start
 
 
 async def all_sent(rig, count):
@@ -35,7 +9,7 @@ async def all_sent(rig, count):
     assert rig.sql("SELECT count(*) FROM alerts") == [(count,)]
 
 
-async def test_a_halt_is_one_alert_even_when_a_probe_lifts_it_and_it_returns(rig, channel):
+async def test_a_halt_is_one_alert_however_often_it_is_probed(rig, channel):
     messages = await channel()
     rig.x.fail_all(POST, NO_CREDITS)
     mention = await rig.say("ana", "@lastword hello")

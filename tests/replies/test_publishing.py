@@ -79,11 +79,12 @@ async def test_an_unknown_403_is_final_and_its_body_is_kept(bot):
 async def test_only_five_unknown_refusals_in_a_row_halt_the_bot(bot, status):
     unknown, known = problem(status, "Forbidden", "Odd."), problem(403, "Forbidden", "…restricted who can reply…")
     bot.x.fail_next(POST, *[unknown] * 4, Fault(), *[unknown] * 4, known, unknown)
-    for number in range(11):
+    for number in range(10):
         assert not (await bot.get("/api/status"))["halted"]
         outcome = await bot.outcome(await bot.say(f"user{number}", "@lastword hello"))
         assert outcome == ("replied" if number == 4 else "x_refused")
     await bot.until(await bot.say("ana", "@lastword hello"), "queued", "halted")
+    assert [len(await bot.items(reason=reason)) for reason in ("halted", "x_refused")] == [5, 5]
 
 
 async def test_a_429_that_shows_quota_left_still_rests_and_outlives_a_restart(bot):

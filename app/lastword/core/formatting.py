@@ -28,3 +28,11 @@ def ago(then: datetime | None, now: datetime) -> str:
 def dollars(usd: Decimal | float) -> str:
     """Small amounts keep their fractions of a cent."""
     return f"${usd:,.2f}" if usd >= 0.05 or not usd else "$" + f"{usd:.4f}".rstrip("0").ljust(4, "0")
+
+
+def day_and_time(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%d %b %Y, %H:%M} UTC"
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

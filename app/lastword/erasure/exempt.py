@@ -10,6 +10,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "engagements": ["post_id", "target_id", "author_id", "conversation_id", "reply_id", "job_key"],
         "refusals": ["post_id"],
         "health": ["failed_for"],
+        "suspensions": ["let_through"],
         "muted_conversations": ["id"],
         "ledger": ["post_id"],
         "billed_objects": ["object_id"],

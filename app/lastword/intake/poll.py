@@ -51,7 +51,7 @@ class MentionPoll:
     async def _fetch(self) -> list[str]:
         """Returns the new mentions that the webhook should have brought."""
         bot = await self.identity.bot()
-        meter = StoredMeter(self.db, Budget.OVERHEAD, polling=True)
+        meter = StoredMeter(self.db, Budget.OVERHEAD, reads_link=Link.POLL)
         cursor = await poll_cursor.get(self.db)
         first_start = await account.first_started_at(self.db)
         seen: list[PostEvent] = []

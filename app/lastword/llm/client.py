@@ -4,10 +4,10 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
-from typing import Any
+from typing import Annotated, Any
 
 import openai
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from tenacity import (
     AsyncRetrying,
     retry_if_exception_type,
@@ -19,11 +19,13 @@ from tenacity import (
 from lastword.core.costs import Cost, Meter
 from lastword.core.failures import MODEL, Failure, Outage
 from lastword.core.health import Link
+from lastword.core.posts import storable
 from lastword.llm.config import JsonMode, ModelConfig
 from lastword.llm.errors import classify
-from lastword.llm.structured import BadAnswer, T, read_answer
+from lastword.llm.structured import BadAnswer, ModelDeclined, T, read_answer
 
 Message = dict[str, Any]
+_FILTERED = ("content_filter", "safety", "refusal", "prohibited_content")
 
 
 class _Function(BaseModel):
@@ -37,10 +39,21 @@ class ToolCall(BaseModel, extra="allow"):
     function: _Function
 
 
+def _text_parts(content: Any) -> Any:
+    """Some providers send a list of parts, with the model's thinking among them. Only the text is the answer."""
+    if isinstance(content, dict):
+        content = [content]
+    if not isinstance(content, list):
+        return content
+    parts = (part if isinstance(part, dict) else {"text": part} for part in content)
+    return "".join(str(part.get("text") or "") for part in parts if part.get("type", "text") in ("text", "output_text"))
+
+
 class Said(BaseModel):
     """The message that the model answered with."""
 
-    content: str | None = None
+    content: Annotated[str | None, BeforeValidator(_text_parts)] = None
+    refusal: str | None = None
     tool_calls: list[ToolCall] | None = None
     reasoning_content: str | None = None
 
@@ -107,9 +120,14 @@ class Model:
         await meter.charge(self._costs(messages, completion), Link.MODEL)
         if not completion.choices:
             raise BadAnswer("The model gave no answer.")
-        if completion.choices[0].finish_reason == "length":
+        choice = completion.choices[0]
+        if choice.message.refusal:
+            raise ModelDeclined(f"The model refused to answer: {storable(choice.message.refusal)[:300]}")
+        if (choice.finish_reason or "").lower().startswith(_FILTERED):
+            raise ModelDeclined("The provider's content filter stopped the model's answer.")
+        if choice.finish_reason == "length":
             raise BadAnswer("The model's answer was cut off at the token limit. Raise LLM_MAX_TOKENS.")
-        return completion.choices[0].message
+        return choice.message
 
     async def _complete(self, meter: Meter, messages: Sequence[Message], request: dict[str, Any]) -> _Completion:
         config = self.config
@@ -128,7 +146,9 @@ class Model:
             if isinstance(error, TimeoutError):  # the provider may finish the answer, and bill it
                 prompt, _ = self._costs(messages, _Completion())
                 await meter.charge([Cost("model_timeout", 1, prompt.usd)])
-            raise Outage(f"The model did not answer: {type(error).__name__}.") from None
+                detail = f"The model did not answer within {config.timeout:g} s, which is LLM_TIMEOUT_SECONDS."
+                raise Outage(detail, waited=config.timeout) from None
+            raise Outage("The model's server cannot be reached. Check LLM_BASE_URL and the network.") from None
         except (ValidationError, ValueError):
             raise Outage("The model's server did not answer with a chat completion.") from None
         # OpenRouter can send an error with status 200.

@@ -19,6 +19,10 @@ class BadAnswer(UserError):
     """The message names the fault and never quotes the answer."""
 
 
+class ModelDeclined(BadAnswer):
+    """The model or its provider will not answer this request, so asking again would only cost money."""
+
+
 def without_reasoning(content: str) -> str:
     return _REASONING.sub("", content)
 

@@ -1,11 +1,12 @@
 """What the operator can change with the store alone."""
 
 from lastword.core.errors import BadInput, Declined, NotFound
+from lastword.core.health import Link
 from lastword.core.posts import parse_handle
 from lastword.core.states import Reason, Status
 from lastword.erasure import places as erasure
 from lastword.operator.mentions import find_mention
-from lastword.store import authors, controls, engagements, posts, suspensions
+from lastword.store import authors, controls, engagements, health, posts, suspensions
 from lastword.store.database import Database, Executor
 
 
@@ -17,6 +18,12 @@ async def resume(db: Database) -> None:
     """Ends a pause, and has every halt probed at once."""
     await controls.set_paused(db, paused=False)
     await suspensions.probe_soon(db)
+
+
+async def check_again(db: Database) -> None:
+    """Has every halt probed at once, and leaves a pause alone. Missed events are forgotten until more are missed."""
+    await suspensions.probe_soon(db)
+    await health.mark_recovered(db, Link.EVENTS)
 
 
 async def retry(db: Database, post_id: str) -> None:

@@ -3,9 +3,10 @@
 from dataclasses import asdict
 
 from lastword.core.formatting import Json, moment
+from lastword.core.health import Link
 from lastword.core.posts import Post
 from lastword.operator.mentions import MentionDetail
-from lastword.operator.status import BotStatus
+from lastword.operator.status import BotStatus, LinkStatus
 from lastword.store.activity import Activity
 from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page
 
@@ -67,11 +68,29 @@ def status_json(bot_status: BotStatus) -> Json:
         "paused": bot_status.paused,
         "halted": bot_status.halted,
         "over_budget": bot_status.over_budget,
-        "barriers": [asdict(b) | {"since": moment(b.since), "until": moment(b.until)} for b in bot_status.suspensions],
+        "healthy": not bot_status.faults,
+        "links": {link: _link_json(each) for link, each in bot_status.links.items()},
+        "waiting": bot_status.waiting,
+        "first_too_old_at": moment(bot_status.first_too_old_at),
+        "barriers": [
+            {"scope": s.scope, "halt": s.halt, "detail": s.detail, "since": moment(s.since), "until": moment(s.until)}
+            for s in bot_status.suspensions
+        ],
         "spent_today_usd": {budget: float(usd) for budget, usd in bot_status.spent.items()},
         "daily_budget_usd": float(bot_status.budget),
-        "last_event_at": moment(bot_status.last_event),
-        "last_poll_at": moment(bot_status.last_poll),
+        "last_event_at": moment(bot_status.links[Link.EVENTS].worked_at),
+        "last_poll_at": moment(bot_status.links[Link.POLL].worked_at),
+    }
+
+
+def _link_json(link: LinkStatus) -> Json:
+    return {
+        "state": link.state,
+        "worked_at": moment(link.worked_at),
+        "said": link.said,
+        "since": moment(link.since),
+        "waiting": link.waiting,
+        "until": moment(link.until),
     }
 
 

@@ -1,18 +1,23 @@
-"""Tests whether a halt can be lifted."""
+"""Tests each halt now and then. A halt lifts only when the kind of request that failed works again."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
-from lastword.core.failures import MODEL, Failure
-from lastword.llm.client import Model
+from lastword.core.failures import Failure, HaltCause, Halted
+from lastword.core.health import Link
+from lastword.core.waiting import Step, WaitRule
 from lastword.llm.structured import BadAnswer
-from lastword.store import suspensions
+from lastword.replies.service import EngagementService
+from lastword.store import health, queue, refusals, snapshots, suspensions
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
+from lastword.store.suspensions import Suspension
+from lastword.writing.trial import Turn, run_trial
+from lastword.writing.writer import Writer
+from lastword.x.reader import Reader
 
 log = structlog.get_logger()
 
@@ -21,20 +26,65 @@ log = structlog.get_logger()
 class HaltProber:
     db: Database
     identity: Identity
-    model: Model
+    reader: Reader
+    writer: Writer
+    service: EngagementService
+    wait_rule: WaitRule
+    posting_endpoint_scope: str
 
-    async def probe(self) -> None:
-        """Makes one cheap request for each halt that is due one, and lifts the halt if it goes through."""
-        meter = StoredMeter(self.db, Budget.OVERHEAD, probing=True)
-        for scope in await suspensions.claim_probes(self.db):
-            try:
-                with suppress(BadAnswer):
-                    if scope == MODEL:
-                        await self.model.chat(meter, [{"role": "user", "content": "Say OK."}])
-                    else:
-                        await self.identity.verify(meter)
-            except Failure as failure:
-                log.warning("still halted", scope=scope, kind=type(failure).__name__)
+    async def probe_due(self) -> None:
+        for halt in await suspensions.claim_probes(self.db):
+            if halt.link is Link.POSTING and await self._probe_by_posting(halt):
+                continue
+            if halt.scope == self.posting_endpoint_scope:
+                # Only a post can test this halt, so the next mention that arrives is tried at once.
+                await suspensions.probe_soon(self.db, halt.scope)
             else:
-                await suspensions.lift(self.db, scope)
-                log.info("halt lifted", scope=scope)
+                await self._probe_without_posting(halt)
+
+    async def _probe_by_posting(self, halt: Suspension) -> bool:
+        """Lets one waiting mention through the halt, which lifts if X accepts it. Returns False if none can go."""
+        conditions = await snapshots.conditions(self.db)
+        conditions = replace(conditions, halted_scopes=set(conditions.halted_scopes) - {halt.scope})
+        # A halt that reads can test too is not worth a new draft.
+        steps = list(Step) if halt.scope == self.posting_endpoint_scope else [Step.POST]
+        chosen = await queue.next_to_probe_with(self.db, [s for s in steps if not self.wait_rule.reason(s, conditions)])
+        if chosen is None:
+            return False
+        await suspensions.let_through(self.db, halt.scope, chosen.post_id)
+        await self.service.handle_next(chosen.job_key)
+        # If the mention ended without a post, for example as a skip, nothing was learnt and another is tried.
+        await suspensions.probe_soon(self.db, halt.scope, if_let_through=chosen.post_id)
+        return True
+
+    async def _probe_without_posting(self, halt: Suspension) -> None:
+        meter = StoredMeter(self.db, Budget.OVERHEAD, probing=True)
+        try:
+            if halt.link is Link.MODEL:
+                await self._draft_a_reply(meter, halt)
+            else:
+                await self._read_from_x(meter)
+        except Failure as failure:
+            log.warning("still halted", scope=halt.scope, kind=type(failure).__name__)
+            return
+        await suspensions.lift(self.db, halt.scope)
+        await health.mark_recovered(self.db, halt.link)
+        log.info("halt lifted", scope=halt.scope)
+
+    async def _draft_a_reply(self, meter: StoredMeter, halt: Suspension) -> None:
+        """The request has the same prompt and parameters as a real one, since any of them may be what is refused."""
+        try:
+            await run_trial(self.writer, "lastword", [Turn("ana", "is this thing on?")], meter=meter)
+        except BadAnswer as error:
+            # An unusable answer still shows that access works, unless such answers are what caused the halt.
+            if halt.halt is HaltCause.REFUSALS:
+                await health.mark_failed(self.db, Link.MODEL, str(error))
+                raise Halted(halt.scope, halt.halt, halt.detail) from error
+        await refusals.clear(self.db, Link.MODEL)
+
+    async def _read_from_x(self, meter: StoredMeter) -> None:
+        bot = await self.identity.verify(meter)
+        for failure in (await self.reader.try_real_queries(meter, bot.id)).values():
+            # A plain refusal of one query is a fault of its own, which that query's link reports.
+            if failure and not isinstance(failure, Refused):
+                raise failure

@@ -18,7 +18,7 @@ from lastword.core.admission import Mention
 from lastword.core.costs import Budget
 from lastword.core.engagement import Attempt, Engagement, Outgoing
 from lastword.core.errors import Declined
-from lastword.core.failures import Duplicate, Failure, HaltCause, Halted, Outage, RateLimited, Refused
+from lastword.core.failures import Duplicate, Failure, Halted, Outage, RateLimited, Refused
 from lastword.core.health import Link
 from lastword.core.last_check import last_check
 from lastword.core.policy import Policy
@@ -26,9 +26,10 @@ from lastword.core.posts import Post, User
 from lastword.core.states import ANSWERED, UNDER_WAY, Reason, Status
 from lastword.core.waiting import WaitRule
 from lastword.replies.reconcile import OwnTimeline
+from lastword.replies.refusals import halt_if_repeated
 from lastword.replies.timing import Timing
 from lastword.replies.transitions import change_status, postpone, start_over
-from lastword.store import authors, engagements, posts, refusals, replies, snapshots
+from lastword.store import authors, engagements, posts, replies, snapshots
 from lastword.store.database import Database
 from lastword.store.engagements import Changes
 from lastword.store.meter import StoredMeter
@@ -37,7 +38,6 @@ from lastword.x.poster import Poster
 log = structlog.get_logger()
 
 _MAX_DUPLICATES = 3
-_MAX_REFUSALS = 5
 
 
 class AlreadyAnswered(Declined):
@@ -103,7 +103,7 @@ class Publisher:
             mention, conditions = snapshot.mention(approved=bool(outgoing.approval)), snapshot.conditions
             changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
         else:
-            mention, conditions = None, await snapshots.conditions(tx)
+            mention, conditions = None, await snapshots.conditions(tx, outgoing.post_id)
 
         status, reason = last_check(outgoing, mention, conditions, self.policy, self.wait_rule)
         if actor == "operator" and reason and status not in UNDER_WAY:
@@ -130,7 +130,7 @@ class Publisher:
         except Refused as refusal:
             if isinstance(refusal, Duplicate) and outgoing.tries + 1 < _MAX_DUPLICATES:
                 return await self._mark_unconfirmed(outgoing, refusal, tries=outgoing.tries + 1)
-            return await self._mark_refused(meter, outgoing, refusal)
+            return await self._mark_refused(outgoing, refusal)
 
         posted = Post(posted_id, bot, text, datetime.now(UTC), conversation_id=posted_id)
         if isinstance(outgoing, Engagement):
@@ -153,17 +153,11 @@ class Publisher:
             self.db, outgoing, status, reason, detail=str(failure), wait=wait, look_in=settle, **changes
         )
 
-    async def _mark_refused(self, meter: StoredMeter, outgoing: Outgoing, refusal: Refused) -> Outgoing:
-        # A suspended or restricted account would otherwise lose its whole queue, one mention at a time.
-        if (
-            not refusal.understood
-            and await refusals.add(self.db, Link.POSTING, outgoing.post_id, str(refusal)) >= _MAX_REFUSALS
-        ):
-            fix = (
-                f"X refused {_MAX_REFUSALS} replies in a row in wording that Lastword does not know. Read them "
-                "under the reason x_refused, check the account on X, then resume."
-            )
-            await meter.report(Link.POSTING, Halted(self.poster.scopes[-1], HaltCause.REFUSALS, fix))
+    async def _mark_refused(self, outgoing: Outgoing, refusal: Refused) -> Outgoing:
+        if not refusal.understood:
+            scope = self.poster.scopes[-1]
+            if halt := await halt_if_repeated(self.db, Link.POSTING, scope, outgoing.post_id, str(refusal)):
+                return await postpone(self.db, outgoing, halt, self.timing)
         return await change_status(self.db, outgoing, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
 
 

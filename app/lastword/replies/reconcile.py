@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
 from lastword.core.engagement import Engagement, Outgoing, StandalonePost
+from lastword.core.health import Link
 from lastword.core.posts import Post
 from lastword.core.states import UNDER_WAY, Status
 from lastword.replies.timing import Timing
@@ -89,7 +90,10 @@ class OwnTimeline:
             if self._latest and self._latest.since <= since <= self._latest.resume_from:
                 since, start = self._latest.since, self._latest.resume_from
 
-            bot, meter = await self._identity.bot(), StoredMeter(self._db, Budget.OVERHEAD, post_id)
+            bot, meter = (
+                await self._identity.bot(),
+                StoredMeter(self._db, Budget.OVERHEAD, post_id, reads_link=Link.TIMELINE),
+            )
             started_at, expires, resume_from = await self._db.now(), time.monotonic() + _FRESH_SECONDS, start
             async for page in self._reader.own_posts(meter, bot.id, start):
                 own = [event.post for event in page if not event.is_repost]

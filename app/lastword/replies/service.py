@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import structlog
 
@@ -11,16 +12,18 @@ from lastword.core.admission import admit
 from lastword.core.costs import Budget
 from lastword.core.engagement import Engagement, Outgoing
 from lastword.core.failures import MODEL, Failure, Outage, Refused
+from lastword.core.health import Link
 from lastword.core.policy import Policy
 from lastword.core.states import Reason, Status
 from lastword.core.waiting import WaitRule, next_step
 from lastword.llm.structured import BadAnswer
 from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.reconcile import OwnTimeline
+from lastword.replies.refusals import halt_if_repeated
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
 from lastword.replies.transitions import change_status, postpone, retry_or_fail
-from lastword.store import authors, engagements, ledger, posts, replies, snapshots
+from lastword.store import authors, engagements, health, posts, refusals, replies, snapshots
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
@@ -115,10 +118,10 @@ class EngagementService:
             try:
                 draft = await self.writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies))
             except (BadAnswer, Refused, Outage) as error:
-                if isinstance(error, Outage) and not await self._model_works_for_others(engagement):
-                    raise
-                await retry_or_fail(self.db, drafting, Reason.WRITER_FAILED, str(error), self.timing)
+                await self._handle_model_failure(drafting, error, last_tried_at=engagement.changed_at)
                 return
+            if snapshot.model_has_refused:
+                await refusals.clear(self.db, Link.MODEL)
             if draft.action is Action.REPLY and draft.text:
                 drafted = replace(drafting, draft=draft.text, typed=False, stance=draft.stance, tries=0)
                 await self.publisher.send(drafted, bystanders, draft.attempts)
@@ -151,10 +154,20 @@ class EngagementService:
             if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, post_id, opted_out=True):
                 await engagements.cancel(tx, engagements.by_author(author_id), reason, "bot")
 
-    async def _model_works_for_others(self, engagement: Engagement) -> bool:
-        """If it has answered others since this mention last failed, the fault lies with the mention."""
-        retrying = engagement.reason is Reason.RETRYING
-        return retrying and await ledger.model_answered_since(self.db, engagement.changed_at)
+    async def _handle_model_failure(
+        self, engagement: Engagement, error: BadAnswer | Refused | Outage, last_tried_at: datetime
+    ) -> None:
+        """The mention uses a try only if the fault is its own. Otherwise it waits for the model."""
+        post_id = engagement.post_id
+        if isinstance(error, Outage):
+            own_fault = engagement.setbacks and await health.fails_only_for(self.db, Link.MODEL, post_id, last_tried_at)
+            failure: Failure | None = None if own_fault else error
+        else:
+            failure = await halt_if_repeated(self.db, Link.MODEL, MODEL, post_id, str(error))
+        if failure:
+            await postpone(self.db, engagement, failure, self.timing)
+        else:
+            await retry_or_fail(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
 
     @asynccontextmanager
     async def _retried_on_error(self, outgoing: Outgoing) -> AsyncIterator[None]:

@@ -13,6 +13,8 @@ class Timing:
     last_retry: float = 40
     tick: float = 1
     """How often the queue is checked for mentions whose wait has ended."""
+    outage: float = 60
+    """How long a fault lasts before it gets an alert."""
     heartbeat: float = 2
     presumed_dead: float = 10
     """After this long without a heartbeat, a worker's jobs go to other workers."""

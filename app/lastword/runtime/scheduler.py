@@ -10,12 +10,13 @@ import structlog
 
 from lastword.config.settings import Settings
 from lastword.core.failures import Failure
+from lastword.core.health import Link
 from lastword.erasure import places as erasure
 from lastword.intake.poll import MentionPoll
 from lastword.operator.alerts import AlertSender
 from lastword.replies.timing import Timing
 from lastword.runtime.wiring import Bot
-from lastword.store import account, alerts, queue, suspensions
+from lastword.store import account, alerts, health, queue, suspensions
 from lastword.store.database import UNAVAILABLE, Database
 
 log = structlog.get_logger()
@@ -69,17 +70,20 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
             await bot.identity.confirm_without_x()
             await suspensions.probe_soon(db)
             await queue.require_timeline_read(db)
+            await health.mark_worked(db, Link.WORKER)
             workers.append(asyncio.create_task(bot.worker.run(stop)))
             loops += [
                 partial(_until_it_works, "identity", bot.identity.bot),
                 partial(_until_it_works, "held mentions", bot.timeline.check_held),
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
-                partial(_every, timing.tick, "halts", bot.halt_prober.probe),
+                partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
             ]
             if settings.catch_up_seconds:
                 loops.append(partial(_keep_polling, bot.poll))
+            else:
+                await health.mark_recovered(db, Link.POLL)
             if url := settings.alert_webhook_url:
-                sender = AlertSender(db, http, url, settings.daily_budget_usd)
+                sender = AlertSender(db, http, url, settings.policy, timing.outage)
                 loops.append(partial(_every, timing.tick, "alerts", sender.send_due))
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:

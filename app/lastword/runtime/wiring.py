@@ -15,6 +15,7 @@ from lastword.assistant.store import feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
+from lastword.core.states import Mode
 from lastword.core.waiting import WaitRule
 from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
@@ -60,13 +61,17 @@ class _PostingParts:
 
     def __init__(self, settings: Settings, db: Database, credentials: Credentials, timing: Timing) -> None:
         assert settings.x_handle and credentials.user, "checked by Settings.missing"
-        policy, poster = settings.policy, Poster(credentials.user)
+        policy = settings.policy
+        self.poster = poster = Poster(credentials.user)
         self.credential = credentials.user.credential
         self.reader = Reader(credentials.user)
         self.identity = Identity(db, self.reader, self.credential, settings.x_handle, settings.x_user_id)
         self.threads = Threads(db, self.reader)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
-        self.wait_rule = WaitRule(policy.daily_budget, poster.scopes)
+        # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
+        self.wait_rule = WaitRule(
+            policy.daily_budget, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes
+        )
         self.publisher = Publisher(db, self.identity, self.timeline, poster, policy, self.wait_rule, timing)
         self.actions = Actions(db, self.identity, self.threads, self.publisher, policy)
 
@@ -87,7 +92,7 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
         poll=MentionPoll(db, identity, parts.reader, intake, settings.catch_up_seconds),
         worker=worker,
         timeline=timeline,
-        halt_prober=HaltProber(db, identity, model),
+        halt_prober=HaltProber(db, identity, parts.reader, writer, service, wait_rule, parts.poster.scopes[-1]),
         writer=writer,
         actions=parts.actions,
     )

@@ -1,16 +1,15 @@
 """Alerts that wait to be sent. Alerts with the same key are sent once, whichever process raises them."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.failures import Halted
 from lastword.core.states import Reason
-from lastword.store.database import Executor
-from lastword.store.engagements import count_replies
+from lastword.store.database import Database, Executor
 from lastword.store.tables import alerts
+from lastword.store.tables import announced_outages as outages
 
 _a = alerts.c
 
@@ -19,10 +18,23 @@ async def add(db: Executor, key: str, message: str) -> None:
     await db.execute(insert(alerts).values(key=key, message=message).on_conflict_do_nothing())
 
 
-async def add_halt(db: Executor, halt: Halted) -> None:
-    """If a halt comes back with no reply in between, it is the same halt and gets no second alert."""
-    replies = await count_replies(db)
-    await add(db, f"halt {halt.scope} {halt.cause} {replies}", f"Lastword has halted. {halt}")
+async def announced_outages(db: Executor) -> dict[str, datetime]:
+    return {row.name: row.since for row in await db.execute(select(outages))}
+
+
+async def announce_outage(db: Database, name: str, message: str) -> None:
+    """Only the first process to announce an outage adds its alert."""
+    async with db.transaction() as tx:
+        announced = insert(outages).values(name=name).on_conflict_do_nothing().returning(outages.c.since)
+        if since := (await tx.execute(announced)).scalar():
+            await add(tx, f"outage {name} {since}", message)
+
+
+async def announce_recovery(db: Database, names: Sequence[str], message: str) -> None:
+    async with db.transaction() as tx:
+        ended = delete(outages).where(outages.c.name.in_(names)).returning(outages.c.since)
+        if since := (await tx.execute(ended)).scalar():
+            await add(tx, f"recovery {names[0]} {since}", message)
 
 
 async def add_hold(db: Executor, post_id: str, reason: Reason) -> None:

@@ -229,7 +229,3 @@ def in_conversation(conversation_id: str) -> ColumnElement[bool]:
 
 def by_author(author_id: str) -> ColumnElement[bool]:
     return _e.author_id == author_id
-
-
-async def count_replies(db: Executor) -> int:
-    return (await db.execute(select(func.count()).where(_e.status == Status.REPLIED))).scalar() or 0

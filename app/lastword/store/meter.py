@@ -27,8 +27,8 @@ class StoredMeter:
     post_id: str | None = None
     probing: bool = False
     """A probe goes through a halt, to learn whether it still holds."""
-    polling: bool = False
-    """The reads are the poll's. It marks its link as working itself, once every page is stored."""
+    reads_link: Link = Link.READS
+    """The link that its reads from X count towards."""
     already_permitted: Sequence[str] = ()
     """The caller has just checked these scopes, so they are not read again."""
     daily_limit: Decimal | None = None
@@ -38,7 +38,8 @@ class StoredMeter:
         if set(scopes) <= set(self.already_permitted):
             return
         for suspension in await suspensions.in_force(self.db, Side.REPLIES, scopes):
-            if not (suspension.halt and self.probing):
+            is_let_through = self.post_id is not None and suspension.let_through == self.post_id
+            if not (suspension.halt and (self.probing or is_let_through)):
                 raise suspension.failure()
         if self.daily_limit is not None and (await ledger.today(self.db))[self.budget] >= self.daily_limit:
             raise OverBudget(f"Today's ${self.daily_limit} is spent. It renews at midnight UTC.")
@@ -46,7 +47,7 @@ class StoredMeter:
     async def report(self, link: Link, failure: Failure) -> None:
         if isinstance(failure, Refused) and (failure.understood or (link is Link.READS and failure.status == 404)):
             return
-        link = Link.POLL if self.polling else link
+        link = self.reads_link if link is Link.READS else link
         if isinstance(failure, RateLimited | Halted):
             await suspensions.put(self.db, Side.REPLIES, link, failure)
         if isinstance(failure, RateLimited):
@@ -60,7 +61,10 @@ class StoredMeter:
     async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
         costs = await ledger.without_repeats(self.db, costs)
         lines = ledger.lines(self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
-        await self.db.execute(_CHARGE, {"lines": lines, "worked": None if self.polling else worked})
+        if worked is Link.READS:
+            # The poll marks its link as working itself, once every page is stored.
+            worked = None if self.reads_link is Link.POLL else self.reads_link
+        await self.db.execute(_CHARGE, {"lines": lines, "worked": worked})
 
 
 @dataclass

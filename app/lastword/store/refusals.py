@@ -3,11 +3,13 @@
 import hashlib
 import re
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.health import Link
+from lastword.core.states import Reason, Status
 from lastword.store.database import Executor
+from lastword.store.engagements import transition
 from lastword.store.tables import engagements, refusals
 
 _r = refusals.c
@@ -30,3 +32,17 @@ async def add(db: Executor, link: Link, post_id: str, answer: str) -> int:
     added = insert(refusals).values(link=link, post_id=post_id, fingerprint=fingerprint, counts=counts)
     await db.execute(added.on_conflict_do_nothing())
     return int((await db.execute(select(func.count()).where(_r.link == link, _r.counts))).scalar_one())
+
+
+async def put_back(db: Executor, link: Link, *, except_post_id: str) -> None:
+    """Returns the refused mentions to the queue with their tries restored, unless the operator has dealt with them."""
+    _e = engagements.c
+    refused = _e.post_id.in_(select(_r.post_id).where(_r.link == link))
+    await db.execute(update(engagements).where(refused).values(put_back=True, tries=0))
+    given_up = _e.reason.in_([Reason.X_REFUSED, Reason.WRITER_FAILED]) & _e.reviewed_at.is_(None)
+    requeued = transition(Status.QUEUED, Reason.HALTED, "bot").values(look_after=func.now())
+    await db.execute(requeued.where(refused, given_up, _e.post_id != except_post_id))
+
+
+async def clear(db: Executor, link: Link) -> None:
+    await db.execute(delete(refusals).where(_r.link == link))

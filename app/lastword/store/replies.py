@@ -17,7 +17,7 @@ from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed, precompiled, rows_for
-from lastword.store.tables import engagements, posts, refusals
+from lastword.store.tables import engagements, posts, refusals, suspensions
 
 log = structlog.get_logger()
 
@@ -54,6 +54,7 @@ _ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed
 _record = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
     ledger.recording(_ours).cte("charged"),
     delete(refusals).where(refusals.c.link == fixed(Link.POSTING), exists(_ours)).cte("accepted"),
+    delete(suspensions).where(suspensions.c.let_through.in_(select(_settled.c.post_id)), exists(_ours)).cte("lifted"),
     health.marking_worked(Link.POSTING).where(exists(_ours)).cte("worked"),
 )
 _RECORD = precompiled(_record)

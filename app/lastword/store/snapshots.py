@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Select, Text, bindparam, cast, exists, fun
 from lastword.core.admission import AuthorRecord, Mention
 from lastword.core.costs import Budget
 from lastword.core.engagement import Engagement, StandalonePost
+from lastword.core.health import Link
 from lastword.core.states import Status
 from lastword.core.thread import Thread
 from lastword.core.waiting import Conditions
@@ -20,7 +21,7 @@ from lastword.store.account import BOT_ID
 from lastword.store.controls import IS_PAUSED
 from lastword.store.database import Executor
 from lastword.store.sql import as_json, fixed, precompiled
-from lastword.store.tables import authors, engagements, muted_conversations, posts
+from lastword.store.tables import authors, engagements, muted_conversations, posts, refusals
 
 MAX_ANCESTORS = 500
 
@@ -33,6 +34,8 @@ class Snapshot:
     thread: Thread
     """As much of it as the store holds."""
     recent_replies: list[str]
+    model_has_refused: bool
+    """Whether the model has refused a mention since its last usable answer."""
 
     def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
         """What the admission rules look at."""
@@ -40,13 +43,14 @@ class Snapshot:
         return Mention(self.thread.mention, self.author, age, approved, self.thread if with_thread else None)
 
 
-_CONDITIONS = (
-    func.now().label("now"),
-    IS_PAUSED.label("paused"),
-    func.array(suspensions.HALTED_SCOPES.scalar_subquery()).label("halted_scopes"),
-    func.array(suspensions.RATE_LIMITED_SCOPES.scalar_subquery()).label("rate_limited_scopes"),
-    ledger.spent_today(Budget.REPLIES).label("spent_today"),
-)
+def _conditions_for(post_id: ColumnElement[Any]) -> list[ColumnElement[Any]]:
+    return [
+        func.now().label("now"),
+        IS_PAUSED.label("paused"),
+        func.array(suspensions.halted_scopes(post_id).scalar_subquery()).label("halted_scopes"),
+        func.array(suspensions.RATE_LIMITED_SCOPES.scalar_subquery()).label("rate_limited_scopes"),
+        ledger.spent_today(Budget.REPLIES).label("spent_today"),
+    ]
 
 
 def _snapshot_of(chosen: Select[Any]) -> Select[Any]:
@@ -67,7 +71,8 @@ def _snapshot_of(chosen: Select[Any]) -> Select[Any]:
 
     return select(
         mention,
-        *_CONDITIONS,
+        *_conditions_for(mention.c.post_id),
+        exists().where(refusals.c.link == fixed(Link.MODEL)).label("model_has_refused"),
         *author_store.RECORD_COLUMNS,
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
@@ -100,11 +105,11 @@ def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any])
 _engagement = select(*engagement_store.COLUMNS)
 _BY_ID = precompiled(_snapshot_of(_engagement.where(engagements.c.post_id == bindparam("id"))))
 _NEXT = precompiled(_snapshot_of(queue.first_in_line(_engagement, bindparam("key"))))
-_ONLY_CONDITIONS = select(*_CONDITIONS)
+_ONLY_CONDITIONS = select(*_conditions_for(bindparam("id", type_=Text)))
 
 
-async def conditions(db: Executor) -> Conditions:
-    return _read_conditions((await db.execute(_ONLY_CONDITIONS)).mappings().one())
+async def conditions(db: Executor, post_id: str | None = None) -> Conditions:
+    return _read_conditions((await db.execute(_ONLY_CONDITIONS, {"id": post_id})).mappings().one())
 
 
 async def load(db: Executor, engagement: Engagement) -> Snapshot:
@@ -133,4 +138,4 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         muted=row["thread_muted"],
     )
     engagement, author = engagement_store.read_engagement(row), author_store.read_record(row)
-    return Snapshot(engagement, _read_conditions(row), author, thread, row["recent_replies"])
+    return Snapshot(engagement, _read_conditions(row), author, thread, row["recent_replies"], row["model_has_refused"])

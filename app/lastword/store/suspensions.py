@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import bindparam, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Row, Select, bindparam, case, delete, func, select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.failures import HaltCause, Halted, RateLimited
@@ -14,7 +15,8 @@ from lastword.store.database import Executor
 from lastword.store.sql import any_of, fixed
 from lastword.store.tables import suspensions
 
-PROBE_EVERY = timedelta(minutes=5)
+_FIRST_PROBE = timedelta(seconds=30)
+_LONGEST_BETWEEN_PROBES = timedelta(minutes=5)
 
 
 class Side(StrEnum):
@@ -35,6 +37,8 @@ class Suspension:
     since: datetime
     until: datetime
     """When a rate limit ends, or when a halt is next probed."""
+    let_through: str | None
+    """The id of the one mention that may pass this halt, to test it."""
 
     def failure(self) -> Halted | RateLimited:
         return Halted(self.scope, self.halt, self.detail) if self.halt else RateLimited(self.scope, self.until)
@@ -44,10 +48,21 @@ _s = suspensions.c
 _is_in_force = _s.halt.is_not(None) | (_s.until > func.now())
 _IN_FORCE = select(suspensions).where(_s.side == bindparam("side"), _is_in_force).order_by(_s.halt.nulls_last())
 _IN_FORCE_ON = _IN_FORCE.where(_s.scope == any_of("scopes"))
+# The longer a halt has lasted, the less often it is probed.
+_next_probe = func.now() + func.least(func.greatest(func.now() - _s.since, _FIRST_PROBE), _LONGEST_BETWEEN_PROBES)
 
 _reply_scopes = select(_s.scope).where(_s.side == fixed(Side.REPLIES))
-HALTED_SCOPES = _reply_scopes.where(_s.halt.is_not(None))
 RATE_LIMITED_SCOPES = _reply_scopes.where(_s.halt.is_(None), _s.until > func.now())
+
+
+def halted_scopes(post_id: ColumnElement[Any]) -> Select[str]:
+    """The scopes that are halted for this mention, which leaves out any halt that it has been chosen to test."""
+    return _reply_scopes.where(_s.halt.is_not(None), func.coalesce(_s.let_through != post_id, true()))
+
+
+def _read(row: Row[*tuple[Any, ...]]) -> Suspension:
+    halt = row.halt and HaltCause(row.halt)
+    return Suspension(row.scope, Link(row.link), halt, row.detail, row.since, row.until, row.let_through)
 
 
 async def in_force(db: Executor, side: Side, scopes: Sequence[str] | None = None) -> list[Suspension]:
@@ -56,16 +71,13 @@ async def in_force(db: Executor, side: Side, scopes: Sequence[str] | None = None
         rows = await db.execute(_IN_FORCE, {"side": side})
     else:
         rows = await db.execute(_IN_FORCE_ON, {"side": side, "scopes": list(scopes)})
-    return [
-        Suspension(row.scope, Link(row.link), row.halt and HaltCause(row.halt), row.detail, row.since, row.until)
-        for row in rows
-    ]
+    return list(map(_read, rows))
 
 
 async def put(db: Executor, side: Side, link: Link, failure: Halted | RateLimited) -> None:
     """A rate limit never replaces a halt, and never shortens another rate limit."""
     halt = failure.cause if isinstance(failure, Halted) else None
-    until = failure.until if isinstance(failure, RateLimited) else func.now() + PROBE_EVERY
+    until = failure.until if isinstance(failure, RateLimited) else func.now() + _FIRST_PROBE
     new = insert(suspensions).values(
         side=side, scope=failure.scope, link=link, halt=halt, detail=str(failure), until=until
     )
@@ -73,7 +85,14 @@ async def put(db: Executor, side: Side, link: Link, failure: Halted | RateLimite
     await db.execute(
         new.on_conflict_do_update(
             index_elements=["side", "scope"],
-            set_={"link": link, "halt": halt, "detail": str(failure), "until": until, "since": since},
+            set_={
+                "link": link,
+                "halt": halt,
+                "detail": str(failure),
+                "since": since,
+                "until": case((_s.halt.is_not(None), _next_probe), else_=until),
+                "let_through": None,
+            },
             where=None if halt else _s.halt.is_(None) & (_s.until < until),
         )
     )
@@ -83,11 +102,20 @@ async def lift(db: Executor, scope: str) -> None:
     await db.execute(delete(suspensions).where(_s.scope == scope))
 
 
-async def probe_soon(db: Executor) -> None:
-    await db.execute(update(suspensions).where(_s.halt.is_not(None)).values(until=func.now()))
+async def probe_soon(db: Executor, scope: str | None = None, *, if_let_through: str | None = None) -> None:
+    """Makes every halt due a probe, or only the one on `scope`."""
+    due = update(suspensions).where(_s.halt.is_not(None)).values(until=func.now())
+    if scope:
+        due = due.where(_s.scope == scope)
+    await db.execute(due.where(_s.let_through == if_let_through) if if_let_through else due)
 
 
-async def claim_probes(db: Executor) -> Sequence[str]:
-    """Returns the halted scopes that are due a probe, and sets their next one, so that only one process probes."""
+async def claim_probes(db: Executor) -> list[Suspension]:
+    """Returns the halts that are due a probe, and sets their next one, so that only one process probes."""
     due = update(suspensions).where(_s.side == Side.REPLIES, _s.halt.is_not(None), _s.until <= func.now())
-    return (await db.execute(due.values(until=func.now() + PROBE_EVERY).returning(_s.scope))).scalars().all()
+    return list(map(_read, await db.execute(due.values(until=_next_probe).returning(suspensions))))
+
+
+async def let_through(db: Executor, scope: str, post_id: str) -> None:
+    """`store/replies.py` lifts the halt if X accepts this mention's reply."""
+    await db.execute(update(suspensions).where(_s.side == Side.REPLIES, _s.scope == scope).values(let_through=post_id))

@@ -131,6 +131,7 @@ suspensions = Table(
     Column("scope", Text, primary_key=True),
     Column("link", Text, nullable=False),
     Column("halt", Text),
+    Column("let_through", Text),
     Column("detail", Text, nullable=False),
     timestamp_now("since"),
     timestamp_now("until"),

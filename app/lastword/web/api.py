@@ -145,6 +145,7 @@ ROUTES = [
     Route("/api/status", status),
     post("/api/pause", partial(switch, controls.pause)),
     post("/api/resume", partial(switch, controls.resume)),
+    post("/api/check", partial(switch, controls.check_again)),
     Route("/api/overview", overview),
     post("/api/length", length),
 ]

@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from lastword.web import api, assistant, console, health, healthz, problems, scout
+from lastword.web import api, assistant, console, healthz, metrics, problems, scout
 from lastword.web.auth import sign_in
 from lastword.web.auth.middleware import RequireAuth
 from lastword.web.context import Site
@@ -15,7 +15,7 @@ from lastword.web.webhook import webhook_route
 
 def create_app(site: Site) -> Starlette:
     routes: list[BaseRoute] = [
-        *health.ROUTES,
+        *metrics.ROUTES,
         *healthz.ROUTES,
         *api.ROUTES,
         *console.ROUTES,

@@ -18,7 +18,7 @@ from lastword.core.states import Stance
 from lastword.llm.client import Message, Model, open_model
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
-from lastword.llm.structured import strict_object
+from lastword.llm.structured import ModelDeclined, strict_object
 from lastword.writing.context import Brief, gather
 from lastword.writing.voice import Voice
 
@@ -108,7 +108,10 @@ class Writer:
             return faults
 
         for rewritten in (False, True):
-            answer = await self.model.structured(meter, messages, Reply, _SCHEMA)
+            try:
+                answer = await self.model.structured(meter, messages, Reply, _SCHEMA)
+            except ModelDeclined as declined:
+                return Draft(Action.HOLD, str(declined), attempts=tuple(attempts))
             text = guards.repair(answer.text, handles)
             # Models fill in the text even when they decline.
             if answer.action in (Action.SKIP, Action.OPT_OUT) or (answer.action is Action.HOLD and not text):

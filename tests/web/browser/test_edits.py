@@ -47,4 +47,4 @@ async def test_a_standalone_post_has_a_row_and_a_page(bot, fleet, page, visit):
     await expect(page.get_by_role("heading", name="Standalone post")).to_be_visible()
     await expect(page.get_by_text("small appliances")).to_be_visible()
     await expect(page.locator("#decision")).to_contain_text("Kettles are patient.")
-    assert (await page.get_by_role("link", name="View the reply on X").get_attribute("href")).endswith(post.id)
+    assert (await page.get_by_role("link", name="View the post on X").get_attribute("href")).endswith(post.id)

@@ -1,7 +1,5 @@
 """`lastword status`, and `pause` and `resume`, which print the status too."""
 
-from datetime import UTC, datetime
-
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database
 from lastword.cli.runner import command
@@ -10,7 +8,7 @@ from lastword.config.settings import Settings
 from lastword.core.costs import Budget
 from lastword.core.formatting import ago, dollars
 from lastword.operator import controls, json_views
-from lastword.operator.status import BotStatus, read_status
+from lastword.operator.status import BotStatus, LinkState, LinkStatus, read_status
 from lastword.store import inbox
 from lastword.store.database import Database
 from lastword.store.inbox import View
@@ -45,15 +43,19 @@ async def _print_status(settings: Settings, db: Database, as_json: bool) -> None
 
 
 def _print_table(bot_status: BotStatus, counts: dict[View, int]) -> None:
-    now, spent = datetime.now(UTC), bot_status.spent[Budget.REPLIES]
+    def describe(link: LinkStatus) -> str:
+        worked = f"last worked {ago(link.worked_at, bot_status.now)}" if link.worked_at else "has not worked yet"
+        if link.state in (LinkState.OK, LinkState.UNUSED):
+            return f"{link.state}, {worked}" if link.worked_at else "not used yet"
+        return f"{link.problem}, {worked}. {bot_status.explain(link)}"
+
+    spent = f"{dollars(bot_status.spent[Budget.REPLIES])} of {dollars(bot_status.budget)}"
     print_facts(
         {
-            "Mode": bot_status.mode + (", paused" if bot_status.paused else ""),
-            "Halted": "\n".join(suspension.detail for suspension in bot_status.suspensions if suspension.halt),
-            "Waiting": "\n".join(suspension.detail for suspension in bot_status.suspensions if not suspension.halt),
-            "Spent today": f"{dollars(spent)} of {dollars(bot_status.budget)}" + (", used up" * bot_status.over_budget),
-            "Last event": ago(bot_status.last_event, now),
-            "Last poll": ago(bot_status.last_poll, now),
+            "Mode": f"{bot_status.mode}, paused" if bot_status.paused else bot_status.mode,
+            "Spent today": f"{spent}, used up" if bot_status.over_budget else spent,
+            "Queue": bot_status.describe_waiting(bot_status.waiting) if bot_status.waiting else "",
+            **{link.name: describe(link) for link in bot_status.links.values()},
             **{view.replace("_", " ").capitalize(): f"{count:,}" for view, count in counts.items()},
         }
     )

@@ -1,0 +1,112 @@
+"""The API, the terminal, banners, metrics and alerts all tell the same story about each link."""
+
+import html
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from lastword.sandbox.faults import NO_CREDITS, OUTAGE, rate_limit
+from lastword.sandbox.server import CHAT, LOOKUP, MENTIONS, POST
+from tests.support.rig import eventually
+
+
+async def inbox_page(rig):
+    return html.unescape((await rig.api.get("/")).text)
+
+
+async def link_in_state(rig, link, state, **fields):
+    async def found():
+        status = (await rig.get("/api/status"))["links"][link]
+        return status if status | fields | {"state": state} == status else None
+
+    return await eventually(found)
+
+
+@pytest.mark.parametrize(
+    ("link", "name", "endpoint", "waiting"),
+    [
+        ("model", "The model", CHAT, 2),
+        ("posting", "Posting to X", POST, 2),
+        ("reads", "Reading from X", LOOKUP, 2),
+        ("poll", "The mentions poll", MENTIONS, 0),
+    ],
+)
+async def test_a_broken_link_is_named_everywhere_and_clears_when_mended(
+    rig, fleet, channel, link, name, endpoint, waiting
+):
+    alerts = await channel(CATCH_UP_SECONDS="0.3" if link == "poll" else "0")
+    traffic = rig.sandbox.llm if link == "model" else rig.x
+    traffic.fail_all(endpoint, OUTAGE)
+    mentions = [await rig.say(who, "@lastword hello", reply_to=rig.world.post("cy", "hm")) for who in ("ana", "bo")]
+
+    assert "503" in (await link_in_state(rig, link, "failing", waiting=waiting))["said"]
+    page = await inbox_page(rig)
+    assert (f"{name}: failing since" in page, "Nothing needs you" in page) == (True, False)
+    assert f'lastword_link_up{{link="{link}"}} 0.0' in (await rig.api.get("/metrics")).text
+    (line,) = [line for line in (await fleet.run("status")).out.splitlines() if line.startswith(name)]
+    assert "failing since" in line
+    await eventually(lambda: alerts)
+
+    traffic.mend()
+    for mention in mentions:
+        await rig.reply_to(mention)
+    await link_in_state(rig, link, "ok")
+    await eventually(lambda: len(alerts) > 1)
+    assert [f"{name}: failing" in alerts[0], "recovered" in alerts[1], len(alerts)] == [True, True, 2]
+    assert "failing" not in await inbox_page(rig)
+
+
+async def test_all_of_x_being_down_is_one_outage(rig, channel):
+    alerts = await channel(CATCH_UP_SECONDS="0.3")
+    rig.x.fail_all("*", OUTAGE)
+    mention = await rig.say("ana", "@lastword hello")
+    for link in ("poll", "posting", "timeline"):
+        await link_in_state(rig, link, "failing")
+    await eventually(lambda: alerts)
+    rig.x.mend()
+    await rig.reply_to(mention)
+    await eventually(lambda: "recovered" in alerts[-1])
+    assert len(alerts) == 2
+
+
+async def test_a_model_that_hangs_has_been_failing_since_the_call_began(rig):
+    await rig.start(LLM_TIMEOUT_SECONDS="1")
+    with rig.sandbox.llm.stalled():
+        mention = await rig.say("ana", "@lastword hello")
+        status = await link_in_state(rig, "model", "failing", waiting=1)
+        assert datetime.now(UTC) - datetime.fromisoformat(status["since"]) >= timedelta(seconds=1)
+        assert "LLM_TIMEOUT_SECONDS" in status["said"]
+    await rig.reply_to(mention)
+
+
+async def test_the_terminal_says_when_no_worker_is_running(bot, fleet):
+    await bot.stop()
+    bot.sql("UPDATE health SET worked_at = now() - interval '5 minutes' WHERE link = 'worker'")
+    assert "No worker is taking mentions" in (await fleet.run("status")).out
+    await bot.start()
+    await link_in_state(bot, "worker", "ok")
+
+
+async def test_a_long_rate_limit_says_what_is_limited_and_gives_the_date(bot):
+    bot.x.fail_next(POST, rate_limit(23 * 3600))
+    await bot.say("ana", "@lastword hello")
+    until = datetime.fromisoformat((await link_in_state(bot, "posting", "rate_limited", waiting=1))["until"])
+    assert f"Posting to X: rate-limited until {until:%d %b %Y, %H:%M} UTC" in await inbox_page(bot)
+
+
+async def test_the_pause_banner_says_when_waiting_mentions_grow_too_old(bot):
+    await bot.post("/api/pause")
+    mention = await bot.say("ana", "@lastword hello")
+    tomorrow = mention.created_at + timedelta(days=1)
+    expected = f"1 mention is waiting. A mention is skipped once it is 1 d old, the first on {tomorrow:%d %b}"
+    assert expected in await inbox_page(bot)
+
+
+async def test_checking_a_halt_again_leaves_a_pause_alone_and_replies_off_shows_no_halt(bot):
+    bot.x.fail_all("*", NO_CREDITS)
+    await bot.until(await bot.say("ana", "@lastword hello"), reason="halted")
+    assert 'data-post="/api/check"' in await inbox_page(bot)
+    await bot.post("/api/pause")
+    assert (await bot.post("/api/check"))["paused"]
+    await bot.start(REPLY_MODE="off")
+    assert "out of credits" not in await inbox_page(bot)
