@@ -16,7 +16,7 @@ async def live(rig, tmp_path, monkeypatch):
     await rig.start(X_BEARER_TOKEN=rig.sandbox.keys.bearer_token)
     rig.registrar = registrar_for(rig.site.settings, rig.site.credentials, rig.site.db)
     rig.register = lambda url=f"{rig.url}/webhooks/x", replace=False: rig.registrar.register(
-        url, rig.site.credentials.user, rig.world.bot.id, replace=replace
+        url, rig.world.bot.id, replace=replace
     )
     await rig.register()
     monkeypatch.chdir(tmp_path)
@@ -82,7 +82,7 @@ async def test_registering_repairs_repeats_safely_and_takes_over_only_when_told(
     webhooks.webhook["valid"] = False
     webhooks.subscriptions.popitem()
     for _ in range(2):
-        assert await live.register() == []
+        assert all(outcome.subscribed for outcome in await live.register())
     assert (await live.registrar.status(live.world.bot.id)).healthy
     with pytest.raises(UserError, match="--replace"):
         await live.register(elsewhere)
@@ -95,7 +95,7 @@ async def test_registering_repairs_repeats_safely_and_takes_over_only_when_told(
 
     webhooks.subscriptions.popitem()
     live.x.fail_next("POST /2/activity/subscriptions", Fault(400, {"title": "OauthAccessTokenRequired"}))
-    assert len(await live.register(elsewhere)) == 1
+    assert sum(not outcome.subscribed for outcome in await live.register(elsewhere)) == 1
     assert await live.registrar.remove(elsewhere) == elsewhere
     assert (webhooks.webhook, webhooks.subscriptions) == (None, {})
     with pytest.raises(UserError, match="Start `lastword serve`"):

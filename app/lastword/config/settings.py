@@ -99,6 +99,7 @@ class Settings(BaseModel):
     x_bearer_token: Key | None = _secret("x_bearer_token", "x_api_bearer_token")
     token_key: str | None = _secret()
     x_client_secret: Key | None = _secret("x_client_secret", "twitter_client_secret")
+    x_stream: bool = False
     x_api_base_url: Url = "https://api.x.com"
 
     llm_model: str | None = None
@@ -219,6 +220,8 @@ class Settings(BaseModel):
             yield from self._missing_for_oauth2()
         if Need.BEARER in wanted and not self.x_bearer_token:
             yield "X_BEARER_TOKEN", _FROM_X
+        elif {Need.SERVING, Need.REPLYING} <= wanted and self.x_stream and not self.x_bearer_token:
+            yield "X_BEARER_TOKEN", f"{_FROM_X}. X_STREAM is on, and X opens the stream only with that token"
         if Need.MODEL in wanted:
             yield from self._missing_for_model()
         if Need.DATABASE in wanted and self.require_database_url and not self.database_url:

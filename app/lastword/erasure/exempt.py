@@ -48,6 +48,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "controls": ["last_mode", "operator_token"],
         "poll_cursor": ["newest_id", "next_id"],
         "webhook_status": ["url", "missing", "error"],
+        "stream_lease": ["holder"],
         "oauth2_grant": ["encrypted"],
         "feed_people": ["newest_id", "page_token", "top_id"],
         "feed_lists": ["newest_id", "page_token", "top_id"],

@@ -30,7 +30,8 @@ class _Waiting:
 
 
 class Batcher:
-    def __init__(self, intake: Intake, identity: Identity, worker: Worker) -> None:
+    def __init__(self, intake: Intake, identity: Identity, worker: Worker, source: Source) -> None:
+        self._source = source
         self._intake = intake
         self._identity = identity
         self._waiting: list[_Waiting] = []
@@ -71,7 +72,7 @@ class Batcher:
         if batch := [waiting for waiting in batch if not waiting.committed.done()]:
             events = [event for waiting in batch for event in waiting.delivery.events]
             try:
-                await self._intake.record(batch[0].bot, events, Source.WEBHOOK)
+                await self._intake.record(batch[0].bot, events, self._source)
             except Exception as error:
                 return error
         for waiting in batch:

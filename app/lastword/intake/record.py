@@ -58,7 +58,7 @@ class Intake:
             people = [*posts.people_in(every_post), *(restriction.target for restriction in restrictions)]
             deleted = await posts.save(tx, every_post, people)
             for restriction in restrictions:
-                await _restrict(tx, restriction)
+                await _restrict(tx, restriction, source)
             for deletion in deletions:
                 await erasure.delete_post(tx, deletion.post_id, deletion.author_id)
                 deleted.add(deletion.post_id)
@@ -87,12 +87,12 @@ def _charges(events: Sequence[Event]) -> list[Charge]:
     return [*post_events, Charge(x_cost("restriction_event", sum(isinstance(event, Restriction) for event in events)))]
 
 
-async def _restrict(tx: AsyncConnection, event: Restriction) -> None:
+async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> None:
     blocking = event.kind == "block"
     await authors.set_flags(tx, event.target.id, {"blocked_on_x" if blocking else "muted_on_x": event.active})
     if event.active:
         reason = Reason.BLOCKED if blocking else Reason.MUTED
-        await engagements.cancel(tx, engagements.by_author(event.target.id), reason, Source.WEBHOOK)
+        await engagements.cancel(tx, engagements.by_author(event.target.id), reason, source)
 
 
 @dataclass
@@ -121,14 +121,14 @@ class _Batch:
             if event.post.edit_of:
                 await posts.follow_edit(self.tx, event.post)
         if known.mention_ids and self.source is not Source.POLL:
-            await arrivals.mark_heard_by_webhook(self.tx, known.mention_ids)
+            await arrivals.mark_heard(self.tx, known.mention_ids, self.source)
         return new
 
     async def _apply_to_author(self, event: PostEvent) -> Consent | None:
         """Stores a block or a change of consent that the event shows. Returns the consent if it needs no answer."""
         post, author = event.post, self._authors[event.post.author.id]
         if event.author_blocked and not author.blocked:
-            await _restrict(self.tx, Restriction("block", True, self.bot.id, post.author))
+            await _restrict(self.tx, Restriction("block", True, self.bot.id, post.author), self.source)
             author = self._authors[post.author.id] = replace(author, blocked=True)
         consent = read_consent(post.text or "") if speaks_to(event, self.bot) else None
         if consent is None:

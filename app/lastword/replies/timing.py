@@ -20,6 +20,16 @@ class Timing:
     """After this long without a heartbeat, a worker's jobs go to other workers."""
     grace: float = 18
     """The time for work in flight after SIGTERM. It is above `post_deadline` and below fly.toml's kill_timeout."""
+    stream_silence: float = 45
+    """X sends a keep-alive every 20 s, so a stream that is silent for this long is opened again."""
+    stream_network_retry: float = 0.25
+    """What each further network fault adds to the wait before the stream is opened again."""
+    stream_http_retry: float = 5
+    """The first wait after X refuses the stream. It doubles."""
+    stream_limit_retry: float = 60
+    """The first wait after X refuses the stream with a 429. It doubles."""
+    stream_recheck: float = 300
+    """How often the stream's subscriptions are checked."""
 
     def backoff(self, setbacks: int) -> float:
         return min(self.first_retry * 2.0 ** min(setbacks, 20), self.last_retry)

@@ -78,6 +78,8 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
             ]
+            if bot.stream:
+                loops.append(partial(bot.stream.run))
             if settings.catch_up_seconds:
                 loops.append(partial(_keep_polling, bot.poll))
             else:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from lastword.account.credentials import Credentials, open_credentials
 from lastword.account.identity import Identity
+from lastword.account.subscriptions import subscriber_for
 from lastword.assistant.account_tools import AccountTools
 from lastword.assistant.feed_sync import FeedSync
 from lastword.assistant.feed_tools import FeedTools
@@ -20,6 +21,7 @@ from lastword.core.waiting import WaitRule
 from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
 from lastword.intake.record import Intake
+from lastword.intake.stream import EventStream
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.operator.actions import Actions
@@ -31,6 +33,7 @@ from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
 from lastword.replies.worker import Worker
 from lastword.scout.service import Scout
+from lastword.store.arrivals import Source
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
 from lastword.writing.voice import Voice
@@ -48,6 +51,7 @@ class Bot:
 
     identity: Identity
     batcher: Batcher
+    stream: EventStream | None
     poll: MentionPoll
     worker: Worker
     timeline: OwnTimeline
@@ -86,9 +90,14 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
     )
     worker = Worker(db, service, policy, wait_rule, timing, settings.worker_concurrency)
     intake = Intake(db, worker, policy, rejected(parts.credential))
+    stream = None
+    if settings.x_stream and (app := credentials.app):
+        subscriber = subscriber_for(app, credentials, quotes=settings.reply_to_quotes)
+        stream = EventStream(db, identity, app, subscriber, Batcher(intake, identity, worker, Source.STREAM), timing)
     return Bot(
         identity=identity,
-        batcher=Batcher(intake, identity, worker),
+        batcher=Batcher(intake, identity, worker, Source.WEBHOOK),
+        stream=stream,
         poll=MentionPoll(db, identity, parts.reader, intake, settings.catch_up_seconds),
         worker=worker,
         timeline=timeline,

@@ -1,4 +1,4 @@
-"""The sandbox as a whole: its HTTP side, and the webhook deliveries that it signs and sends."""
+"""The sandbox as a whole: its HTTP side, and the events that it sends to the webhook and the stream."""
 
 import json
 import socket
@@ -20,6 +20,7 @@ from lastword.sandbox.x.oauth2 import OAuth2Server
 from lastword.sandbox.x.posting import Posting
 from lastword.sandbox.x.reads import Reads
 from lastword.sandbox.x.shapes import Json
+from lastword.sandbox.x.stream import Stream
 from lastword.sandbox.x.webhooks import Webhooks
 from lastword.sandbox.x.world import Tweet, World
 
@@ -27,6 +28,7 @@ POST = "POST /2/tweets"
 LOOKUP = "GET /2/tweets/{id}"
 MENTIONS = "GET /2/users/{id}/mentions"
 TIMELINE = "GET /2/users/{id}/tweets"
+STREAM = "GET /2/activity/stream"
 CHAT = "POST /v1/chat/completions"
 
 
@@ -41,6 +43,7 @@ class Sandbox:
         self.feeds = Feeds(self.reads)
         self.oauth2 = OAuth2Server(self.keys)
         self.webhooks = Webhooks(self.world, self.keys, http)
+        self.stream = Stream(self.keys, self.webhooks)
         self.model = ScriptedModel()
         self.x = Traffic()
         self.llm = Traffic()
@@ -55,7 +58,7 @@ class Sandbox:
             | self.reads.handlers()
             | self.oauth2.handlers()
             | self.webhooks.handlers()
-            | {POST: self.posting.create}
+            | {POST: self.posting.create, STREAM: self.stream.connect}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
         return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete), *self.playground.routes()])
@@ -100,13 +103,19 @@ class Sandbox:
 
     async def deliver(self, tweet: Tweet, url: str | None = None) -> Tweet:
         for event in self.events_for(tweet):
-            registered = self.webhooks.url_for(event["data"]["event_type"]) if "data" in event else None
-            if target := url or self.webhook_url or registered:
-                (await self.send(event, target)).raise_for_status()
+            await self._emit(event, url)
         return tweet
 
+    async def _emit(self, event: Json, url: str | None = None) -> None:
+        registered = None
+        if "data" in event:
+            self.stream.publish(event)
+            registered = self.webhooks.url_for(event["data"]["event_type"])
+        if target := url or self.webhook_url or registered:
+            (await self.send(event, target)).raise_for_status()
+
     async def say(self, handle: str, body: str, *, reply_to: Tweet | None = None, quote: Tweet | None = None) -> Tweet:
-        """Post as `handle`, and deliver the events to the webhook."""
+        """Post as `handle`, and deliver the events to the webhook and the stream."""
         return await self.deliver(self.world.post(handle, body, reply_to=reply_to, quote=quote))
 
     async def delete(self, tweet: Tweet) -> None:
@@ -114,7 +123,7 @@ class Sandbox:
         bot, author_id = self.world.bot, tweet.author.id
         old = shapes.legacy_event(bot, tweet_delete_events=[{"status": {"id": tweet.id, "user_id": author_id}}])
         new = shapes.activity_event(bot, "post.delete", {"id": tweet.id, "author_id": author_id})
-        (await self.send(new if self.format == "activity" else old)).raise_for_status()
+        await self._emit(new if self.format == "activity" else old)
 
     async def restrict(self, action: Literal["block", "unblock", "mute", "unmute"], handle: str) -> None:
         """The bot's owner blocks or mutes someone in X's app."""
@@ -123,7 +132,7 @@ class Sandbox:
         old = shapes.legacy_event(bot, **{f"{kind}_events": [{"type": action, **pair}]})
         wrapped = {"source": {"data": shapes.user(bot)}, "target": {"data": shapes.user(target)}}
         new = shapes.activity_event(bot, f"{kind}.{action}", wrapped)
-        (await self.send(new if self.format == "activity" else old)).raise_for_status()
+        await self._emit(new if self.format == "activity" else old)
 
 
 @asynccontextmanager
@@ -133,4 +142,7 @@ async def open_sandbox(handle: str = "lastword", sock: socket.socket | None = No
     async with httpx.AsyncClient(trust_env=False, timeout=10) as http:
         sandbox = Sandbox(url_of(sock), http, handle)
         async with listening(sandbox.app(), sock, grace=1):
-            yield sandbox
+            try:
+                yield sandbox
+            finally:
+                sandbox.stream.disconnect()

@@ -13,6 +13,8 @@ class Question:
     name: str
     where: str
     secret: bool = False
+    default: str = ""
+    """What an empty answer stands for."""
 
 
 def questions(answers: Mapping[str, str]) -> Iterator[Question]:
@@ -28,7 +30,9 @@ def questions(answers: Mapping[str, str]) -> Iterator[Question]:
             True,
         )
         yield Question("X_ACCESS_TOKEN_SECRET", "The Access Token Secret, shown beside the Access Token.", True)
-    yield Question("X_BEARER_TOKEN", f"{_KEYS} > Bearer Token, exactly as shown. It registers the webhook.", True)
+    yield Question(
+        "X_BEARER_TOKEN", f"{_KEYS} > Bearer Token, exactly as shown. The webhook and the stream need it.", True
+    )
     yield Question(
         "X_CLIENT_ID",
         f"{_KEYS} > OAuth 2.0 Client ID. Allow http://localhost:9876/callback under the app's authentication "
@@ -49,5 +53,9 @@ def questions(answers: Mapping[str, str]) -> Iterator[Question]:
     if "LLM_BASE_URL" in answers:
         yield Question("LLM_API_KEY", "That server's key, if it wants one.", True)
     yield Question("LLM_MODEL", "The model's name, from your provider's list.")
-    yield Question("PUBLIC_URL", "The https:// address where X will reach this service. Leave empty if unsure.")
+    yield Question("PUBLIC_URL", "The https:// address where X will reach this service. Leave empty if it has none.")
+    if "PUBLIC_URL" not in answers and "X_BEARER_TOKEN" in answers:
+        yield Question(
+            "X_STREAM", "X's stream brings mentions in seconds, with no public address. Use it?", default="on"
+        )
     yield Question("DATABASE_URL", "A postgres:// URL. Leave empty for the embedded Postgres.", True)

@@ -3,33 +3,27 @@
 import asyncio
 import secrets
 from dataclasses import dataclass
-from datetime import timedelta
 
 import httpx
 
 from lastword.account.credentials import Credentials
+from lastword.account.subscriptions import Outcome, Subscriber, subscriber_for
 from lastword.config.settings import Settings
-from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.failures import Failure, Refused
 from lastword.store import account, webhook_status
 from lastword.store.database import Database
 from lastword.store.webhook_status import WebhookState
 from lastword.x.signatures import WebhookKeys
-from lastword.x.transport import Transport
-from lastword.x.webhooks import Subscription, Webhook, WebhookApi
+from lastword.x.webhooks import Webhook, WebhookApi
 
 PATH = "/webhooks/x"
-_QUOTES = "post.quote.create"
-_EVENTS = (
-    *("post.mention.create", "post.reply.create", "post.create", "post.delete"),
-    *("block.block", "block.unblock", "mute.mute", "mute.unmute"),
-)
 _ADVICE = {
     "CrcValidationFailed": "X's challenge to that URL failed. Start `lastword serve` there with this app's secret; "
     "`lastword doctor` tests the answer.",
     "UrlValidationFailed": "X takes only a public https:// URL with no port.",
-    "WebhookLimitExceeded": "The developer account's one webhook belongs to another app. Remove it there first.",
+    "WebhookLimitExceeded": "The developer account's one webhook belongs to another app. Remove it there first, "
+    "or set X_STREAM=on, which needs no webhook.",
 }
 
 
@@ -62,49 +56,43 @@ async def crc_fault(url: str, keys: WebhookKeys) -> str | None:
 @dataclass(frozen=True)
 class Registrar:
     api: WebhookApi
+    subscriber: Subscriber
     db: Database | None
     keys: WebhookKeys
-    quotes: bool
     own_url: str | None
-    """Where this deployment's webhook should point, if PUBLIC_URL says."""
-
-    @property
-    def wanted(self) -> tuple[str, ...]:
-        return (*_EVENTS, _QUOTES) if self.quotes else _EVENTS
+    """Where this deployment's webhook should point, if PUBLIC_URL says and the stream is off."""
+    stream: bool
 
     async def status(self, bot_id: str | None, url: str | None = None) -> WebhookState:
-        found = WebhookState()
-        if hook := await self._find(url or self.own_url):
-            have = {each.event_type for each in await self._subscriptions(bot_id) if each.webhook_id == hook.id}
-            found = WebhookState(hook.url, hook.valid, [name for name in self.wanted if name not in have])
-        return await self._remember(found)
+        """With the stream on and no `url`, a webhook counts only if it gets this account's events."""
+        hook, existing = await self._find(url or self.own_url), await self.subscriber.existing(bot_id)
+        hooked = [each for each in existing if hook and each.webhook_id == hook.id]
+        for_stream = self.stream and not url
+        missing = self.subscriber.missing_from(existing if for_stream else hooked) if hook or for_stream else []
+        if hook and (hooked or not for_stream):
+            return await self._remember(WebhookState(hook.url, hook.valid, missing, stream=for_stream))
+        return await self._remember(WebhookState(missing=missing, stream=for_stream))
 
     async def recent_status(self, db: Database) -> WebhookState:
-        """For a page: X is asked at most every five minutes, and never waited on for long."""
-        if recent := await webhook_status.recent(db, timedelta(minutes=5)):
+        """For a page: X is not asked at every refresh, and never waited on for long."""
+        if recent := await webhook_status.recent(db, stream=self.stream):
             return recent
         try:
             return await asyncio.wait_for(self.status(await account.bot_id(db)), 2)
         except (Failure, TimeoutError) as error:
-            return await self._remember(WebhookState(error=str(error) or "X was slow to answer."))
+            return await self._remember(WebhookState(error=str(error) or "X was slow to answer.", stream=self.stream))
 
-    async def register(self, url: str, user: Transport, bot_id: str, *, replace: bool) -> list[str]:
-        """Safe to repeat. Returns a line for each subscription that X refused."""
-        hook = await self._ensure_webhook(url, replace)
-        existing = {each.event_type: each for each in await self._subscriptions(bot_id)}
-        refused = []
-        for name in self.wanted:
-            try:
-                if name not in existing:
-                    await self.api.subscribe(user, name, bot_id, hook)
-                elif existing[name].webhook_id != hook.id:
-                    await self.api.move(existing[name], hook)
-            except Refused as refusal:
-                refused.append(f"{name}: {refusal}")
-        # X charges for every event, wanted or not.
-        if not self.quotes and _QUOTES in existing and existing[_QUOTES].webhook_id == hook.id:
-            await self.api.unsubscribe(existing[_QUOTES])
-        return refused
+    async def register(self, url: str | None, bot_id: str, *, replace: bool) -> list[Outcome]:
+        """Safe to repeat. With no `url`, it subscribes for the stream alone."""
+        return await self.subscriber.ensure(bot_id, await self._ensure_webhook(url, replace) if url else None)
+
+    async def leave_stream(self, bot_id: str) -> int:
+        """Removes the account's subscriptions that no webhook uses, and returns how many there were."""
+        unhooked = [each for each in await self.subscriber.existing(bot_id) if not each.webhook_id]
+        for subscription in unhooked:
+            await self.api.unsubscribe(subscription)
+        await self.status(bot_id)
+        return len(unhooked)
 
     async def remove(self, url: str | None) -> str | None:
         """Returns the URL that was removed, if there was one."""
@@ -124,7 +112,10 @@ class Registrar:
         hook = await self._find(url)
         if hook and hook.url != url:
             if not replace:
-                raise UserError(f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over.")
+                raise UserError(
+                    f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over, "
+                    "or set X_STREAM=on, which needs no webhook."
+                )
             if fault := await crc_fault(url, self.keys):
                 raise UserError(f"{fault} The webhook at {hook.url} is left as it was.")
         try:
@@ -144,9 +135,6 @@ class Registrar:
         hooks = await self.api.webhooks()
         return next((hook for hook in hooks if hook.url == url), hooks[0] if hooks else None)
 
-    async def _subscriptions(self, bot_id: str | None) -> list[Subscription]:
-        return [each for each in await self.api.subscriptions() if bot_id in (None, each.filter.user_id)]
-
     async def _remember(self, found: WebhookState) -> WebhookState:
         if self.db:
             await webhook_status.save(self.db, found)
@@ -155,11 +143,8 @@ class Registrar:
 
 def registrar_for(settings: Settings, credentials: Credentials, db: Database | None) -> Registrar | None:
     """None without the app's bearer token. Its failures are reported, never stored: they must not halt replies."""
-    own_url = settings.base_url and webhook_url(settings.base_url)
-    return (
-        Registrar(
-            WebhookApi(credentials.app, MemoryMeter()), db, settings.webhook_keys, settings.reply_to_quotes, own_url
-        )
-        if credentials.app
-        else None
-    )
+    if not credentials.app:
+        return None
+    subscriber = subscriber_for(credentials.app, credentials, quotes=settings.reply_to_quotes)
+    own_url = webhook_url(settings.base_url) if settings.base_url and not settings.x_stream else None
+    return Registrar(subscriber.api, subscriber, db, settings.webhook_keys, own_url, settings.x_stream)

@@ -23,6 +23,7 @@ _e = engagements.c
 
 class Source(StrEnum):
     WEBHOOK = "webhook"
+    STREAM = "stream"
     POLL = "poll"
 
 
@@ -48,7 +49,7 @@ _KNOWN = select(authors.c.id, *author_store.RECORD_COLUMNS, func.array(_known_id
 
 _NEW = ("post_id", "target_id", "author_id", "conversation_id", "source", "posted_at", "status", "reason")
 _given = rows_for(engagements, *_NEW, parameter="arrivals").subquery()
-# The poll finds a mention late, and without a webhook nothing tells us if the owner has answered it meanwhile.
+# The poll finds a mention late, and without events nothing tells us if the owner has answered it meanwhile.
 _look_after = case((_given.c.source == fixed(Source.POLL), func.now()))
 _create = insert(engagements).from_select(
     (*_NEW, "look_after", "history"),
@@ -84,9 +85,10 @@ async def save(db: Executor, arrivals: Sequence[Arrival], charges: Sequence[ledg
     await db.execute(_SAVE, {"arrivals": rows, "lines": lines, "is_event": source is not Source.POLL})
 
 
-async def mark_heard_by_webhook(db: Executor, ids: Collection[str]) -> None:
+async def mark_heard(db: Executor, ids: Collection[str], source: Source) -> None:
+    """Notes that an event has now come for mentions that the poll found first."""
     found_by_poll = update(engagements).where(_e.post_id.in_(ids), _e.source == Source.POLL)
-    await db.execute(found_by_poll.values(source=Source.WEBHOOK))
+    await db.execute(found_by_poll.values(source=source))
 
 
 async def count_found_only_by_poll(db: Executor, ids: Collection[str]) -> int:

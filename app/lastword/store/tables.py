@@ -221,7 +221,10 @@ webhook_status = single_row_table(
     Column("missing", ARRAY(Text), nullable=False, server_default="{}"),
     Column("error", Text),
     timestamp("checked_at"),
+    flag("stream"),
 )
+
+stream_lease = single_row_table("stream_lease", Column("holder", Text), timestamp_now("until"))
 
 oauth2_grant = single_row_table("oauth2_grant", Column("encrypted", Text))
 

@@ -1,4 +1,4 @@
-"""Reads a webhook body in either format."""
+"""Reads a webhook body in either format, or a line of the stream."""
 
 import json
 from collections.abc import Callable, Iterable

@@ -57,12 +57,14 @@ class WebhookApi:
                 return found
             params["pagination_token"] = answer.meta.next_token
 
-    async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook) -> None:
-        """Subscribe with the user's credential, since most event types are private.
+    async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook | None) -> None:
+        """Subscribe with the user's credential, since most event types are private. The stream needs no `webhook`.
 
         X's answer has three possible shapes, so it is not read. Call `subscriptions` to confirm the result.
         """
-        body = {"event_type": event_type, "filter": {"user_id": user_id}, "webhook_id": webhook.id, "tag": "lastword"}
+        body = {"event_type": event_type, "filter": {"user_id": user_id}, "tag": "lastword"}
+        if webhook:
+            body["webhook_id"] = webhook.id
         await user.request(self.meter, "POST", _SUBSCRIPTIONS, json=body)
 
     async def move(self, subscription: Subscription, webhook: Webhook) -> None:

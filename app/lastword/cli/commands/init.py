@@ -63,17 +63,22 @@ async def init(
     for name, fault in settings.missing(Need.SERVING):
         out.print(f"Still to do: {name} {fault}.", style="yellow")
     login = ["lastword auth login"] if settings.x_client_id else []
-    steps = [*login, "lastword serve", "lastword webhook register URL    (while it serves)", "lastword doctor"]
+    register = [] if settings.x_stream else ["lastword webhook register URL    (while it serves)"]
+    steps = [*login, "lastword serve", *register, "lastword doctor"]
     out.print("Next:", *steps, sep="\n  ")
+    if not (settings.x_stream or settings.base_url):
+        out.print("With no public address, set X_STREAM=on and X_BEARER_TOKEN, and skip `webhook register`.")
 
 
 def _interview(answers: dict[str, str]) -> None:
     for question in questions(answers):
         while question.name not in answers:
             out.print(f"\n{question.where}", style="dim")
-            if not (answer := ask(f"{question.name}: ", secret=question.secret)):
+            label = f"{question.name} [{question.default}]: " if question.default else f"{question.name}: "
+            if not (answer := ask(label, secret=question.secret) or question.default):
                 break
             try:
-                answers[question.name] = str(getattr(build_settings({question.name: answer}), question.name.lower()))
+                value = getattr(build_settings({question.name: answer}), question.name.lower())
+                answers[question.name] = ("on" if value else "off") if isinstance(value, bool) else str(value)
             except BadSettings as error:
                 out.print(*error.problems, style="red")

@@ -25,7 +25,8 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
             *options,
             sep=" \\\n  ",
         )
-        out.print(f"\nMention the bot at {box.url}")
+        out.print("\nTo use the stream in place of the webhook, add --set X_STREAM=on.")
+        out.print(f"Mention the bot at {box.url}")
         out.print(f'The companions can track @{sample_posts.TRACKED}, and scout for "{sample_posts.AGENDA}".')
         out.print("Ctrl-C stops the sandbox, and it forgets everything.")
         await stop.wait()

@@ -22,7 +22,7 @@ from lastword.store import account
 from lastword.store.database import Database
 from lastword.x.reader import Reader
 
-Url = Annotated[str | None, typer.Argument(help="The service's public address. Default: PUBLIC_URL.")]
+Url = Annotated[str | None, typer.Argument(help="Public address. Default: PUBLIC_URL, unless X_STREAM is on.")]
 
 
 @asynccontextmanager
@@ -39,23 +39,21 @@ async def register(
     replace: Annotated[bool, typer.Option("--replace", help="Take the webhook over from another URL.")] = False,
 ) -> None:
     async with _open(Need.REPLYING) as (settings, db, credentials, registrar):
-        if not (url := webhook_url(url) if url else registrar.own_url):
-            raise UserError("Give the service's public address, or set PUBLIC_URL.")
-        # X's docs ask for OAuth 2.0 on private events, though its spec allows OAuth 1.0a as well.
-        user = (
-            credentials.oauth2
-            if credentials.token_store and await credentials.token_store.stored()
-            else credentials.user
-        )
+        url, user = webhook_url(url) if url else registrar.own_url, credentials.user
+        if not (url or settings.x_stream):
+            raise UserError("Give the service's public address, or set PUBLIC_URL. If it has none, set X_STREAM=on.")
         assert user and settings.x_handle, "checked by Settings.missing"
         bot = await Identity(db, Reader(user), user.credential, settings.x_handle, settings.x_user_id).verify(
             MemoryMeter()
         )
-        refused = await registrar.register(url, user, bot.id, replace=replace)
+        outcomes = await registrar.register(url, bot.id, replace=replace)
         found = await registrar.status(bot.id, url)
-    if refused:
-        advice = "X's docs ask for OAuth 2.0 here: run `lastword auth login`, then register again."
-        raise UserError("\n".join(["X refused these subscriptions:", *refused, advice]))
+    for outcome in outcomes:
+        out.print(inert(str(outcome)))
+    if refused := [outcome.event_type for outcome in outcomes if not outcome.subscribed]:
+        raise UserError(
+            " ".join([f"X refused these subscriptions: {', '.join(refused)}.", *registrar.subscriber.advice])
+        )
     if not found.healthy:
         raise UserError(found.summary)
     out.print(inert(found.summary))
@@ -74,6 +72,12 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def remove(url: Url = None) -> None:
-    async with _open() as (_, _, _, registrar):
+    async with _open() as (settings, db, _, registrar):
+        if settings.x_stream and not url:
+            bot_id = settings.x_user_id or await account.bot_id(db)
+            count = await registrar.leave_stream(bot_id) if bot_id else 0
+            out.print(f"Removed {count} subscription(s). `serve` makes them again for as long as X_STREAM is on.")
+            out.print("To remove a webhook, name its URL.")
+            return
         removed = await registrar.remove(url and webhook_url(url))
     out.print(f"Removed the webhook at {inert(removed)}" if removed else "There was no webhook.")

@@ -108,7 +108,7 @@ def _real_model_settings() -> dict[str, str]:
 async def _set_up(site: Site, sandbox: Sandbox) -> None:
     """Do what an operator would do with `webhook register` and `track`."""
     registrar, tracker = registrar_for(site.settings, site.credentials, site.db), site.assistant.tracker()
-    assert registrar and site.credentials.user
-    await registrar.register(sandbox.webhook_url, site.credentials.user, sandbox.world.bot.id, replace=False)
+    assert registrar
+    await registrar.register(sandbox.webhook_url, sandbox.world.bot.id, replace=False)
     sample_posts.add_to(sandbox.feeds)
     await tracker.track_person(sample_posts.TRACKED)

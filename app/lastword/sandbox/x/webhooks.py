@@ -8,8 +8,8 @@ import httpx
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from lastword.sandbox.faults import Handler
-from lastword.sandbox.x.keys import Keys, signature
+from lastword.sandbox.faults import Fault, Handler, Refusal
+from lastword.sandbox.x.keys import Caller, Keys, signature
 from lastword.sandbox.x.reads import invalid
 from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.world import World
@@ -22,6 +22,8 @@ class Webhooks:
     http: httpx.AsyncClient
     webhook: Json | None = None
     subscriptions: dict[str, Json] = field(default_factory=dict)
+    refusals: dict[tuple[str, Caller], Fault] = field(default_factory=dict)
+    """The answer to a subscription to this type of event that is made with this kind of credential."""
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -39,9 +41,12 @@ class Webhooks:
         """Return the URL that X would send such an event to, if any."""
         hook = self.webhook or {"id": None, "valid": False}
         wanted = any(
-            (s["event_type"], s["webhook_id"]) == (event_type, hook["id"]) for s in self.subscriptions.values()
+            (s["event_type"], s.get("webhook_id")) == (event_type, hook["id"]) for s in self.subscriptions.values()
         )
         return str(hook["url"]) if wanted and hook["valid"] else None
+
+    def subscribed_to(self, event_type: str, filter_: Json) -> bool:
+        return any((s["event_type"], s["filter"]) == (event_type, filter_) for s in self.subscriptions.values())
 
     async def list_webhooks(self, request: Request) -> Response:
         self.keys.caller(request, "app")
@@ -77,11 +82,12 @@ class Webhooks:
 
     async def subscribe(self, request: Request) -> Response:
         body = await request.json()
-        if self.keys.caller(request) == "app" and body["event_type"] not in ("post.create", "post.delete"):
+        caller = self.keys.caller(request)
+        if caller == "app" and body["event_type"] not in ("post.create", "post.delete"):
             raise invalid("OauthAccessTokenRequired")
-        if any(
-            (s["event_type"], s["filter"]) == (body["event_type"], body["filter"]) for s in self.subscriptions.values()
-        ):
+        if fault := self.refusals.get((body["event_type"], caller)):
+            raise Refusal(fault)
+        if self.subscribed_to(body["event_type"], body["filter"]):
             raise invalid("DuplicateSubscription")
         id_ = self.world.next_id()
         self.subscriptions[id_] = body | {"subscription_id": id_}

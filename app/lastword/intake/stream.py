@@ -1,0 +1,210 @@
+"""Feeds X's stream to intake. Every process runs this, and the one that has the lease connects."""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from contextlib import aclosing, suppress
+from enum import Enum, auto
+
+import structlog
+
+from lastword.account.identity import Identity
+from lastword.account.subscriptions import Subscriber
+from lastword.core.events import Delivery
+from lastword.core.failures import Failure, RateLimited, Refused
+from lastword.core.health import Link
+from lastword.intake.batching import Batcher, NotReady
+from lastword.replies.timing import Timing
+from lastword.store import health, stream_lease
+from lastword.store.database import UNAVAILABLE, Database
+from lastword.x.stream import BadLine, Disconnected, read_stream
+from lastword.x.transport import Transport
+
+log = structlog.get_logger()
+
+_MAX_UNSTORED = 10_000
+_STOP_SECONDS = 2
+
+
+class Backoff:
+    """X's schedule for trying again, which is different for each kind of failure."""
+
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
+        self._tries: Counter[str] = Counter()
+
+    def after(self, error: Exception) -> float:
+        if isinstance(error, Disconnected):
+            return self._timing.stream_network_retry * min(self._count("network"), 64)
+        if isinstance(error, RateLimited) or (isinstance(error, Refused) and error.status == 429):
+            return self._timing.stream_limit_retry * 2.0 ** min(self._count("limit"), 4)
+        return self._timing.stream_http_retry * 2.0 ** min(self._count("http"), 6)
+
+    def reset(self) -> None:
+        self._tries.clear()
+
+    def _count(self, kind: str) -> int:
+        """Counts a failure, and returns how many of its kind came before it."""
+        self._tries[kind] += 1
+        return self._tries[kind] - 1
+
+
+class _Part(Enum):
+    SUBSCRIPTIONS = auto()
+    CONNECTION = auto()
+
+
+class _Faults:
+    """Notes failures in memory and stores them later, so that reading the stream never waits for the database."""
+
+    def __init__(self) -> None:
+        self._unproven = set(_Part)
+        self._unsaved: list[str] = []
+        self._recovery_saved = False
+
+    def failed(self, part: _Part, said: str) -> None:
+        self._unproven.add(part)
+        self._unsaved = [said]
+
+    def worked(self, part: _Part) -> None:
+        self._unproven.discard(part)
+
+    async def save(self, db: Database) -> None:
+        if unsaved := self._unsaved:
+            self._recovery_saved = False
+            await health.mark_failed(db, Link.EVENTS, unsaved[0])
+            unsaved.clear()
+        if not (self._unproven or self._recovery_saved):
+            await health.mark_recovered(db, Link.EVENTS)
+            self._recovery_saved = True
+
+
+def _log_and_describe(error: Exception) -> str:
+    """Logs the error's kind and returns its words, which may quote X and so are kept out of the log."""
+    expected = isinstance(error, (Failure, *UNAVAILABLE))
+    log.warning("stream task failed", kind=type(error).__name__, exc_info=not expected)
+    return str(error) if isinstance(error, Failure) else f"Lastword met {type(error).__name__}; see its log."
+
+
+class EventStream:
+    def __init__(
+        self, db: Database, identity: Identity, app: Transport, subscriber: Subscriber, batcher: Batcher, timing: Timing
+    ) -> None:
+        self._db = db
+        self._identity = identity
+        self._app = app
+        self._subscriber = subscriber
+        self._batcher = batcher
+        self._timing = timing
+        self._name = secrets.token_hex(8)
+        self._unstored: asyncio.Queue[Delivery] = asyncio.Queue(_MAX_UNSTORED)
+
+    async def run(self) -> None:
+        """Runs until it is cancelled."""
+        storing = asyncio.create_task(self._keep_storing())
+        try:
+            while True:
+                if await self._has_lease():
+                    await self._hold()
+                await asyncio.sleep(self._timing.tick)
+        finally:
+            with suppress(TimeoutError, *UNAVAILABLE):
+                async with asyncio.timeout(_STOP_SECONDS):
+                    await stream_lease.release(self._db, self._name)
+                    await self._unstored.join()
+            storing.cancel()
+            await asyncio.wait([storing])
+
+    async def _has_lease(self) -> bool | None:
+        """None if the database cannot say."""
+        try:
+            return await stream_lease.take_or_renew(self._db, self._name, self._timing.presumed_dead)
+        except Exception as error:
+            _log_and_describe(error)
+            return None
+
+    async def _hold(self) -> None:
+        """Returns once another process has the lease.
+
+        The stream stays open while the database is down, because X never sends an event again.
+        """
+        log.info("holding the stream")
+        faults, subscribed = _Faults(), asyncio.Event()
+        loops = self._keep_subscribed(faults, subscribed), self._keep_reading(faults, subscribed)
+        tasks = [asyncio.create_task(loop) for loop in loops]
+        try:
+            while await self._has_lease() is not False:
+                try:
+                    await faults.save(self._db)
+                except Exception as error:
+                    _log_and_describe(error)
+                await asyncio.sleep(self._timing.tick)
+            log.info("another process took the stream")
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _keep_subscribed(self, faults: _Faults, subscribed: asyncio.Event) -> None:
+        """A stream that has lost its subscriptions looks the same as a quiet one, so they are checked regularly."""
+        backoff = Backoff(self._timing)
+        while True:
+            try:
+                await self._subscriber.ensure_for_stream((await self._identity.bot()).id)
+            except Exception as error:
+                faults.failed(_Part.SUBSCRIPTIONS, f"Could not subscribe to X's stream. {_log_and_describe(error)}")
+                await asyncio.sleep(backoff.after(error))
+            else:
+                faults.worked(_Part.SUBSCRIPTIONS)
+                subscribed.set()
+                backoff.reset()
+                await asyncio.sleep(self._timing.stream_recheck)
+
+    async def _keep_reading(self, faults: _Faults, subscribed: asyncio.Event) -> None:
+        # X refuses the stream to an app that has no subscription.
+        await subscribed.wait()
+        backoff = Backoff(self._timing)
+        while True:
+            opened_at = time.monotonic()
+            try:
+                await self._read(faults)
+            except Exception as error:
+                faults.failed(_Part.CONNECTION, f"X's stream is not connected. {_log_and_describe(error)}")
+                # A connection that ends as soon as it opens must not start the waits afresh.
+                if time.monotonic() - opened_at >= self._timing.stream_silence:
+                    backoff.reset()
+                await asyncio.sleep(backoff.after(error))
+
+    async def _read(self, faults: _Faults) -> None:
+        async with aclosing(read_stream(self._app, self._timing.stream_silence)) as lines:
+            async for line in lines:
+                if isinstance(line, BadLine):
+                    log.warning("stream line dropped")
+                    faults.failed(_Part.CONNECTION, f"X's stream could not be read. {line.fault}")
+                    continue
+                faults.worked(_Part.CONNECTION)
+                if line.events:
+                    await self._unstored.put(line)
+
+    async def _keep_storing(self) -> None:
+        while True:
+            delivery = await self._unstored.get()
+            try:
+                await self._store(delivery)
+            except asyncio.CancelledError:
+                log.warning("stopped before events from the stream were stored", count=self._unstored.qsize() + 1)
+                raise
+            except Exception as error:
+                said = f"An event from X's stream could not be stored. {_log_and_describe(error)}"
+                with suppress(Exception):
+                    await health.mark_failed(self._db, Link.EVENTS, said)
+            self._unstored.task_done()
+
+    async def _store(self, delivery: Delivery) -> None:
+        while True:
+            try:
+                return await self._batcher.receive(delivery)
+            except (NotReady, TimeoutError, *UNAVAILABLE) as error:
+                log.warning("events from the stream wait", count=self._unstored.qsize() + 1, kind=type(error).__name__)
+                await asyncio.sleep(self._timing.first_retry)
