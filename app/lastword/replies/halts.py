@@ -6,7 +6,7 @@ import structlog
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
-from lastword.core.failures import Failure, HaltCause, Halted
+from lastword.core.failures import Failure, HaltCause, Halted, Refused
 from lastword.core.health import Link
 from lastword.core.waiting import Step, WaitRule
 from lastword.llm.structured import BadAnswer
