@@ -122,3 +122,20 @@ async def test_eight_calls_in_two_processes_make_one_refresh_and_a_kill_presents
     await asyncio.gather(*(member.start() for member in members))
     await eight_at_once("second")
     assert (fleet.x.requests[TOKEN], fleet.sandbox.oauth2.spent_presented) == (2, 0)
+
+
+async def test_a_draft_that_outlasts_sigterm_is_not_written_again_by_another_process(fleet):
+    stopping = await fleet.serve()
+    with fleet.sandbox.llm.stalled():
+        mention = await fleet.say("ana", "@lastword hello")
+        await eventually(lambda: fleet.sandbox.llm.requests[CHAT])
+        ((worker_id,),) = fleet.sql("SELECT id FROM procrastinate_workers")
+        await fleet.serve()
+        stopping.process.terminate()
+        await eventually(lambda: '"stopping"' in stopping.log.read_text())
+        ((since,),) = fleet.sql("SELECT now() + interval '1.5 s'")
+        beating = "SELECT id FROM procrastinate_workers WHERE id = %s AND last_heartbeat > %s"
+        await eventually(lambda: fleet.sql(beating, worker_id, since))
+    await fleet.reply_to(mention)
+    assert await stopping.process.wait() == 0
+    assert fleet.sandbox.llm.requests[CHAT] == 1

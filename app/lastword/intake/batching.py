@@ -1,6 +1,7 @@
 """Passes deliveries to intake. Those that arrive together share one commit, which keeps a burst fast."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 import structlog
@@ -14,6 +15,8 @@ from lastword.store.arrivals import Source
 
 log = structlog.get_logger()
 
+STORE_TIMEOUT_SECONDS = 4
+"""How long a delivery waits to be committed before it is refused."""
 _MAX_BATCH = 200
 _AUTHORS_IN_A_BURST = 8
 
@@ -37,6 +40,12 @@ class Batcher:
         self._waiting: list[_Waiting] = []
         self._draining: asyncio.Task[None] | None = None
         self._worker = worker
+        self._committing_since: float | None = None
+
+    @property
+    def stuck(self) -> bool:
+        """Whether one commit has taken so long that the deliveries behind it are being refused."""
+        return self._committing_since is not None and time.monotonic() - self._committing_since > STORE_TIMEOUT_SECONDS
 
     async def receive(self, delivery: Delivery) -> None:
         """Returns once the delivery is committed, or is known to be of no use."""
@@ -71,10 +80,13 @@ class Batcher:
         # A request that gave up has already answered 503.
         if batch := [waiting for waiting in batch if not waiting.committed.done()]:
             events = [event for waiting in batch for event in waiting.delivery.events]
+            self._committing_since = time.monotonic()
             try:
                 await self._intake.record(batch[0].bot, events, self._source)
             except Exception as error:
                 return error
+            finally:
+                self._committing_since = None
         for waiting in batch:
             if not waiting.committed.done():
                 waiting.committed.set_result(None)

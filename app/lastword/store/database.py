@@ -11,41 +11,14 @@ from sqlalchemy import CursorResult, Executable, Function, bindparam, exc, func,
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
+from lastword.store.connection import Connection
+
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 """What a statement raises when Postgres is out of reach."""
-
-CONNECT_ARGS: dict[str, Any] = {
-    "connect_timeout": 4,
-    "prepare_threshold": None,
-    # Notice a server that vanished without closing the socket.
-    "keepalives_idle": 10,
-    "keepalives_interval": 3,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 20_000,
-}
-
 
 _PLAN_FOR_REPORTS = select(
     func.set_config("plan_cache_mode", "force_custom_plan", True), func.set_config("enable_seqscan", "on", True)
 )
-
-
-async def tune(connection: psycopg.AsyncConnection[Any]) -> None:
-    """Prepares statements only on a direct connection, because a pooler such as PgBouncer or Neon's may lose them.
-
-    A pooler is recognised by announcing a process id that is not the server's.
-    """
-    await connection.set_autocommit(True)
-    if await (await connection.execute("SELECT pg_backend_pid()")).fetchone() == (connection.info.backend_pid,):
-        connection.prepare_threshold = 2
-        # A prepared statement keeps its plan, and one made while a table was nearly empty would go on scanning it.
-        await connection.execute("SET enable_seqscan = off; SET jit = off")
-
-
-async def _connect(url: str) -> psycopg.AsyncConnection[Any]:
-    connection = await psycopg.AsyncConnection.connect(url, **CONNECT_ARGS)
-    await tune(connection)
-    return connection
 
 
 class Database:
@@ -54,7 +27,7 @@ class Database:
         # libpq reads the URL itself, so every form that a host issues works unchanged.
         self.engine = create_async_engine(
             "postgresql+psycopg://",
-            async_creator=partial(_connect, url),
+            async_creator=partial(Connection.connect, url),
             isolation_level="AUTOCOMMIT",
             skip_autocommit_rollback=True,
             pool_size=pool_size,

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from lastword.intake.batching import Batcher, NotReady
+from lastword.intake.batching import STORE_TIMEOUT_SECONDS, Batcher, NotReady
 from lastword.setup.webhook import PATH
 from lastword.store.database import UNAVAILABLE
 from lastword.web.problems import Problem
@@ -18,7 +18,6 @@ from lastword.x.signatures import WebhookKeys
 log = structlog.get_logger()
 
 MAX_BODY = 1024 * 1024
-_STORE_TIMEOUT_SECONDS = 4
 
 
 def _refuse(status: int, code: str, message: str) -> Problem:
@@ -46,7 +45,7 @@ def webhook_route(batcher: Batcher, keys: WebhookKeys) -> Route:
             delivery = read_delivery(body)
             for fields in delivery.malformed:
                 log.warning("malformed event dropped", fields=fields)
-            async with asyncio.timeout(_STORE_TIMEOUT_SECONDS):
+            async with asyncio.timeout(STORE_TIMEOUT_SECONDS):
                 await batcher.receive(delivery)
         except BadDelivery as error:
             raise _refuse(400, "bad_delivery", str(error)) from None
