@@ -133,13 +133,13 @@ class Rig(Operator):
         super().__init__(sandbox, database_url)
         self._stack, self.site = AsyncExitStack(), None
 
-    async def start(self, **overrides):
+    async def start(self, timing=QUICK, **overrides):
         """Also restarts."""
         await self.stop()
         settings = build_settings(self.settings(**overrides), Need.SERVING)
         sock = bind("127.0.0.1", 0)
         self.point_at(url_of(sock))
-        self.site = await self._stack.enter_async_context(running(settings, sock, QUICK))
+        self.site = await self._stack.enter_async_context(running(settings, sock, timing))
 
     async def finish_ready_work(self):
         """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""

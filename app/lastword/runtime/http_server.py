@@ -42,6 +42,8 @@ async def listening(app: ASGIApp, sock: socket.socket, *, grace: int = 5) -> Asy
     url = url_of(sock)
     # Accepted connections inherit this. Without it, a small body can be sent 40 ms after its headers.
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # This bounds what one read can take from a connection, before the app has had a chance to refuse it.
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * 1024)
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -40,5 +40,5 @@ async def running(
         token = settings.operator_token or await controls.generated_token(db)
         site = Site(settings, db, credentials, bot, assistant, scout, token, demo)
         if sock:
-            await stack.enter_async_context(listening(create_app(site), sock))
+            await stack.enter_async_context(listening(create_app(site, timing.upload), sock))
         yield site

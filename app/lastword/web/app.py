@@ -5,15 +5,17 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
+from lastword.replies.timing import Timing
 from lastword.web import api, assistant, console, healthz, metrics, problems, scout
 from lastword.web.auth import sign_in
 from lastword.web.auth.middleware import RequireAuth
 from lastword.web.context import Site
 from lastword.web.login_throttle import LoginThrottle
+from lastword.web.uploads import LimitUploads
 from lastword.web.webhook import webhook_route
 
 
-def create_app(site: Site) -> Starlette:
+def create_app(site: Site, upload_seconds: float = Timing.upload) -> Starlette:
     routes: list[BaseRoute] = [
         *metrics.ROUTES,
         *healthz.ROUTES,
@@ -31,7 +33,9 @@ def create_app(site: Site) -> Starlette:
         routes.append(sign_in.DEMO_ROUTE)
         open_paths.add(sign_in.DEMO_ROUTE.path)
     app = Starlette(
-        routes=routes, middleware=[Middleware(RequireAuth, open_paths=open_paths)], exception_handlers=problems.HANDLERS
+        routes=routes,
+        middleware=[Middleware(LimitUploads, seconds=upload_seconds), Middleware(RequireAuth, open_paths=open_paths)],
+        exception_handlers=problems.HANDLERS,
     )
     app.state.site = site
     app.state.throttle = LoginThrottle()

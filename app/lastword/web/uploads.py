@@ -1,0 +1,83 @@
+"""Limits the time and the memory that unfinished request bodies may take, on every route.
+
+Anyone can start an upload to the webhook or the sign-in form, because a body is checked only once it is whole.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lastword.web.problems import Problem
+
+MAX_UNFINISHED_BYTES = 16 * 1024 * 1024
+
+
+@dataclass(eq=False)
+class _Upload:
+    deadline: float | None = None
+    waiting: asyncio.Timeout | None = None
+    finished: bool = False
+
+    async def next_part(self, receive: Receive, seconds: float) -> Message:
+        now = asyncio.get_running_loop().time()
+        if self.deadline is None:
+            self.deadline = now + seconds
+        try:
+            if now < self.deadline:
+                async with asyncio.timeout_at(self.deadline) as self.waiting:
+                    return await receive()
+        except TimeoutError:
+            pass
+        finally:
+            self.waiting = None
+        raise Problem(408, "request_timeout", "The request's body did not arrive in time.", {"Connection": "close"})
+
+    def end_now(self) -> None:
+        self.deadline = asyncio.get_running_loop().time()
+        if self.waiting and not self.waiting.expired():
+            self.waiting.reschedule(self.deadline)
+
+
+class LimitUploads:
+    """When memory runs short the oldest uploads are ended, so that stalled ones cannot keep a real delivery out."""
+
+    def __init__(self, app: ASGIApp, seconds: float) -> None:
+        self._app = app
+        self._seconds = seconds
+        self._unfinished: dict[_Upload, int] = {}
+        """The bytes that each has sent, oldest first."""
+        self._total = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        upload = _Upload()
+
+        async def receive_within_limits() -> Message:
+            # After the body, a streaming response waits here for the client to hang up.
+            if upload.finished:
+                return await receive()
+            message = await upload.next_part(receive, self._seconds)
+            if message.get("more_body"):
+                self._count(upload, len(message["body"]))
+            else:
+                upload.finished = True
+                self._forget(upload)
+            return message
+
+        try:
+            await self._app(scope, receive_within_limits, send)
+        finally:
+            self._forget(upload)
+
+    def _count(self, upload: _Upload, size: int) -> None:
+        self._unfinished[upload] = self._unfinished.get(upload, 0) + size
+        self._total += size
+        while self._total > MAX_UNFINISHED_BYTES:
+            oldest = next(iter(self._unfinished))
+            oldest.end_now()
+            self._forget(oldest)
+
+    def _forget(self, upload: _Upload) -> None:
+        self._total -= self._unfinished.pop(upload, 0)
