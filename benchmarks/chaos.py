@@ -30,7 +30,7 @@ SETTINGS = {"DAILY_BUDGET_USD": "1000", "AUTHOR_DAILY_LIMIT": "1000", "CATCH_UP_
 class Storm:
     def __init__(self, fleet, cluster, seed):
         self.fleet, self.cluster, self.sandbox, self.world = fleet, cluster, fleet.sandbox, fleet.world
-        self.people, self.network, self.weather, self.saboteur = (random.Random(f"{seed} {n}") for n in range(4))
+        self.people, self.network, self.faults, self.saboteur = (random.Random(f"{seed} {n}") for n in range(4))
         self.counts = Counter()
         self.stopped_at = {}
         self.deliveries = []
@@ -39,19 +39,19 @@ class Storm:
         faults = {"5xx before": OUTAGE, "dropped before": Fault(drop=True), "slow": Fault(delay=0.5)}
         if endpoint == POST:
             faults |= {"5xx after": Fault(503, after=True), "dropped after": Fault(drop=True, after=True)}
-        if self.weather.random() < 0.01:
-            faults = {"429": rate_limit(1, remaining=self.weather.choice([0, 7]))}
-        elif self.weather.random() > 0.15:
+        if self.faults.random() < 0.01:
+            faults = {"429": rate_limit(1, remaining=self.faults.choice([0, 7]))}
+        elif self.faults.random() > 0.15:
             return None
-        name = self.weather.choice(sorted(faults))
+        name = self.faults.choice(sorted(faults))
         self.counts[name] += 1
         return faults[name]
 
     def model_answer(self, call):
-        if self.weather.random() < 0.12:
+        if self.faults.random() < 0.12:
             self.counts["model garbage"] += 1
-            return self.weather.choice([Raw('Sure: {"text": "hi'), Raw(""), verdict("RESPOND"), OUTAGE, "see evil.com"])
-        return self.sandbox.model.filler(call) + self.weather.choice(["", " Why?"])
+            return self.faults.choice([Raw('Sure: {"text": "hi'), Raw(""), verdict("RESPOND"), OUTAGE, "see evil.com"])
+        return self.sandbox.model.filler(call) + self.faults.choice(["", " Why?"])
 
     def deliver(self, tweet, *, surely=False):
         """Late, out of order, more than once or never. The poll must find what is never delivered."""
@@ -160,10 +160,10 @@ async def run(seed, mentions, folder, *, reconcile=True, processes=3):
                 sandbox.posting.listeners.append(lambda reply: storm.network.random() < 0.3 and storm.deliver(reply))
             else:
                 sandbox.x.fail_all(TIMELINE, Fault(200, {"meta": {"result_count": 0}}))
-            sandbox.x.weather, sandbox.model.improvise = storm.x_fault, storm.model_answer
+            sandbox.x.choose_fault, sandbox.model.improvise = storm.x_fault, storm.model_answer
             talking = asyncio.create_task(storm.talk(mentions))
             await asyncio.gather(talking, storm.sabotage(talking))
-            sandbox.x.weather = lambda endpoint: None
+            sandbox.x.choose_fault = lambda endpoint: None
             with suppress(AssertionError):
                 await eventually(storm.quiet, 150)
             sandbox.posting.listeners.clear()

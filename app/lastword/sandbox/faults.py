@@ -76,7 +76,7 @@ class Traffic:
     def __init__(self) -> None:
         self.requests: Counter[str] = Counter()
         self.latency = 0.0
-        self.weather: Callable[[str], Fault | None] = lambda endpoint: None
+        self.choose_fault: Callable[[str], Fault | None] = lambda endpoint: None
         """Chooses a fault, or none, for each request that has no fault planned."""
         self._planned: dict[str, list[Fault]] = defaultdict(list)
         self._lasting: dict[str, Fault] = {}
@@ -119,7 +119,7 @@ class Traffic:
             self.requests[endpoint] += 1
             planned = self._planned[endpoint]
             lasting = self._lasting.get(endpoint) or self._lasting.get("*")
-            fault = (planned.pop(0) if planned else lasting or self.weather(endpoint)) or Fault()
+            fault = (planned.pop(0) if planned else lasting or self.choose_fault(endpoint)) or Fault()
             response = await handle(request) if fault.after else None
             await self._answering.wait()
             if wait := self.latency + fault.delay:
