@@ -8,12 +8,14 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import companions, console, replies
+from benchmarks import companions, console, replies, scale
 from benchmarks.setup import Setup
 from tests.support.postgres import cluster_in, sql
 from tests.support.processes import LASTWORD
 
-MEASURES = {measure.__name__: measure for module in (replies, console, companions) for measure in module.MEASURES}
+MEASURES = {
+    measure.__name__: measure for module in (replies, scale, console, companions) for measure in module.MEASURES
+}
 
 
 async def main(names, program):
