@@ -1,0 +1,62 @@
+"""Reads a list of phrases that an operator wrote, and finds them in a post."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from lastword.core.links import find_links
+from lastword.core.words import unmask, words_and_signs
+
+_COMMENT = re.compile(r"^\s*#.*|\s#(?:\s.*)?$")
+_BULLET = re.compile(r"^\s*[-*•]\s")
+_AROUND_AN_ENTRY = " \t\u00a0\u3000\ufeff\"'`“”‘’„«»「」,;"
+_HANDLE_OR_URL = re.compile(r"@[a-z0-9_]+|https?://[!-~]+", re.IGNORECASE)
+
+
+def entries(text: str) -> tuple[str, ...]:
+    """The lines of a list, without comments, bullets, quotation marks and blank lines."""
+    lines = (_BULLET.sub("", _COMMENT.sub("", line)) for line in text.lstrip("\ufeff").splitlines())
+    return tuple(entry for line in lines if (entry := line.strip(_AROUND_AN_ENTRY)))
+
+
+@dataclass(frozen=True)
+class Phrases:
+    listed: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(entries(text))
+
+    def find(self, post_text: str) -> str | None:
+        """Returns the first phrase that the post holds, as it was listed.
+
+        A phrase does not match inside a longer word, a handle or a link, or across punctuation that it lacks.
+        """
+        post = tuple(words_and_signs(_without_addresses(post_text)))
+        for start, word in enumerate(post):
+            for length in self._lengths_by_first_word.get(word, ()):
+                if phrase := self._by_words.get(post[start : start + length]):
+                    return phrase
+        return None
+
+    @cached_property
+    def _by_words(self) -> dict[tuple[str, ...], str]:
+        return {key: phrase for phrase in self.listed if (key := tuple(words_and_signs(phrase.rstrip(".!?。！？"))))}
+
+    @cached_property
+    def _lengths_by_first_word(self) -> dict[str, list[int]]:
+        lengths: dict[str, set[int]] = {}
+        for key in self._by_words:
+            lengths.setdefault(key[0], set()).add(len(key))
+        return {word: sorted(found, reverse=True) for word, found in lengths.items()}
+
+
+def _without_addresses(text: str) -> str:
+    """Leaves a comma for each handle and link, so that the words on either side do not run together."""
+    text = _HANDLE_OR_URL.sub(",", unmask(text))
+    pieces, position = [], 0
+    for start, end in find_links(text):
+        pieces.append(text[position:start])
+        position = end
+    return ",".join([*pieces, text[position:]])
