@@ -1,7 +1,9 @@
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from lastword.sandbox.faults import OUTAGE, Fault, problem
+from structlog.testing import capture_logs
+
+from lastword.sandbox.faults import ONLY_ERRORS, OUTAGE, Fault, problem
 from lastword.sandbox.server import MENTIONS, TIMELINE
 from tests.support.rig import eventually
 
@@ -11,6 +13,19 @@ POLLING = {"CATCH_UP_SECONDS": "0.2"}
 async def polls(rig, count):
     wanted = rig.x.requests[MENTIONS] + count
     await eventually(lambda: rig.x.requests[MENTIONS] >= wanted)
+
+
+def link(rig, name):
+    """Whether it has ever worked, and what it says if it is failing."""
+    failing = "CASE WHEN failing_since IS NOT NULL THEN said END"
+    return rig.sql(f"SELECT worked_at IS NOT NULL, {failing} FROM health WHERE link = '{name}'")[0]
+
+
+async def settle_cursor(rig):
+    """Lets the minute pass for which the poll keeps reading a mention again."""
+    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE next_id IS NOT NULL"))
+    rig.sql("UPDATE poll_cursor SET next_seen_at = next_seen_at - interval '1 minute'")
+    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
 
 
 async def test_a_first_start_answers_no_old_mention_and_skips_no_new_one(rig):
@@ -23,7 +38,10 @@ async def test_a_first_start_answers_no_old_mention_and_skips_no_new_one(rig):
     rig.x.mend()
     await rig.start(**POLLING)
     await rig.reply_to(new)
-    assert (len(await rig.items()), rig.sandbox.reads.posts_read) == (1, 1)
+    assert (len(await rig.items()), rig.sql("SELECT object_id FROM billed_objects WHERE item = 'owned_read'")) == (
+        1,
+        [(new.id,)],
+    )
 
 
 async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig):
@@ -35,14 +53,15 @@ async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig
     await rig.start(DAILY_BUDGET_USD="0", **POLLING)
     await polls(rig, 6)
     assert len(await rig.items()) == 100
-    assert rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL") == []
+    assert rig.sql("SELECT 1 FROM poll_cursor WHERE next_id IS NOT NULL") == []
 
     rig.x.mend()
-    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
+    await settle_cursor(rig)
     assert {item["post_id"] for item in await rig.items()} > {post.id for post in missed}
     read = rig.sandbox.reads.posts_read
     await polls(rig, 2)
     assert rig.sandbox.reads.posts_read == read
+    assert rig.sql("SELECT item, sum(units) FROM ledger WHERE item LIKE '%%_read' GROUP BY 1") == [("owned_read", 146)]
 
 
 async def test_a_post_that_arrives_as_a_mention_as_a_reply_and_by_poll_gets_one_reply(rig):
@@ -62,14 +81,73 @@ async def test_the_poll_sees_carried_handles_for_what_they_are(rig):
     await rig.reply_to(ann)
 
 
-async def test_a_cursor_that_x_rejects_is_dropped(rig):
+async def test_a_poll_that_fails_in_any_way_is_not_shown_as_working_and_x_is_quoted(rig):
+    rig.x.fail_all(MENTIONS, OUTAGE)
     await rig.start(**POLLING)
-    await rig.reply_to(rig.world.post("ana", "@lastword hello"))
-    stale = Fault(400, {"errors": [{"message": "'since_id' must be a tweet id created after 2026"}]})
-    rig.x.fail_all(MENTIONS, stale)
-    await eventually(lambda: not rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
+    token = rig.sandbox.keys.access_token
+    for fault, said in [
+        (OUTAGE, "Service Unavailable"),
+        (Fault(400, {"errors": [{"message": "Unknown parameter"}]}), "Unknown parameter"),
+        (problem(403, "Forbidden", f"Not with {token}"), "Not with [hidden]"),
+        (problem(404, "No such timeline"), "No such timeline"),
+        (ONLY_ERRORS, "Something went wrong."),
+    ]:
+        with capture_logs() as logged:
+            rig.x.fail_all(MENTIONS, fault)
+            await eventually(lambda said=said: said in (link(rig, "poll")[1] or ""))
+        assert not link(rig, "poll")[0]
+        assert any(line.get("status") == fault.status and said in line["said"] for line in logged)
+        assert token not in str(logged)
     rig.x.mend()
+    await eventually(lambda: link(rig, "poll") == (True, None))
+
+
+async def test_a_cursor_that_x_rejects_costs_one_refusal_and_brings_no_expired_text_back(rig):
+    await rig.start(**POLLING)
+    await rig.reply_to(first := rig.world.post("ana", "@lastword hello"))
+    await settle_cursor(rig)
+    await rig.reply_to(second := rig.world.post("bo", "@lastword hello"))
+    rig.sql("UPDATE posts SET text = NULL, absence = 'expired' WHERE parent_id IS NULL")
+    with capture_logs() as logged:
+        rig.sandbox.reads.oldest_since_id = int(second.id)
+        await rig.reply_to(rig.world.post("cy", "@lastword hello"))
+        await polls(rig, 3)
+    assert [line["status"] for line in logged if "said" in line] == [400]
+    assert rig.sql("SELECT id FROM posts WHERE text IS NULL ORDER BY id") == [(first.id,), (second.id,)]
+
+
+async def test_after_eight_quiet_days_the_poll_reads_no_further_back_than_a_mention_may_wait(bot):
+    await bot.stop()
+    bot.sandbox.reads.oldest_since_id = int(bot.world.next_id())
+    bot.sql("UPDATE account SET first_started_at = now() - interval '30 days'")
+    bot.sql(f"UPDATE poll_cursor SET newest_id = '{int(bot.world.next_id()) - (8 * 86_400_000 << 22)}'")
+    bot.world.post("ana", "@lastword hello", age=timedelta(hours=25))
+    recent = bot.world.post("bo", "@lastword hello", age=timedelta(hours=23))
+    await bot.start(**POLLING)
+    await bot.reply_to(recent)
+    assert bot.sql("SELECT object_id FROM billed_objects WHERE item = 'owned_read'") == [(recent.id,)]
+
+
+async def test_a_mention_that_x_lists_after_a_newer_one_is_found(rig):
+    await rig.start(**POLLING)
+    late = rig.world.post("ana", "@lastword hello")
+    late.listed = False
     await rig.reply_to(rig.world.post("bo", "@lastword hello"))
+    await polls(rig, 2)
+    late.listed = True
+    await rig.reply_to(late)
+    assert link(rig, "events") == (False, None)
+
+
+async def test_a_follow_up_is_found_soon_and_only_other_finds_count_against_the_events(rig):
+    await rig.start(CATCH_UP_SECONDS="3600")
+    await eventually(lambda: link(rig, "poll")[0])
+    reply = await rig.reply_to(await rig.say("ana", "@lastword hello"))
+    await rig.reply_to(rig.world.post("ana", "and then?", reply_to=reply))
+    await polls(rig, 2)
+    assert link(rig, "events") == (True, None)
+    await rig.reply_to(rig.world.post("bo", "@lastword hello"))
+    assert "lastword doctor" in await eventually(lambda: link(rig, "events")[1])
 
 
 async def test_zero_turns_the_poll_off_at_start_too(bot):

@@ -38,4 +38,4 @@ async def test_mentions_that_the_webhook_missed_are_one_alert(rig, channel):
     for who in ("bo", "cy", "dee"):
         await rig.reply_to(rig.world.post(who, "@lastword hello"))
     await all_sent(rig, 1)
-    assert ["webhook missed" in message for message in messages] == [True]
+    assert ["X sent no event for" in message for message in messages] == [True]

@@ -108,6 +108,7 @@ async def test_being_tagged_first_does_not_hide_the_automated_label(bot):
 
 
 async def test_one_author_cannot_spend_the_budget_on_mentions_that_get_no_reply(bot):
+    await bot.start(AUTHOR_DAILY_LIMIT="1")
     bot.model.improvise = lambda call: verdict("skip")
     outcomes = []
     for _ in range(6):

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from lastword.sandbox.faults import OUTAGE, Fault, problem
 from lastword.sandbox.server import LOOKUP
 from tests.support.rig import eventually
@@ -91,10 +93,30 @@ async def test_a_failed_read_is_waited_out_and_never_replied_to_blind(bot):
     assert await bot.outcome(mention) == "thread_cap"
 
 
-async def test_at_most_twenty_ancestors_are_read(bot):
-    last = history(bot.world, *["cy", "bo"] * 20)[-1]
+@pytest.mark.parametrize(("speakers", "read"), [(["cy", "bo"], 6), (["ana", "ana"], 20)])
+async def test_the_nearest_ancestors_are_read_and_more_only_while_the_cap_depends_on_them(bot, speakers, read):
+    last = history(bot.world, *speakers * 20)[-1]
     await bot.reply_to(await bot.say("ana", "@lastword well?", reply_to=last))
-    assert bot.sandbox.reads.posts_read == 20
+    assert (bot.sandbox.reads.posts_read, bot.sandbox.reads.users_read) == (read, 0)
+
+
+async def test_half_a_dollar_answers_eight_mentions_under_long_unseen_threads(rig):
+    await rig.start(DAILY_BUDGET_USD="0.50")
+    threads = [history(rig.world, *["cy", "bo"] * 30) for _ in range(8)]
+    mentions = [await rig.say(f"user{n}", "@lastword well?", reply_to=posts[-1]) for n, posts in enumerate(threads)]
+    for mention in mentions:
+        await rig.reply_to(mention)
+
+
+@pytest.mark.parametrize(("budget", "read"), [("0.02", 4), ("0.03", 6)])
+async def test_reading_stops_at_the_budget_and_what_was_read_is_kept(rig, budget, read):
+    await rig.start(DAILY_BUDGET_USD=budget)
+    mention = await rig.say("ana", "@lastword well?", reply_to=history(rig.world, *["cy", "bo"] * 30)[-1])
+    await rig.until(mention, "queued", "over_budget")
+    assert (rig.sandbox.reads.posts_read, rig.model.calls) == (read, [])
+    await rig.start()
+    await rig.reply_to(mention)
+    assert rig.sandbox.reads.posts_read == 6
 
 
 async def test_two_bots_in_one_thread_end_at_the_author_limit(rig):
@@ -115,7 +137,9 @@ async def test_a_proxys_404_is_not_a_deleted_ancestor(bot):
 
 
 async def test_a_mention_that_x_cannot_find_the_moment_it_arrives_is_not_taken_for_deleted(bot):
-    own = await bot.sandbox.deliver(bot.world.post("lastword", "an opinion"))
-    bot.x.fail_next(LOOKUP, problem(404, "Not Found Error", kind="resource-not-found"))
-    await bot.reply_to(await bot.say("ana", "you are wrong", reply_to=own))
-    assert bot.x.requests[LOOKUP] == 2
+    bot.sandbox.format = "legacy"
+    parent = bot.world.post("cy", "an opinion")
+    parent.deleted = True
+    bot.x.fail_next(LOOKUP, Fault(), problem(404, "Not Found Error", kind="resource-not-found"))
+    await bot.reply_to(await bot.say("ana", "@lastword is that so", reply_to=parent))
+    assert bot.x.requests[LOOKUP] == 3

@@ -1,86 +1,133 @@
-"""Polls the mentions timeline, because a webhook can stop receiving events without any error."""
+"""Polls the mentions timeline, because events can stop arriving without any error."""
 
 import asyncio
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from lastword.account.identity import Identity
 from lastword.core.admission import Skip
 from lastword.core.costs import Budget
-from lastword.core.failures import Refused
+from lastword.core.failures import Failure, RateLimited, Refused
 from lastword.core.health import Link
-from lastword.core.posts import PostEvent, User
+from lastword.core.posts import Post, PostEvent, User
 from lastword.core.states import Reason
 from lastword.intake.record import Intake
-from lastword.store import account, alerts, arrivals, health, poll_cursor
+from lastword.replies.timing import Timing
+from lastword.store import account, arrivals, health, poll_cursor, posts
 from lastword.store.arrivals import Arrival, Source
 from lastword.store.database import Database, try_lock
 from lastword.store.meter import StoredMeter
 from lastword.x.reader import Reader
+from lastword.x.wire import time_of_id
 
 log = structlog.get_logger()
 
-_WEBHOOK_LAG = 5
+_EVENT_LAG_SECONDS = 5
+_OLDEST_SINCE_ID = timedelta(days=6)
+"""X refuses a `since_id` that is about a week old."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class MentionPoll:
     db: Database
     identity: Identity
     reader: Reader
     intake: Intake
     interval: float
+    max_age: timedelta
+    timing: Timing
+    events_are_set_up: bool
+    """Whether the settings name a public address or the stream."""
+    _refused_cursor: str | None = None
+
+    @property
+    def shortest_interval(self) -> float:
+        """The interval after a reply, since X may send no event for the answer to it."""
+        return min(self.interval, self.timing.follow_up_poll)
 
     async def poll(self, *, overdue: bool = False) -> None:
-        """Unless it is `overdue`, a poll that another process has just made is enough."""
+        """Unless it is `overdue`, it does nothing until the interval since any process's last poll has passed."""
+        spacing = timedelta(seconds=0 if overdue else 0.9)
         # The transaction only holds the lock, so that it goes with this process if it dies.
         async with self.db.transaction() as tx:
             if not await try_lock(tx, "catch-up", idle_seconds=600):
                 return
-            last = await health.worked_at(self.db, Link.POLL)
-            if last and not overdue and (datetime.now(UTC) - last).total_seconds() < self.interval * 0.9:
+            if not await poll_cursor.claim_turn(self.db, spacing * self.interval, spacing * self.shortest_interval):
                 return
+            try:
+                found = await self._fetch()
+            except Failure as failure:
+                # The meter passes over some failures, such as a 404, that are harmless for any other read.
+                if not isinstance(failure, RateLimited):
+                    await health.mark_failed(self.db, Link.POLL, str(failure))
+                raise
             await health.mark_worked(self.db, Link.POLL)
-            found = await self._fetch()
-        if found:
-            await asyncio.sleep(min(_WEBHOOK_LAG, self.interval))
-            await self._alert_if_missed(found)
+        if found and (self.events_are_set_up or await health.worked_at(self.db, Link.EVENTS)):
+            await asyncio.sleep(min(_EVENT_LAG_SECONDS, self.shortest_interval))
+            await self._report_if_missed(found)
 
     async def _fetch(self) -> list[str]:
-        """Returns the new mentions that the webhook should have brought."""
+        """Returns the new mentions that an event should have brought."""
         bot = await self.identity.bot()
-        meter = StoredMeter(self.db, Budget.OVERHEAD, reads_link=Link.POLL)
+        first_start = (await account.first_started_at(self.db)).replace(microsecond=0)  # X's times are whole seconds
         cursor = await poll_cursor.get(self.db)
-        first_start = await account.first_started_at(self.db)
+        since = self._start(cursor, first_start)
+        meter = StoredMeter(self.db, Budget.OVERHEAD, reads_link=Link.POLL)
         seen: list[PostEvent] = []
         try:
-            async for page in self.reader.mentions(meter, bot.id, cursor or first_start):
-                seen += page
+            async for page in self.reader.mentions(meter, bot.id, since):
+                seen += [each for each in page if int(each.post.id) > int(cursor or 0)]
         except Refused as refusal:
-            # X rejects a cursor that is too old. Start from the first start again: repeats are dropped.
-            if cursor and "since_id" in str(refusal):
-                await poll_cursor.save(self.db, None)
-            raise
+            if since != cursor or "since_id" not in str(refusal):
+                raise
+            self._refused_cursor = cursor
+            return await self._fetch()
         finally:
             # Pages that were paid for are kept even if a later one fails.
             new = await self._record(bot, seen, first_start)
-        if seen:
-            await poll_cursor.save(self.db, max((each.post.id for each in seen), key=int))
-        return [arrival.post.first_id for arrival in new if arrival.verdict != Skip(Reason.NOT_ADDRESSED)]
+        await poll_cursor.advance(self.db, max((each.post.id for each in seen), key=int, default=None))
+        return [
+            arrival.post.first_id
+            for arrival in new
+            if arrival.verdict != Skip(Reason.NOT_ADDRESSED) and not _is_follow_up(arrival.post, bot)
+        ]
+
+    def _start(self, cursor: str | None, first_start: datetime) -> str | datetime:
+        """The cursor if X will take it, or else a time. Neither reaches back to mentions too old to be answered."""
+        now = datetime.now(UTC)
+        earliest = max(first_start, now - self.max_age)
+        if cursor is None:
+            return earliest
+        if cursor != self._refused_cursor and time_of_id(cursor) > now - min(self.max_age, _OLDEST_SINCE_ID):
+            return cursor
+        return max(earliest, time_of_id(cursor))
 
     async def _record(self, bot: User, seen: list[PostEvent], first_start: datetime) -> list[Arrival]:
-        since = first_start.replace(microsecond=0)  # X's times are whole seconds
-        fresh = [each for each in seen if each.post.created_at and each.post.created_at >= since]
+        recent = [each for each in seen if each.post.created_at and each.post.created_at >= first_start]
+        if not recent:
+            return []
+        held = await poll_cursor.already_held(self.db, [each.post.id for each in recent])
+        # X's newer vocabulary sends parents unasked, and a stored one may have had its text erased.
+        stored = await posts.get(self.db, [post.id for each in recent for post in each.related])
+        fresh = [
+            replace(each, related=tuple(post for post in each.related if post.id not in stored))
+            for each in recent
+            if each.post.id not in held
+        ]
         return await self.intake.record(bot, fresh, Source.POLL) if fresh else []
 
-    async def _alert_if_missed(self, found: list[str]) -> None:
+    async def _report_if_missed(self, found: list[str]) -> None:
         if missed := await arrivals.count_found_only_by_poll(self.db, found):
-            log.warning("the poll found mentions that the webhook missed", count=missed)
-            message = (
-                f"Lastword's poll found {missed} mention(s) that the webhook missed. They are being answered. "
-                "Unless you run without a webhook, run `lastword doctor`."
+            log.warning("the poll found mentions that no event brought", count=missed)
+            said = (
+                f"The poll found {missed} mention(s) that X sent no event for. They are being answered, but late. "
+                "Run `lastword doctor` to check the webhook or the stream, and the subscriptions."
             )
-            # One message for each silence of the webhook.
-            await alerts.add(self.db, f"missed {await health.worked_at(self.db, Link.EVENTS)}", message)
+            await health.mark_failed(self.db, Link.EVENTS, said, lasted=60)
+
+
+def _is_follow_up(post: Post, bot: User) -> bool:
+    """Whether it answers one of the bot's replies. X may send no event for such a post."""
+    return post.parent_author_id == bot.id and post.parent_id != post.conversation_id

@@ -15,6 +15,8 @@ class Timing:
     """How often the queue is checked for mentions whose wait has ended."""
     outage: float = 60
     """How long a fault lasts before it gets an alert."""
+    follow_up_poll: float = 15
+    """How often mentions are polled just after a reply. It uses a fifth of X's limit of 300 in 15 minutes."""
     heartbeat: float = 2
     presumed_dead: float = 10
     """After this long without a heartbeat, a worker's jobs go to other workers."""

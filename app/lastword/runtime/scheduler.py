@@ -53,7 +53,7 @@ async def _keep_polling(poll: MentionPoll) -> None:
     overdue = True
     while True:
         overdue = not await _attempt("poll", partial(poll.poll, overdue=overdue))
-        await asyncio.sleep(min(poll.interval, _RETRY_SECONDS) if overdue else poll.interval)
+        await asyncio.sleep(min(poll.interval, _RETRY_SECONDS) if overdue else poll.shortest_interval)
 
 
 @asynccontextmanager

@@ -1,14 +1,49 @@
-"""How far the mentions poll has read."""
+"""How far the mentions poll has read, and when any process last tried it."""
 
-from sqlalchemy import select, update
+from collections.abc import Collection
+from datetime import timedelta
 
+from sqlalchemy import case, func, or_, select, update
+
+from lastword.core.health import Link
+from lastword.core.states import Reason
 from lastword.store.database import Executor
-from lastword.store.tables import poll_cursor
+from lastword.store.tables import engagements, health, poll_cursor, posts
+
+LISTING_LAG = timedelta(minutes=1)
+"""How long after a newer mention X may still add an older one to the timeline."""
+FOLLOW_UP_TIME = timedelta(minutes=10)
+"""For this long after a reply, the poll runs more often."""
+
+_c = poll_cursor.c
+
+
+async def claim_turn(db: Executor, usual: timedelta, after_a_reply: timedelta) -> bool:
+    """Notes that a poll starts now, unless the last one started less than the interval ago."""
+    posted_at = select(health.c.worked_at).where(health.c.link == Link.POSTING).scalar_subquery()
+    interval = case((posted_at > func.now() - FOLLOW_UP_TIME, after_a_reply), else_=usual)
+    due = update(poll_cursor).where(_c.tried_at.is_(None) | (_c.tried_at <= func.now() - interval))
+    return bool((await db.execute(due.values(tried_at=func.now()))).rowcount)
 
 
 async def get(db: Executor) -> str | None:
-    return (await db.execute(select(poll_cursor.c.newest_id))).scalar()
+    return (await db.execute(select(_c.newest_id))).scalar()
 
 
-async def save(db: Executor, newest_id: str | None) -> None:
-    await db.execute(update(poll_cursor).values(newest_id=newest_id))
+async def advance(db: Executor, newest_seen: str | None) -> None:
+    """Follows a whole poll. The cursor passes a mention only when a poll that began LISTING_LAG later has worked."""
+    settled = update(poll_cursor).where(_c.next_seen_at <= _c.tried_at - LISTING_LAG)
+    await db.execute(settled.values(newest_id=_c.next_id, next_id=None, next_seen_at=None))
+    if newest_seen:
+        free = update(poll_cursor).where(_c.next_id.is_(None), _c.newest_id.is_distinct_from(newest_seen))
+        await db.execute(free.values(next_id=newest_seen, next_seen_at=func.now()))
+
+
+async def already_held(db: Executor, post_ids: Collection[str]) -> set[str]:
+    """The mentions that the poll can tell us nothing new about, and those whose text it must not bring back."""
+    e = engagements.c
+    admitted = (e.target_id == posts.c.id) & e.reason.is_distinct_from(Reason.NOT_ADDRESSED)
+    held = select(posts.c.id).join(engagements, e.post_id == func.coalesce(posts.c.edit_of, posts.c.id))
+    return set(
+        (await db.execute(held.where(posts.c.id.in_(post_ids), or_(admitted, posts.c.text.is_(None))))).scalars()
+    )

@@ -76,5 +76,10 @@ def tagged(entities: Iterable[Entities]) -> tuple[tuple[User, ...], tuple[str, .
     return tuple(known.values()), tuple(sorted(unknown))
 
 
+def time_of_id(post_id: str) -> datetime:
+    """The upper bits of a post's id count the milliseconds from a moment in November 2010."""
+    return datetime.fromtimestamp(((int(post_id) >> 22) + 1_288_834_974_657) / 1000, UTC)
+
+
 def first_version(post_id: str, history: list[str]) -> str | None:
     return history[0] if history and history[0] != post_id else None
