@@ -113,7 +113,7 @@ async def test_reading_stops_at_the_budget_and_what_was_read_is_kept(rig, budget
     await rig.start(DAILY_BUDGET_USD=budget)
     mention = await rig.say("ana", "@lastword well?", reply_to=history(rig.world, *["cy", "bo"] * 30)[-1])
     await rig.until(mention, "queued", "over_budget")
-    assert (rig.sandbox.reads.posts_read, rig.model.calls) == (read, [])
+    assert (rig.sandbox.reads.posts_read, len(rig.model.calls)) == (read, 0)
     await rig.start()
     await rig.reply_to(mention)
     assert rig.sandbox.reads.posts_read == 6

@@ -39,6 +39,11 @@ SAVE = _insert.on_conflict_do_update(
     where=tuple_(*(authors.c[name] for name in _merged)).is_distinct_from(tuple_(*_merged.values())),
 )
 
+_has_handle = select(authors.c.id).where(authors.c.id == _given.selected_columns.id, authors.c.handle.is_not(None))
+_unnamed = insert(authors).from_select(_COLUMNS, _given.where(~_has_handle.exists()))
+SAVE_MISSING_HANDLES = _unnamed.on_conflict_do_update(index_elements=["id"], set_={"handle": _unnamed.excluded.handle})
+"""Takes the same `people` as `SAVE`, but locks nobody whose handle is already stored."""
+
 _theirs = engagements.alias("theirs")
 _their_count = select(func.count()).where(_theirs.c.author_id == authors.c.id)
 _a_day_ago = func.now() - text("interval '24 hours'")

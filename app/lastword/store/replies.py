@@ -12,7 +12,7 @@ from lastword.core.health import Link
 from lastword.core.links import may_link
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import health, ledger
+from lastword.store import authors, health, ledger
 from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
@@ -59,7 +59,11 @@ _record = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
 )
 _RECORD = precompiled(_record)
 _RECORD_EVENTS = precompiled(
-    _record.add_cte(ledger.RECORD.cte("events"), health.marking_worked(Link.EVENTS).cte("heard"))
+    _record.add_cte(
+        ledger.RECORD.cte("events"),
+        authors.SAVE_MISSING_HANDLES.cte("named"),
+        health.marking_worked(Link.EVENTS).cte("heard"),
+    )
 )
 
 
@@ -73,9 +77,15 @@ async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone
 
 
 async def record_events(db: Executor, own_posts: Sequence[Post], actor: str, charges: Sequence[ledger.Charge]) -> None:
-    """Like `record`, and in the same statement charges for the events and notes that events are arriving."""
+    """Like `record`, and in the same statement charges for the events and notes that events are arriving.
+
+    It also keeps the handles that the posts tag, since the event for an answer from one of them may have none.
+    """
+    people = authors.rows_to_save(user for post in own_posts for user in post.tagged)
     await _execute(
-        db, _RECORD_EVENTS, _parameters(own_posts, actor) | {"lines": ledger.lines(Budget.OVERHEAD, charges)}
+        db,
+        _RECORD_EVENTS,
+        _parameters(own_posts, actor) | {"lines": ledger.lines(Budget.OVERHEAD, charges), "people": people},
     )
 
 
