@@ -90,6 +90,6 @@ class CompanionMeter:
             await suspensions.put(self.db, Side.COMPANIONS, link, failure)
 
     async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
-        costs = await ledger.without_repeats(self.db, costs)
+        # Repeats are counted, because finding them would mean storing which posts the owner has bookmarked.
         self.spent += sum(cost.usd for cost in costs)
         await ledger.record(self.db, Budget.COMPANIONS, map(ledger.Charge, costs))
