@@ -1,13 +1,17 @@
 import os
+import time
+from dataclasses import replace
+from email.utils import formatdate
 
 import pytest
 
 from lastword.core.errors import UserError
-from lastword.sandbox.faults import NO_CREDITS, Fault
+from lastword.sandbox.faults import LOCKED, NO_CREDITS, NOT_ENROLLED, OUTAGE, UNAUTHORIZED, Fault, problem
 from lastword.sandbox.model.server import Raw
-from lastword.sandbox.server import POST
+from lastword.sandbox.server import LOOKUP, MENTIONS, POST, STREAM, TIMELINE
 from lastword.setup.doctor import examine
 from lastword.setup.webhook import registrar_for
+from tests.support.rig import eventually
 
 
 @pytest.fixture
@@ -66,6 +70,72 @@ async def test_each_fault_at_x_or_the_model_fails_its_own_check(live):
     assert "Read and write" in failures["may write"]
     live.x.fail_all("GET /2/users/me", NO_CREDITS)
     assert "out of credits" in (await live.doctor())["credits"]
+
+
+async def test_a_fault_of_the_account_is_named_and_only_an_outage_blames_the_network(live):
+    an_hour_ago = replace(UNAUTHORIZED, headers={"Date": formatdate(time.time() - 3600, usegmt=True)})
+    for fault, name, advice in [
+        (NOT_ENROLLED, "enrolment", "Production"),
+        (an_hour_ago, "clock", "ahead of X's"),
+        (LOCKED, "account", "Sign in to it"),
+        (problem(403, "Something new"), "X keys", "Something new"),
+        (OUTAGE, "X keys", "Check the network"),
+    ]:
+        live.x.fail_all("GET /2/users/me", fault)
+        detail = (await live.doctor())[name]
+        assert (advice in detail, "network" in detail) == (True, fault is OUTAGE)
+
+
+async def test_each_of_the_services_queries_is_sent(live):
+    for endpoint in (MENTIONS, TIMELINE, LOOKUP):
+        live.x.fail_all(endpoint, problem(403, f"No access to {endpoint}"))
+    failures = await live.doctor()
+    assert set(failures) == {"mentions", "own timeline", "post lookup"}
+    assert MENTIONS in failures["mentions"]
+
+
+async def test_the_database_must_be_this_accounts_even_if_it_was_renamed(live):
+    live.sql("UPDATE account SET handle = 'oldname'")
+    assert await live.doctor() == {}
+    live.sql("UPDATE account SET user_id = '7'")
+    assert "belongs to @oldname" in (await live.doctor())["database owner"]
+    live.x.fail_all("GET /2/users/me", NO_CREDITS)
+    assert "its own DATABASE_URL" in (await live.doctor())["database owner"]
+
+
+async def test_with_the_stream_on_nothing_asks_for_a_webhook(live):
+    await live.registrar.remove(f"{live.url}/webhooks/x")
+    assert "Not registered" in (await live.api.get("/overview")).text
+    assert list(await live.doctor(X_STREAM="on")) == ["subscriptions"]
+    assert "No process holds it" in (await live.doctor("warn", X_STREAM="on"))["stream"]
+
+    live.sandbox.stream.keep_alive = 0.1
+    await live.start(X_STREAM="on", X_BEARER_TOKEN=live.sandbox.keys.bearer_token)
+    await eventually(lambda: live.sandbox.stream.connections)
+    live.sql("UPDATE webhook_status SET checked_at = now() - interval '11 s'")
+    assert "Webhook: Not needed. The account" in (await live.api.get("/overview")).text
+    assert await live.doctor(X_STREAM="on") == {}
+
+    live.x.fail_all(STREAM, OUTAGE)
+    live.sandbox.stream.disconnect()
+    await eventually(lambda: live.sql("SELECT 1 FROM health WHERE said LIKE '%%HTTP 503%%'"))
+    assert "HTTP 503" in (await live.doctor(X_STREAM="on"))["stream"]
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        "UPDATE webhook_status SET checked_at = now() - interval '11 s'",
+        "UPDATE health SET worked_at = now() WHERE link = 'reads'",
+    ],
+    ids=["time passes", "a read works"],
+)
+async def test_the_overview_forgets_an_error_that_is_out_of_date(live, sign):
+    live.x.fail_all("GET /2/webhooks", NO_CREDITS)
+    assert "out of credits" in (await live.api.get("/overview")).text
+    live.x.mend()
+    live.sql(sign)
+    assert "Valid and subscribed" in (await live.api.get("/overview")).text
 
 
 async def test_with_valid_keys_and_no_events_the_console_and_doctor_say_so(live, cluster, tmp_path):

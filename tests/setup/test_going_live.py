@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from lastword.config.load import read_env_file
+from lastword.sandbox.faults import UNAUTHORIZED, problem
 from tests.support.processes import LASTWORD, Serve, environment, run
 
 
@@ -65,6 +66,42 @@ async def test_from_an_empty_folder_to_the_first_reply(fleet, sandbox, tmp_path)
     for command in (("auth", "status"), ("doctor",)):
         ran = await lastword(*command)
         assert (ran.code, "lastword auth login" in ran.out) == (1, True)
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("\n", "on"), ("maybe\nNo\n", "off")])
+async def test_init_offers_the_stream_when_there_is_no_public_address(sandbox, tmp_path, typed, stored):
+    settings = sandbox.x_settings() | sandbox.app_settings() | sandbox.model_settings()
+    ran = await run("init", folder=tmp_path, settings=settings, typed=f"\n{typed}\n")
+    assert read_env_file(tmp_path / ".env")[0]["X_STREAM"] == stored
+    assert ("webhook register URL" in ran.out) == (stored == "off")
+
+
+async def test_each_subscription_is_tried_with_each_credential_and_needs_no_url(fleet, sandbox):
+    webhooks = sandbox.webhooks
+    theirs = {"subscription_id": "1", "event_type": "post.mention.create", "filter": {"user_id": "7"}}
+    webhooks.subscriptions["1"] = theirs
+    settings = sandbox.app_settings() | {
+        "X_STREAM": "on",
+        "X_REFRESH_TOKEN": sandbox.oauth2.seed("tweet.read offline.access"),
+    }
+    webhooks.refusals = {
+        ("post.mention.create", "oauth2"): UNAUTHORIZED,
+        ("post.reply.create", "oauth2"): problem(403, "Not this way"),
+        ("post.reply.create", "oauth1"): UNAUTHORIZED,
+    }
+    ran = await fleet.run("webhook", "register", **settings)
+    listed = " ".join(ran.out.split())
+    assert "post.mention.create: subscribed with OAuth 1.0a" in listed
+    assert re.search(r"post.reply.create: refused with OAuth 2.0 .*Not this way.* refused with OAuth 1.0a", listed)
+    assert "mute.unmute: subscribed with OAuth 2.0" in listed
+    assert (ran.code, "post.reply.create" in ran.err, "auth login" in ran.err) == (1, True, False)
+
+    webhooks.refusals.clear()
+    for command in ("register", "status"):
+        ran = await fleet.run("webhook", command, **settings)
+        assert (ran.code, "subscribed to X's stream" in ran.out) == (0, True)
+    assert "Removed 8" in (await fleet.run("webhook", "remove", **settings)).out
+    assert (webhooks.webhook, webhooks.subscriptions) == (None, {"1": theirs})
 
 
 @pytest.mark.parametrize("ending", ["\r\n", ""])

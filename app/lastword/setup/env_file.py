@@ -13,7 +13,7 @@ from lastword.config.load import MAX_ENV_BYTES
 
 
 def _line(name: str, value: str) -> str:
-    """Quote the value only if it needs it, since Docker's --env-file and `fly secrets import` keep quotes."""
+    """Quote the value only if it needs it, since Docker's --env-file keeps quotes."""
     if not re.fullmatch(r"[^\s#'\"\\]+", value):
         value = "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
     return f"{name}={value}\n"
