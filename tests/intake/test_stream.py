@@ -110,6 +110,14 @@ async def test_a_silent_or_refused_stream_is_named_and_reopened_and_halts_nothin
     await streaming.reply_to(await streaming.say("ana", "@lastword hello"))
 
 
+async def test_turning_the_stream_off_ends_its_fault(streaming, stream):
+    streaming.x.fail_all(STREAM, OUTAGE)
+    stream.disconnect()
+    await until_link(streaming, failing=True, said="HTTP 503")
+    await streaming.start()
+    await until_link(streaming, failing=False, said="HTTP 503")
+
+
 async def test_a_lost_subscription_is_reported_until_it_can_be_made_again(streaming):
     webhooks = streaming.sandbox.webhooks
     webhooks.refusals["post.mention.create", "oauth1"] = UNAUTHORIZED

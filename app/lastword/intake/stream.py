@@ -87,6 +87,12 @@ def _log_and_describe(error: Exception) -> str:
     return str(error) if isinstance(error, Failure) else f"Lastword met {type(error).__name__}; see its log."
 
 
+async def clear_fault_of_disused_stream(db: Database) -> None:
+    """Once X_STREAM is turned off, no reconnection will ever end the stream's last fault."""
+    if await stream_lease.forget_holder(db):
+        await health.mark_recovered(db, Link.EVENTS)
+
+
 class EventStream:
     def __init__(
         self, db: Database, identity: Identity, app: Transport, subscriber: Subscriber, batcher: Batcher, timing: Timing

@@ -13,6 +13,7 @@ from lastword.core.failures import Failure
 from lastword.core.health import Link
 from lastword.erasure import places as erasure
 from lastword.intake.poll import MentionPoll
+from lastword.intake.stream import clear_fault_of_disused_stream
 from lastword.operator.alerts import AlertSender
 from lastword.replies.timing import Timing
 from lastword.runtime.wiring import Bot
@@ -80,6 +81,8 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
             ]
             if bot.stream:
                 loops.append(partial(bot.stream.run))
+            else:
+                await clear_fault_of_disused_stream(db)
             if settings.catch_up_seconds:
                 loops.append(partial(_keep_polling, bot.poll))
             else:

@@ -20,5 +20,11 @@ async def release(db: Executor, holder: str) -> None:
     await db.execute(update(stream_lease).where(_l.holder == holder).values(until=func.now()))
 
 
+async def forget_holder(db: Executor) -> bool:
+    """Returns whether the stream was held before, and is not now."""
+    ended = update(stream_lease).where(_l.holder.is_not(None), _l.until <= func.now())
+    return bool((await db.execute(ended.values(holder=None))).rowcount)
+
+
 async def is_held(db: Executor) -> bool:
     return bool((await db.execute(select(_l.until > func.now()))).scalar())
