@@ -120,6 +120,8 @@ class Settings(BaseModel):
     llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] | None = None
     llm_input_usd_per_mtok: Dollars = Decimal(1)
     llm_output_usd_per_mtok: Dollars = Decimal(5)
+    check_drafts: bool = True
+    check_model: str | None = None
     prompts_dir: Annotated[DirectoryPath, _home] | None = None
 
     database_url: PostgresUrl | None = _secret()

@@ -45,6 +45,15 @@ class Stance(StrEnum):
     PROBE = "probe"
 
 
+class Rank(StrEnum):
+    """How much a waiting mention deserves an answer, best first."""
+
+    URGENT = "urgent"
+    HIGH = "high"
+    NORMAL = "normal"
+    LOW = "low"
+
+
 class Reason(StrEnum):
     """A stable code, with the sentence that the operator reads."""
 

@@ -1,10 +1,12 @@
 """The one client for any OpenAI-compatible chat endpoint."""
 
 import asyncio
+import copy
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import openai
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -86,6 +88,13 @@ class Model:
             timeout=openai.Timeout(None, connect=min(5, config.timeout / 2)),
         )
 
+    def for_checks(self, name: str | None) -> Self:
+        """The model that CHECK_MODEL names, if any. It shares this one's connections, so it needs no closing."""
+        other = copy.copy(self)
+        if name:
+            other.config = replace(self.config, model=name, model_setting="CHECK_MODEL")
+        return other
+
     async def aclose(self) -> None:
         await self._client.close()
 
@@ -141,7 +150,7 @@ class Model:
             completion = _Completion.model_validate(json.loads(raw))
         except openai.APIStatusError as error:
             retry_after = error.response.headers.get("retry-after", "")
-            raise classify(error.status_code, error.body, retry_after, config.api_key) from None
+            raise classify(error.status_code, error.body, retry_after, config.api_key, config.model_setting) from None
         except (openai.APIConnectionError, TimeoutError) as error:
             if isinstance(error, TimeoutError):  # the provider may finish the answer, and bill it
                 prompt, _ = self._costs(messages, _Completion())
@@ -154,7 +163,7 @@ class Model:
         # OpenRouter can send an error with status 200.
         if failure := completion.error or next((choice.error for choice in completion.choices or []), None):
             code = failure.get("code") if isinstance(failure, dict) else None
-            raise classify(code if isinstance(code, int) else 502, failure, "", config.api_key)
+            raise classify(code if isinstance(code, int) else 502, failure, "", config.api_key, config.model_setting)
         return completion
 
     def _costs(self, messages: Sequence[Message], completion: _Completion) -> list[Cost]:

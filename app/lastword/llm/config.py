@@ -24,3 +24,5 @@ class ModelConfig:
     extra_body: dict[str, Any]
     input_usd_per_mtok: Decimal
     output_usd_per_mtok: Decimal
+    model_setting: str = "LLM_MODEL"
+    """The setting that chose `model`, for error messages."""

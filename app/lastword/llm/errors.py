@@ -16,7 +16,9 @@ _NO_ACCESS = re.compile(
 _MAX_WAIT_SECONDS = 50
 
 
-def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> Failure:
+def classify(
+    status: int, body: Any, retry_after: str, api_key: str | None, model_setting: str = "LLM_MODEL"
+) -> Failure:
     """`body` may be an object, a list of them or a string, as providers differ."""
     error = body[0] if isinstance(body, list) and body else body
     error = error.get("error", error) if isinstance(error, dict) else error
@@ -29,7 +31,7 @@ def classify(status: int, body: Any, retry_after: str, api_key: str | None) -> F
     if status >= 500 or status in (408, 409):
         return Outage(f"The model answered HTTP {status}.")
     if status in (401, 402, 404) or _NO_ACCESS.search(f"{code} {message}"):
-        fix = "Check the provider's key and balance, LLM_MODEL and LLM_BASE_URL."
+        fix = f"Check the provider's key and balance, {model_setting} and LLM_BASE_URL."
         return Halted(MODEL, HaltCause.MODEL_ACCESS, f"The model refuses us (HTTP {status}: {message}). {fix}")
     if status == 429:
         wait = min(max(int(retry_after), 1), _MAX_WAIT_SECONDS) if retry_after.isdecimal() else 5

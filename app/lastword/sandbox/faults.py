@@ -104,7 +104,9 @@ class Traffic:
         finally:
             self._answering.set()
 
-    def route(self, endpoint: str, handler: Handler) -> Route:
+    def route(self, endpoint: str, handler: Handler, name_of: Callable[[bytes], str] | None = None) -> Route:
+        """`name_of` tells apart, by their bodies, requests to one endpoint that are counted and failed separately."""
+
         async def handle(request: Request) -> Response:
             try:
                 return await handler(request)
@@ -113,13 +115,14 @@ class Traffic:
 
         async def serve(request: Request) -> Response:
             try:
-                await request.body()
+                body = await request.body()
             except ClientDisconnect:
                 return Response(status_code=400)
-            self.requests[endpoint] += 1
-            planned = self._planned[endpoint]
-            lasting = self._lasting.get(endpoint) or self._lasting.get("*")
-            fault = (planned.pop(0) if planned else lasting or self.choose_fault(endpoint)) or Fault()
+            name = name_of(body) if name_of else endpoint
+            self.requests[name] += 1
+            planned = self._planned[name]
+            lasting = self._lasting.get(name) or self._lasting.get("*")
+            fault = (planned.pop(0) if planned else lasting or self.choose_fault(name)) or Fault()
             response = await handle(request) if fault.after else None
             await self._answering.wait()
             if wait := self.latency + fault.delay:

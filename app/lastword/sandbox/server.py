@@ -11,7 +11,8 @@ from starlette.applications import Starlette
 
 from lastword.runtime.http_server import bind, listening, url_of
 from lastword.sandbox.faults import Traffic
-from lastword.sandbox.model.server import API_KEY, ScriptedModel
+from lastword.sandbox.model import server as model_server
+from lastword.sandbox.model.server import API_KEY, ScriptedModel, kind_of
 from lastword.sandbox.playground import Playground
 from lastword.sandbox.x import shapes
 from lastword.sandbox.x.feeds import Feeds
@@ -29,7 +30,7 @@ LOOKUP = "GET /2/tweets/{id}"
 MENTIONS = "GET /2/users/{id}/mentions"
 TIMELINE = "GET /2/users/{id}/tweets"
 STREAM = "GET /2/activity/stream"
-CHAT = "POST /v1/chat/completions"
+CHAT, CHECK, RANKING = model_server.CHAT, model_server.CHECK, model_server.RANKING
 
 
 class Sandbox:
@@ -61,7 +62,9 @@ class Sandbox:
             | {POST: self.posting.create, STREAM: self.stream.connect}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
-        return Starlette(routes=[*routes, self.llm.route(CHAT, self.model.complete), *self.playground.routes()])
+        return Starlette(
+            routes=[*routes, self.llm.route(CHAT, self.model.complete, kind_of), *self.playground.routes()]
+        )
 
     def x_settings(self) -> dict[str, str]:
         return {

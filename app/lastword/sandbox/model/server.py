@@ -11,10 +11,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.sandbox.faults import Fault, Refusal
-from lastword.sandbox.model import companions
+from lastword.sandbox.model import companions, judgement
 from lastword.sandbox.x.shapes import Json
 
 API_KEY = "sandbox-model-key"
+
+# All three are served at CHAT. They are named apart so that each has its own counts and faults.
+CHAT = "POST /v1/chat/completions"
+CHECK = f"{CHAT} check"
+RANKING = f"{CHAT} ranking"
 
 # A filler reply takes one phrase from each list. The lists' lengths share no factor, so replies that are
 # written close together have at most one phrase in common and do not count as repeats.
@@ -52,8 +57,19 @@ class Call:
         return json.JSONDecoder().raw_decode(self.prompt)[0] if self.prompt.startswith("{") else {}
 
     @property
+    def kind(self) -> str:
+        """This is read from the data, because only one of the JSON modes sends a schema's name."""
+        if "tools" in self.body or "agenda" in self.data:
+            return CHAT
+        return CHECK if "draft" in self.data else RANKING if "posts" in self.data else CHAT
+
+    @property
     def mention(self) -> str:
         return str(self.data["thread"][-1]["text"]) if "thread" in self.data else ""
+
+
+def kind_of(body: bytes) -> str:
+    return Call(json.loads(body)).kind
 
 
 def verdict(action: str, text: str = "", reason: str = "scripted") -> Json:
@@ -68,13 +84,24 @@ def verdict(action: str, text: str = "", reason: str = "scripted") -> Json:
 class ScriptedModel:
     def __init__(self) -> None:
         self.calls: deque[Call] = deque(maxlen=1000)
+        """Every call but the checker's and the ranking's, which are in `checks` and `rankings`."""
+        self.checks: deque[Call] = deque(maxlen=1000)
+        self.rankings: deque[Call] = deque(maxlen=1000)
         self.improvise: Callable[[Call], Answer] = self.filler
         """Answers each call for which `says` has planned no answer."""
+        self.judge: Callable[[Call], Answer] = lambda call: judgement.PASS
+        """Answers each check for which `checker_says` has planned no answer."""
+        self.rank: Callable[[Call], Answer] = lambda call: judgement.ranking(call.data["posts"])
         self._planned: deque[Answer] = deque()
+        self._planned_checks: deque[Answer] = deque()
         self._fillers = 0
 
     def says(self, *answers: Answer) -> None:
         self._planned += answers
+
+    def checker_says(self, *answers: Answer) -> None:
+        """Plan the checker's next answers, such as `judgement.PASS` or `judgement.hold("why")`."""
+        self._planned_checks += answers
 
     def filler(self, call: Call) -> Answer:
         """Return a harmless reply that is never the same twice. A companion gets an answer in its own format."""
@@ -88,12 +115,21 @@ class ScriptedModel:
         line = " ".join(words[self._fillers % len(words)] for words in choices)
         return f"{line}. Take {cycle}." if cycle else f"{line}."
 
+    def _answer(self, call: Call) -> Answer:
+        if call.kind == CHECK:
+            self.checks.append(call)
+            return self._planned_checks.popleft() if self._planned_checks else self.judge(call)
+        if call.kind == RANKING:
+            self.rankings.append(call)
+            return self.rank(call)
+        self.calls.append(call)
+        return self._planned.popleft() if self._planned else self.improvise(call)
+
     async def complete(self, request: Request) -> Response:
         if request.headers.get("authorization") != f"Bearer {API_KEY}":
             raise Refusal(Fault(401, {"error": {"message": "Incorrect API key provided."}}))
         call = Call(await request.json())
-        self.calls.append(call)
-        answer = self._planned.popleft() if self._planned else self.improvise(call)
+        answer = self._answer(call)
         if isinstance(answer, Fault):
             raise Refusal(answer)
         if not isinstance(answer, Raw):
