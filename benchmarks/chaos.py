@@ -13,24 +13,32 @@ import time
 from collections import Counter, defaultdict
 from contextlib import aclosing, suppress
 from datetime import datetime
+from functools import partial
+from itertools import cycle
+from math import ceil
 from pathlib import Path
 
 import httpx
 
-from lastword.sandbox.faults import OUTAGE, Fault, rate_limit
+from lastword.sandbox.faults import LOCKED, OUTAGE, Fault, rate_limit
 from lastword.sandbox.model.server import Raw, verdict
-from lastword.sandbox.server import POST, TIMELINE, open_sandbox
+from lastword.sandbox.server import CHAT, POST, TIMELINE, open_sandbox
 from tests.support.postgres import cluster_in
-from tests.support.processes import Fleet
+from tests.support.processes import Fleet, Serve
+from tests.support.proxy import proxy_to
 from tests.support.rig import eventually
 
 SETTINGS = {"DAILY_BUDGET_USD": "1000", "AUTHOR_DAILY_LIMIT": "1000", "CATCH_UP_SECONDS": "3"}
+MODEL_REFUSAL = Fault(400, {"error": {"message": "This deployment takes no more requests."}})
 
 
 class Storm:
-    def __init__(self, fleet, cluster, seed):
+    def __init__(self, fleet, cluster, proxy, seed):
         self.fleet, self.cluster, self.sandbox, self.world = fleet, cluster, fleet.sandbox, fleet.world
-        self.people, self.network, self.faults, self.saboteur = (random.Random(f"{seed} {n}") for n in range(4))
+        self.proxy = proxy
+        self.people, self.network, self.faults, self.saboteur, self.outages = (
+            random.Random(f"{seed} {n}") for n in range(5)
+        )
         self.counts = Counter()
         self.stopped_at = {}
         self.deliveries = []
@@ -58,6 +66,10 @@ class Storm:
         self.sandbox.format = self.network.choice(["activity", "legacy"])
         copies = self.network.choice([1, 1, 1, 2, 3, 1 if surely else 0])
         self.counts["never delivered" if not copies else "duplicated" if copies > 1 else "delivered"] += 1
+        if tweet.author is not self.world.bot and self.network.random() < 0.2:
+            self.counts["listed late"] += 1
+            tweet.listed = False
+            asyncio.get_running_loop().call_later(self.network.random() * 8, setattr, tweet, "listed", True)
         for event in self.sandbox.events_for(tweet) * copies:
             delay = self.network.choice([0, 0, self.network.random() * 2])
             self.deliveries.append(asyncio.create_task(self._send(event, delay, tweet, tries=200 if surely else 3)))
@@ -96,19 +108,78 @@ class Storm:
                     posts.append(tweet := self.world.post(who, "@lastword and another thing", reply_to=parent))
             self.deliver(tweet, surely=tweet.body == "@lastword stop")
 
+    async def in_turn(self, faults, rng, talking):
+        """Causes each fault at least once, and goes on for as long as people talk."""
+        for number, (name, cause) in enumerate(cycle(faults.items())):
+            if talking.done() and number >= len(faults):
+                return
+            await asyncio.sleep(0.5 + rng.random() * 2)
+            self.counts[name] += 1
+            await cause()
+
     async def sabotage(self, talking):
-        while not talking.done():
-            await asyncio.sleep(1 + self.saboteur.random() * 3)
-            if sum(self.counts[name] for name in ("kill -9", "Postgres restart")) % 3 == 1:
-                self.counts["Postgres restart"] += 1
-                await asyncio.to_thread(self.cluster.server.stop, self.saboteur.choice(["fast", "immediate"]))
-                await asyncio.sleep(self.saboteur.random() * 2)
-                await asyncio.to_thread(self.cluster.server.start)
-            else:
-                self.counts["kill -9"] += 1
-                victim = self.saboteur.choice(self.fleet.members)
-                await victim.kill()
-                await victim.start()
+        of_processes = {
+            "kill -9": partial(self.restart_a_process, Serve.kill),
+            "stalled connection": self.stall_connections,
+            "SIGTERM": partial(self.restart_a_process, Serve.stop),
+            "Postgres restart": self.restart_postgres,
+        }
+        of_providers = {
+            "model refuses every call": partial(self.refuse_until_halted, self.sandbox.llm, CHAT, MODEL_REFUSAL),
+            "account locked": partial(self.refuse_until_halted, self.sandbox.x, POST, LOCKED),
+            "model outage": self.model_outage,
+        }
+        await asyncio.gather(
+            self.in_turn(of_processes, self.saboteur, talking), self.in_turn(of_providers, self.outages, talking)
+        )
+
+    async def restart_a_process(self, end):
+        process = self.saboteur.choice(self.fleet.members)
+        await end(process)
+        await process.start()
+
+    async def restart_postgres(self):
+        await asyncio.to_thread(self.cluster.server.stop, self.saboteur.choice(["fast", "immediate"]))
+        await asyncio.sleep(self.saboteur.random() * 2)
+        await asyncio.to_thread(self.cluster.server.start)
+
+    async def stall_connections(self):
+        share = self.saboteur.choice([0.2, 1])
+        for connection in self.saboteur.sample(self.proxy.connections, ceil(len(self.proxy.connections) * share)):
+            connection.stalled = True
+        # Long enough for the processes to notice by themselves, before the next fault ends their connections.
+        await asyncio.sleep(5)
+
+    async def model_outage(self):
+        self.sandbox.llm.fail_all(CHAT, OUTAGE)
+        await asyncio.sleep(2 + self.outages.random() * 4)
+        self.sandbox.llm.mend()
+
+    async def refuse_until_halted(self, traffic, endpoint, refusal):
+        async def halted():
+            # New people keep coming, since a halt needs refusals even if the talk has ended.
+            self.deliver(self.world.post(f"newcomer{len(self.world.mentions)}", "@lastword hello"))
+            await asyncio.sleep(0.5)
+            status = await self.ask("GET", "/api/status")
+            return status and status["halted"]
+
+        async def lifted():
+            await self.ask("POST", "/api/resume")
+            await asyncio.sleep(1)
+            status = await self.ask("GET", "/api/status")
+            return status and not status["halted"]
+
+        traffic.fail_all(endpoint, refusal)
+        await eventually(halted, 90)
+        traffic.mend(endpoint)
+        await eventually(lifted, 90)
+
+    async def ask(self, method, path):
+        """The answer of one of the processes, or None if it or Postgres is down just now."""
+        with suppress(httpx.HTTPError):
+            url = self.outages.choice(self.fleet.members).url + path
+            return (await self.fleet.api.request(method, url)).raise_for_status().json()
+        return None
 
     def rows(self):
         rows = self.fleet.sql("SELECT post_id, author_id, status, reason, reply_id, history FROM engagements")
@@ -138,6 +209,10 @@ class Storm:
             if any(at.timestamp() > self.stopped_at.get(author_id, float("inf")) for at in claims):
                 yield f"claimed after an opt-out: {mention.id}"
 
+        given_up = "SELECT post_id, detail FROM engagements WHERE status = 'failed' AND detail ~ %s"
+        for post_id, detail in self.fleet.sql(given_up, f"{MODEL_REFUSAL.body['error']['message']}|503"):
+            yield f"given up for a fault of the model's: {post_id}, {detail}"
+
         one_to_one = defaultdict(list)
         for reply in world.bot_posts:
             others, post = set(), reply
@@ -152,10 +227,11 @@ class Storm:
 async def run(seed, mentions, folder, *, reconcile=True, processes=3):
     """Returns what happened, and every promise that was broken."""
     with cluster_in(folder) as cluster:
-        async with open_sandbox() as sandbox, aclosing(Fleet(sandbox, cluster.create_empty(), folder)) as fleet:
-            storm = Storm(fleet, cluster, seed)
+        url = cluster.create_empty()
+        async with open_sandbox() as sandbox, proxy_to(url) as proxy, aclosing(Fleet(sandbox, url, folder)) as fleet:
+            storm = Storm(fleet, cluster, proxy, seed)
             sandbox.posting.refuses_duplicates = False
-            await asyncio.gather(*(fleet.serve(**SETTINGS) for _ in range(processes)))
+            await asyncio.gather(*(fleet.serve(**SETTINGS, DATABASE_URL=proxy.url) for _ in range(processes)))
             if reconcile:
                 sandbox.posting.listeners.append(lambda reply: storm.network.random() < 0.3 and storm.deliver(reply))
             else:

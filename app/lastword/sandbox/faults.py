@@ -90,10 +90,11 @@ class Traffic:
         """Fail every request to the endpoint until `mend` is called. `*` stands for every endpoint."""
         self._lasting[endpoint] = fault
 
-    def mend(self) -> None:
-        """Cancel the faults that `fail_next` and `fail_all` set."""
-        self._planned.clear()
-        self._lasting.clear()
+    def mend(self, endpoint: str | None = None) -> None:
+        """Cancel the faults that `fail_next` and `fail_all` set, for one endpoint or for all."""
+        for faults in (self._planned, self._lasting):
+            for name in [endpoint] if endpoint else list(faults):
+                faults.pop(name, None)
 
     @contextmanager
     def stalled(self) -> Iterator[None]:
