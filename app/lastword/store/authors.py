@@ -39,8 +39,9 @@ SAVE = _insert.on_conflict_do_update(
     where=tuple_(*(authors.c[name] for name in _merged)).is_distinct_from(tuple_(*_merged.values())),
 )
 
-_has_handle = select(authors.c.id).where(authors.c.id == _given.selected_columns.id, authors.c.handle.is_not(None))
-_unnamed = insert(authors).from_select(_COLUMNS, _given.where(~_has_handle.exists()))
+# A scalar subquery is one index lookup for each person. With NOT EXISTS, the planner may read every author.
+_stored_handle = select(authors.c.handle).where(authors.c.id == _given.selected_columns.id).scalar_subquery()
+_unnamed = insert(authors).from_select(_COLUMNS, _given.where(_stored_handle.is_(None)))
 SAVE_MISSING_HANDLES = _unnamed.on_conflict_do_update(index_elements=["id"], set_={"handle": _unnamed.excluded.handle})
 """Takes the same `people` as `SAVE`, but locks nobody whose handle is already stored."""
 
