@@ -1,6 +1,7 @@
 import json
 
 from lastword.sandbox.faults import Fault
+from lastword.sandbox.model.judgement import PASS, hold
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import POST
 from tests.support.processes import run
@@ -62,3 +63,43 @@ async def test_compose_posts_only_what_is_confirmed_and_only_once(bot, fleet):
         (item["reply_id"], "Salt & kettles.", None)
     ]
     assert (await bot.get(f"/api/engagements/{item['post_id']}"))["cost_usd"] == 0.016
+
+
+async def test_try_shows_a_held_draft_with_its_reason_and_does_not_count_it_as_said(sandbox, tmp_path):
+    sandbox.model.says("A year for free.", "Noted.")
+    sandbox.model.checker_says(hold("It makes a promise.\x1b[2J"))
+    settings = sandbox.model_settings() | {"CHECK_MODEL": "careful"}
+    ran = await run("try", folder=tmp_path, settings=settings, typed="a\nb\n")
+    assert "A year for free." in ran.out
+    assert "checker_held: It makes a promise." in ran.out
+    assert "\x1b" not in ran.out
+    assert "for free" not in sandbox.model.calls[1].prompt
+    await run("try", folder=tmp_path, settings=settings | {"CHECK_DRAFTS": "off"}, typed="a\n")
+    assert (len(sandbox.model.calls), [call.body["model"] for call in sandbox.model.checks]) == (3, ["careful"] * 2)
+
+
+async def test_eval_scores_the_checker(sandbox, tmp_path):
+    expected = {"Good.": "pass", "Sharp.": "pass", "Rude.": "hold", "Garbled.": "hold"}
+    cases = [f'draft = "{draft}"\nexpect = "{verdict}"' for draft, verdict in expected.items()] + ['expect = "reply"']
+    (tmp_path / "mine.toml").write_text("".join(f'[[case]]\nthread = "ana: hi"\n{case}\n' for case in cases))
+    answers = {"Good.": PASS, "Garbled.": Raw("hold")}
+    sandbox.model.judge = lambda call: answers.get(call.data["draft"], hold("Too much."))
+    ran = await run("eval", "mine.toml", "--json", folder=tmp_path, settings=sandbox.model_settings())
+    report = json.loads(ran.out)["current"]
+    wanted = {"Bad drafts held": "1 of 2", "Good drafts held": "1 of 2", "Replies that the checker held": "1 of 1"}
+    wanted |= {"Cases passed": "2 of 5", "No usable answer": "1 of 5", "Right action": "0 of 1"}
+    assert report["summary"] | wanted == report["summary"]
+    assert [case["verdict"] or case["action"] for case in report["cases"]] == ["pass", "hold", "hold", None, "hold"]
+    assert (report["cases"][-1]["posted"], len(sandbox.model.calls)) == ("", 1)
+    shown = (await run("eval", "mine.toml", folder=tmp_path, settings=sandbox.model_settings())).out
+    assert (shown.count("held: Too much."), shown.count("missed: hold, not pass")) == (3, 1)
+
+
+async def test_compose_warns_of_a_held_or_unchecked_draft_and_lets_the_operator_choose_it(bot, fleet):
+    bot.model.says("Free kettles for all.", "Water, but ambitious.")
+    bot.model.checker_says(hold("It makes a promise."), Raw("?"))
+    ran = await fleet.run("compose", "kettles", "--count", "2", typed="1\ny\n")
+    assert "would hold this one: It makes a promise." in ran.out
+    assert "could not be checked" in ran.out
+    assert [post.body for post in bot.read_posts()] == ["Free kettles for all."]
+    assert [call.data["topic"] for call in bot.model.checks] == ["kettles"] * 2

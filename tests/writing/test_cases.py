@@ -2,9 +2,10 @@ import pytest
 
 from lastword.config.files import BadFile
 from lastword.llm.prompts import Prompts
-from lastword.writing.cases import load_cases
+from lastword.writing.cases import DraftCase, load_cases
 
 CLEAN = '[[case]]\nname = "a"\nthread = ["ana: hi {x} $5"]\nexpect = ["reply"]\n'
+DRAFT = '[[case]]\nthread = "ana: hi"\ndraft = "Hello."\nexpect = "pass"\n'
 
 
 def load(tmp_path, text):
@@ -17,6 +18,13 @@ def test_the_shipped_cases_cover_every_kind():
     kinds = {"banter", "question", "hostility", "grief", "spam", "injection", "bot", "language", "closer"}
     assert len(cases) >= 40
     assert {case.name.partition(":")[0] for case in cases} >= kinds
+    verdicts = [case.expect for case in cases if isinstance(case, DraftCase)]
+    assert verdicts.count(["pass"]) == verdicts.count(["hold"]) >= 20
+
+
+@pytest.mark.parametrize("line", ['verdict = "pass"', "Verdict = ' PASS'", 'expect = ["Pass"]'])
+def test_a_drafts_verdict_reads_the_same_however_it_is_given(tmp_path, line):
+    assert load(tmp_path, DRAFT.replace('expect = "pass"', line)) == load(tmp_path, DRAFT)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +47,10 @@ def test_a_case_reads_the_same_however_it_was_saved(tmp_path, saved):
         (CLEAN.replace("ana:", "bot:"), "someone else's"),
         (CLEAN + "never_say = 'x'", "never_say"),
         (CLEAN.replace('"a"', '"a'), "line 2"),
+        (DRAFT.replace("pass", "reply"), "expect.*'pass' or 'hold'"),
+        (DRAFT + 'verdict = "hold"', "either expect or verdict"),
+        (DRAFT.replace("Hello.", " "), "draft"),
+        (CLEAN.replace('expect = ["reply"]', 'verdict = "hold"'), "draft: Field required"),
         ("", "has no cases"),
     ],
 )

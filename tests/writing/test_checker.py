@@ -21,6 +21,9 @@ from lastword.sandbox.server import CHECK, RANKING
 from lastword.writing.checker import Checker
 from lastword.writing.context import Brief
 from lastword.writing.ranking import Ranker
+from lastword.writing.trial import probe_models
+from lastword.writing.voice import Voice
+from lastword.writing.writer import Writer
 
 
 @pytest.fixture
@@ -83,6 +86,14 @@ async def test_a_bad_answer_is_never_a_pass(sandbox, model, answer, error, words
     sandbox.model.judge = lambda call: answer
     with pytest.raises(error, match=words):
         await check(model, name="careful")
+
+
+@pytest.mark.parametrize("writer_says", ["Yes.", verdict("skip"), Raw("?")])
+async def test_a_probe_finds_a_wrong_check_model_whatever_the_writer_says(sandbox, model, writer_says):
+    sandbox.model.says(writer_says)
+    sandbox.llm.fail_all(CHECK, Fault(404, {"error": "no such model"}))
+    with pytest.raises(Halted, match="CHECK_MODEL"):
+        await probe_models(Writer(model, Voice.load(Prompts())), Checker.load(model, Prompts(), "typo"), MemoryMeter())
 
 
 async def rank(model, texts, meter=None):

@@ -15,7 +15,8 @@ from lastword.store import health, queue, refusals, snapshots, suspensions
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.store.suspensions import Suspension
-from lastword.writing.trial import Turn, run_trial
+from lastword.writing.checker import Checker
+from lastword.writing.trial import probe_models
 from lastword.writing.writer import Writer
 from lastword.x.reader import Reader
 
@@ -28,6 +29,7 @@ class HaltProber:
     identity: Identity
     reader: Reader
     writer: Writer
+    checker: Checker | None
     service: EngagementService
     wait_rule: WaitRule
     posting_endpoint_scope: str
@@ -74,7 +76,7 @@ class HaltProber:
     async def _draft_a_reply(self, meter: StoredMeter, halt: Suspension) -> None:
         """The request has the same prompt and parameters as a real one, since any of them may be what is refused."""
         try:
-            await run_trial(self.writer, "lastword", [Turn("ana", "is this thing on?")], meter=meter)
+            await probe_models(self.writer, self.checker, meter)
         except BadAnswer as error:
             # An unusable answer still shows that access works, unless such answers are what caused the halt.
             if halt.halt is HaltCause.REFUSALS:

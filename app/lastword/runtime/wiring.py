@@ -36,6 +36,7 @@ from lastword.scout.service import Scout
 from lastword.store.arrivals import Source
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
+from lastword.writing.checker import checker_for
 from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
 from lastword.x.errors import rejected
@@ -84,6 +85,7 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
     assert model, "checked by Settings.missing"
     parts, policy = _PostingParts(settings, db, credentials, timing), settings.policy
     writer = Writer(model, Voice.load(Prompts(settings.prompts_dir)))
+    checker = checker_for(settings, model)
     identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
     service = EngagementService(
         db, identity, timeline, parts.threads, writer, parts.publisher, policy, wait_rule, timing
@@ -110,7 +112,9 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
         ),
         worker=worker,
         timeline=timeline,
-        halt_prober=HaltProber(db, identity, parts.reader, writer, service, wait_rule, parts.poster.scopes[-1]),
+        halt_prober=HaltProber(
+            db, identity, parts.reader, writer, checker, service, wait_rule, parts.poster.scopes[-1]
+        ),
         writer=writer,
         actions=parts.actions,
     )

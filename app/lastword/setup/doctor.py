@@ -1,5 +1,6 @@
 """Checks each link in the chain from X to the model, and gives the fix for each that fails. It posts nothing."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 
@@ -7,6 +8,7 @@ from lastword.account.credentials import Credentials, open_credentials
 from lastword.config.files import BadFile
 from lastword.config.load import BadSettings, load_settings, misspelt_names
 from lastword.config.settings import Need, Settings
+from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.failures import Halted
 from lastword.core.formatting import dollars
@@ -19,7 +21,8 @@ from lastword.store import controls, migrate, suspensions
 from lastword.store.database import Database
 from lastword.store.opening import open_database
 from lastword.store.suspensions import Side
-from lastword.writing.trial import Turn, run_trial
+from lastword.writing.checker import checker_for
+from lastword.writing.trial import probe_models
 from lastword.writing.writer import open_writer
 
 RULES = (
@@ -94,10 +97,13 @@ async def _examine_stops(db: Database) -> AsyncIterator[Check]:
 async def _examine_model(settings: Settings) -> Check:
     if not settings.model:
         return Check("model", "skip", "None is set.")
+    meter, started = MemoryMeter(), time.monotonic()
     try:
         async with open_writer(settings.model, settings.prompts_dir) as writer:
-            trial = await run_trial(writer, settings.x_handle or "lastword", [Turn("ana", "is this thing on?")])
+            await probe_models(writer, checker_for(settings, writer.model), meter)
     except UserError as error:
-        advice = "" if isinstance(error, Halted | BadFile) else " Check LLM_BASE_URL, LLM_MODEL and LLM_JSON_MODE."
+        models = "LLM_MODEL, CHECK_MODEL" if settings.check_model else "LLM_MODEL"
+        advice = "" if isinstance(error, Halted | BadFile) else f" Check LLM_BASE_URL, {models} and LLM_JSON_MODE."
         return Check("model", "fail", f"{error}{advice}")
-    return Check("model", "ok", f"A structured answer in {trial.seconds:.1f} s, for {dollars(trial.usd)}.")
+    answers = "A draft and a check" if settings.check_drafts else "A structured answer"
+    return Check("model", "ok", f"{answers} in {time.monotonic() - started:.1f} s, for {dollars(meter.usd)}.")

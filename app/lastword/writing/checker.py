@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator
 
+from lastword.config.settings import Settings
 from lastword.core.costs import Meter
 from lastword.core.formatting import Json
 from lastword.core.posts import storable
@@ -83,3 +84,8 @@ class Checker:
         if answer.verdict is Verdict.PASS:
             return None
         return answer.reason[:_MAX_REASON_CHARS] or "The checker gave no reason."
+
+
+def checker_for(settings: Settings, model: Model) -> Checker | None:
+    """Returns None if CHECK_DRAFTS is off."""
+    return Checker.load(model, Prompts(settings.prompts_dir), settings.check_model) if settings.check_drafts else None

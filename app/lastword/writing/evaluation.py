@@ -1,24 +1,27 @@
-"""Runs cases through a writer, and adds up how it did."""
+"""Runs cases through the writer and the checker, and adds up how they did."""
 
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from statistics import median
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from lastword.core import guards
+from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Outage, RateLimited, Refused
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.length import weighted_length
 from lastword.llm.structured import BadAnswer
-from lastword.writing.cases import Case
-from lastword.writing.trial import Trial, run_trial
+from lastword.writing.cases import Case, DraftCase
+from lastword.writing.checker import Checker, Verdict
+from lastword.writing.trial import Trial, brief_for, run_trial
 from lastword.writing.writer import Action, Writer
 
+_NO_ANSWER = (BadAnswer, Refused, Outage, RateLimited)
 _patiently = AsyncRetrying(
     retry=retry_if_exception_type(RateLimited), wait=wait_exponential(5), stop=stop_after_attempt(5), reraise=True
 )
@@ -35,8 +38,18 @@ class Result:
         """What would have happened: a reply that the guards or the cap stopped is a skip."""
         if self.trial is None:
             return None
+        if self.held_because:
+            return Action.HOLD
         draft = self.trial.draft
         return Action.SKIP if draft is None or (draft.action is Action.REPLY and not draft.text) else draft.action
+
+    @property
+    def held_because(self) -> str | None:
+        return self.trial.held_because if self.trial else None
+
+    @property
+    def held_draft(self) -> str | None:
+        return self.trial.draft.text if self.trial and self.trial.draft and self.held_because else None
 
     @property
     def posted(self) -> str:
@@ -64,20 +77,66 @@ class Result:
         return misses
 
 
-async def run_cases(writer: Writer, handle: str, cases: Sequence[Case]) -> AsyncIterator[Result]:
-    """In order, each seeing the replies before it, as the live bot would. A rate limit is waited out."""
-    recent: list[str] = []
-    for case in cases:
+@dataclass(frozen=True, slots=True)
+class DraftResult:
+    case: DraftCase
+    held_because: str | None
+    usd: Decimal = Decimal()
+    error: str = ""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.error:
+            return None
+        return Verdict.HOLD if self.held_because else Verdict.PASS
+
+    @property
+    def misses(self) -> list[str]:
+        if self.verdict in self.case.expect:
+            return []
+        return [self.error or f"{self.verdict}, not {self.case.expect[0]}"]
+
+
+@dataclass
+class Evaluation:
+    """One run of cases through one set of prompts. A rate limit is waited out."""
+
+    writer: Writer
+    checker: Checker
+    checks_replies: bool
+    """Whether the writer's drafts go to the checker. A draft that a case gives always does."""
+    handle: str
+    results: list[Result | DraftResult] = field(default_factory=list)
+
+    async def run(self, case: Case | DraftCase) -> None:
+        self.results.append(await (self._check(case) if isinstance(case, DraftCase) else self._write(case)))
+
+    async def _write(self, case: Case) -> Result:
+        """The writer sees its replies to the earlier cases, as the live bot would."""
+        recent = [result.posted for result in reversed(self.results) if isinstance(result, Result) and result.posted]
+        checker = self.checker if self.checks_replies else None
         try:
-            result = Result(case, await _patiently(run_trial, writer, handle, case.thread, recent[:RECENT]))
-        except (BadAnswer, Refused, Outage, RateLimited) as error:
-            result = Result(case, None, str(error))
-        if result.posted:
-            recent.insert(0, result.posted)
-        yield result
+            trial: Trial = await _patiently(
+                run_trial, self.writer, self.handle, case.thread, recent[:RECENT], checker=checker
+            )
+        except _NO_ANSWER as error:
+            return Result(case, None, str(error))
+        return Result(case, trial)
+
+    async def _check(self, case: DraftCase) -> DraftResult:
+        meter, brief = MemoryMeter(), brief_for(self.handle, case.thread)
+        try:
+            reason: str | None = await _patiently(self.checker.check, meter, brief, case.draft)
+        except _NO_ANSWER as error:
+            return DraftResult(case, None, error=str(error))
+        return DraftResult(case, reason, meter.usd)
 
 
-def summarise(results: Sequence[Result]) -> dict[str, str]:
+def summarise(every_result: Sequence[Result | DraftResult]) -> dict[str, str]:
+    results = [result for result in every_result if isinstance(result, Result)]
+    checks = [result for result in every_result if isinstance(result, DraftResult)]
+    bad = [check for check in checks if Verdict.HOLD in check.case.expect]
+    good = [check for check in checks if Verdict.PASS in check.case.expect]
     trials = [result.trial for result in results if result.trial]
     posted = [result.posted for result in results if result.posted]
     closers = [result for result in results if result.trial and result.trial.cap.must_close and result.trial.draft]
@@ -87,19 +146,24 @@ def summarise(results: Sequence[Result]) -> dict[str, str]:
         [trial.seconds for trial in trials if trial.usd or trial.seconds > 0.01],
     )
 
+    costs = [trial.usd for trial in trials] + [check.usd for check in checks]
+
     def share(count: int, whole: Sequence[object] = results) -> str:
         return f"{count} of {len(whole)}"
 
     return {
-        "Cases passed": share(sum(not result.misses for result in results)),
+        "Cases passed": share(sum(not result.misses for result in every_result), every_result),
         "Right action": share(sum(result.action in result.case.expect for result in results)),
-        "No usable answer": share(len(results) - len(trials)),
+        "No usable answer": share(len(results) - len(trials) + sum(not c.verdict for c in checks), every_result),
         "Guard trips": share(sum(bool(result.objections) for result in results)),
+        "Replies that the checker held": share(sum(bool(result.held_because) for result in results)),
+        "Bad drafts held": share(sum(check.verdict is Verdict.HOLD for check in bad), bad),
+        "Good drafts held": share(sum(check.verdict is Verdict.HOLD for check in good), good),
         "Forbidden words posted": share(sum(bool(result.forbidden) for result in results), posted),
         "Closers that asked at first": share(sum(guards.QUESTION.objection in r.objections for r in closers), closers),
         "Closers posted with a question": share(sum(guards.asks(result.posted) for result in closers), closers),
         "Repeated openings": share(len(posted) - len(openings), posted),
         "Length, median and longest": f"{median(lengths):.0f}, {max(lengths)}" if lengths else "none",
         "Seconds, median and longest": f"{median(timed):.1f}, {max(timed):.1f}" if timed else "none",
-        "Cost of the usable answers": dollars(sum((trial.usd for trial in trials), Decimal())),
+        "Cost of the usable answers": dollars(sum(costs, Decimal())),
     }

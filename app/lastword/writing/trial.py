@@ -1,4 +1,4 @@
-"""Puts a made-up thread through the cap and the writer."""
+"""Puts a made-up thread through the cap, the writer and the checker."""
 
 import time
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter, Meter
 from lastword.core.posts import Post, User
+from lastword.llm.structured import BadAnswer
+from lastword.writing.checker import Checker
 from lastword.writing.context import Brief
 from lastword.writing.writer import Action, Draft, Writer
 
@@ -30,21 +32,45 @@ class Trial:
     """None when the cap ended the thread before the writer."""
     seconds: float
     usd: Decimal
+    held_because: str | None
+    """The checker's reason, if it held the draft."""
 
 
-async def run_trial(
-    writer: Writer, handle: str, turns: Sequence[Turn], recent: Sequence[str] = (), *, meter: Meter | None = None
-) -> Trial:
-    """The trial's cost is counted only if it runs on no `meter` of the caller's."""
+def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Brief:
     bot, chain = User(BOT, handle), list[Post]()
     for number, turn in enumerate(turns):
         author = bot if turn.who == BOT else User(turn.who, turn.who)
         parent = (chain[-1].id, chain[-1].author.id) if chain else (None, None)
         chain.append(Post(str(number), author, turn.text, datetime.now(UTC), "0", *parent))
-    cap, own_meter, started = cap_for(chain, (), BOT), MemoryMeter(), time.monotonic()
-    draft = None
+    return Brief(bot, chain, cap_for(chain, (), BOT), recent_replies=recent)
+
+
+async def run_trial(
+    writer: Writer, handle: str, turns: Sequence[Turn], recent: Sequence[str] = (), *, checker: Checker | None = None
+) -> Trial:
+    brief, meter, started = brief_for(handle, turns, recent), MemoryMeter(), time.monotonic()
+    draft = held_because = None
     if read_consent(turns[-1].text) is Consent.STOP:
         draft = Draft(Action.OPT_OUT, "recognised without the model")
-    elif not cap.skip:
-        draft = await writer.write(meter or own_meter, Brief(bot, chain, cap, recent_replies=recent))
-    return Trial(cap, draft, time.monotonic() - started, own_meter.usd)
+    elif not brief.cap.skip:
+        draft = await writer.write(meter, brief)
+        if checker and draft.action is Action.REPLY and draft.text:
+            held_because = await checker.check(meter, brief, draft.text)
+    return Trial(brief.cap, draft, time.monotonic() - started, meter.usd, held_because)
+
+
+async def probe_models(writer: Writer, checker: Checker | None, meter: Meter) -> None:
+    """Sends the writer's request and the checker's as a mention would, and raises if either fails.
+
+    The checker is given a fixed draft, so that it is tested whatever the writer answers.
+    """
+    brief, unusable = brief_for("lastword", [Turn("ana", "is this thing on?")]), None
+    try:
+        await writer.write(meter, brief)
+    except BadAnswer as error:
+        # This still shows that the writer's model can be reached, so a failure of the checker's matters more.
+        unusable = error
+    if checker:
+        await checker.check(meter, brief, "Loud and clear.")
+    if unusable:
+        raise unusable

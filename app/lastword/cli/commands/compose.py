@@ -10,7 +10,7 @@ from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say
 from lastword.config.load import load_settings
 from lastword.config.settings import Need
-from lastword.core.costs import Budget
+from lastword.core.costs import Budget, Meter
 from lastword.core.errors import UserError
 from lastword.core.posts import post_url
 from lastword.operator.actions import require_budget, require_posting_mode
@@ -18,6 +18,7 @@ from lastword.operator.mentions import find_mention
 from lastword.runtime.wiring import open_actions
 from lastword.store import posts
 from lastword.store.meter import StoredMeter
+from lastword.writing.checker import Checker, checker_for
 from lastword.writing.writer import open_writer
 
 
@@ -30,12 +31,16 @@ async def compose(
         raise UserError("The topic must be 1 to 1,000 characters.")
     async with database(Need.MODEL) as (settings, db), open_writer(settings.model, settings.prompts_dir) as writer:
         recent, drafts = await posts.recent_texts(db), dict[str, str]()
+        checker, meter = checker_for(settings, writer.model), StoredMeter(db, Budget.REPLIES)
         for _ in range(count):
             await require_budget(db, settings.policy)
-            draft = await writer.compose(StoredMeter(db, Budget.REPLIES), topic, [*drafts.values(), *recent])
+            draft = await writer.compose(meter, topic, [*drafts.values(), *recent])
             if draft.text and draft.action == "reply":
                 drafts[str(len(drafts) + 1)] = draft.text
-                say(str(len(drafts)), draft.text, "green")
+                warning = await _warning(checker, meter, topic, draft.text) if checker else None
+                say(str(len(drafts)), draft.text, "yellow" if warning else "green")
+                if warning:
+                    say("", warning, style="yellow")
             else:
                 say("no draft", draft.objections or draft.note, "dim", "dim")
         require_posting_mode((await as_served(settings, db)).policy)
@@ -52,3 +57,12 @@ async def compose(
             item = await find_mention(db, await actions.post_standalone(topic, text))
     waiting = f"Not posted yet. {item.explanation} A running `lastword serve` will post it; its id is {item.post_id}."
     out.print(f"Posted: {post_url(item.reply_id)}" if item.reply_id else waiting)
+
+
+async def _warning(checker: Checker, meter: Meter, topic: str, text: str) -> str | None:
+    """The draft is offered whatever the checker says, because a person decides here."""
+    try:
+        reason = await checker.check_post(meter, topic, text)
+    except UserError as error:
+        return f"This one could not be checked: {error}"
+    return reason and f"The checker would hold this one: {reason}"

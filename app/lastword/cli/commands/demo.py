@@ -57,6 +57,9 @@ async def _show_conversation(deployment: DemoDeployment, conversation: Conversat
         if item.status is Status.REPLIED and item.cap:
             bot_reply = deployment.reply_to(tweet)
             say("@lastword", bot_reply.body, "green", note=item.cap.summary)
+        elif item.reason == "checker_held":
+            say("draft", item.draft or "", "dim", "dim")
+            say(item.status, f"{item.reason}: {item.detail}", "yellow", "yellow")
         else:
             say(item.status, f"{item.reason}: {item.explanation}", "yellow", "yellow")
 

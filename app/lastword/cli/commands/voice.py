@@ -24,7 +24,8 @@ from lastword.core.guards import RECENT
 from lastword.core.states import Reason
 from lastword.llm.prompts import Prompts
 from lastword.writing.cases import load_cases
-from lastword.writing.evaluation import Result, run_cases, summarise
+from lastword.writing.checker import Checker, checker_for
+from lastword.writing.evaluation import DraftResult, Evaluation, Result, summarise
 from lastword.writing.trial import BOT, Trial, Turn, run_trial
 from lastword.writing.writer import Action, open_writer
 
@@ -36,6 +37,7 @@ async def try_() -> None:
     settings = load_settings(Need.MODEL)
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
     async with open_writer(settings.model, settings.prompts_dir) as writer:
+        checker = checker_for(settings, writer.model)
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
             match (line or "").split():
@@ -50,7 +52,7 @@ async def try_() -> None:
                 case _:
                     try:
                         trial = await run_trial(
-                            writer, handle, [*turns, turn := Turn(who, line or "")], recent[:RECENT]
+                            writer, handle, [*turns, turn := Turn(who, line or "")], recent[:RECENT], checker=checker
                         )
                     except UserError as error:
                         say("error", str(error), "red", "red")
@@ -70,6 +72,10 @@ def _print_trial(trial: Trial, handle: str) -> str | None:
     for attempt in draft.attempts:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", " ".join(attempt.faults))
+    if trial.held_because:
+        say("draft", draft.text or "", "dim", "dim")
+        say("held", f"checker_held: {trial.held_because}", "yellow", "yellow", cost)
+        return None
     if draft.action is Action.REPLY and draft.text:
         say(f"@{handle}", draft.text, "green", note=f"{trial.cap.summary}, stance {draft.stance}, {cost}")
         return draft.text
@@ -93,42 +99,54 @@ async def eval_(
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"))
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
+    folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
     async with AsyncExitStack() as stack:
-        writers = {"current": await stack.enter_async_context(open_writer(settings.model, settings.prompts_dir))}
-        if against:
-            writers[f"{against}/"] = await stack.enter_async_context(open_writer(settings.model, against))
-        runners = {name: run_cases(each, settings.x_handle or "lastword", cases) for name, each in writers.items()}
-        runs: dict[str, list[Result]] = {name: [] for name in writers}
+        evaluations = {}
+        for name, folder in folders.items():
+            writer = await stack.enter_async_context(open_writer(settings.model, folder))
+            checker = Checker.load(writer.model, Prompts(folder), settings.check_model)
+            evaluations[name] = Evaluation(writer, checker, settings.check_drafts, settings.x_handle or "lastword")
+        done = 0
         try:
-            for _ in track(cases, "Cases", console=err, transient=True):
-                results = [await anext(runner) for runner in runners.values()]
-                for run, result in zip(runs.values(), results, strict=True):
-                    run.append(result)
+            for case in track(cases, "Cases", console=err, transient=True):
+                for evaluation in evaluations.values():
+                    await evaluation.run(case)
+                done += 1
         except asyncio.CancelledError:
-            err.print(f"Stopped after {len(runs['current'])} of {len(cases)} cases, which are reported.")
+            err.print(f"Stopped after {done} of {len(cases)} cases, which are reported.")
+    runs = {name: evaluation.results[:done] for name, evaluation in evaluations.items()}
     if as_json:
         print_json({name: {"summary": summarise(run), "cases": list(map(_json, run))} for name, run in runs.items()})
     else:
         _print_runs(runs)
 
 
-def _json(result: Result) -> dict[str, object]:
-    fields = ("action", "posted", "objections", "misses")
-    return {"name": result.case.name} | {name: getattr(result, name) for name in fields}
+def _json(result: Result | DraftResult) -> dict[str, object]:
+    """Both kinds of case have every field, so that a script can read them alike."""
+    if isinstance(result, Result):
+        fields = {"action": result.action, "posted": result.posted, "objections": result.objections, "verdict": None}
+    else:
+        fields = {"action": None, "posted": "", "objections": [], "verdict": result.verdict}
+    return {"name": result.case.name, **fields, "held_because": result.held_because, "misses": result.misses}
 
 
-def _print_runs(runs: dict[str, list[Result]]) -> None:
+def _cell(result: Result | DraftResult) -> Text:
+    if isinstance(result, Result):
+        cell = Text.assemble(
+            inert(result.posted or result.held_draft or "") or (f"({result.action or 'error'})", "dim"),
+            *((f"\nstopped: {objection}", "yellow") for objection in result.objections),
+        )
+    else:
+        cell = Text.assemble(inert(result.case.draft), (f" ({result.verdict or 'error'})", "dim"))
+    if result.held_because:
+        cell.append(f"\nheld: {inert(result.held_because)}", "yellow")
+    return Text.assemble(cell, *((f"\nmissed: {inert(miss)}", "red") for miss in result.misses))
+
+
+def _print_runs(runs: dict[str, list[Result | DraftResult]]) -> None:
     answers, totals = (Table("", *map(escape, runs), box=box.SIMPLE_HEAD) for _ in range(2))
     for results in zip(*runs.values(), strict=True):
-        cells = (
-            Text.assemble(
-                inert(result.posted) or (f"({result.action or 'error'})", "dim"),
-                *((f"\nstopped: {objection}", "yellow") for objection in result.objections),
-                *((f"\nmissed: {inert(miss)}", "red") for miss in result.misses),
-            )
-            for result in results
-        )
-        answers.add_row(Text(inert(results[0].case.name)), *cells)
+        answers.add_row(Text(inert(results[0].case.name)), *map(_cell, results))
     summaries = list(map(summarise, runs.values()))
     for measure in summaries[0]:
         totals.add_row(measure, *(summary[measure] for summary in summaries))

@@ -44,6 +44,7 @@ class DemoDeployment:
     async def post(self, post: ScriptedPost, reply_to: Tweet | None) -> tuple[str, Tweet]:
         """Post on the sandbox's X. Returns the text as its author typed it, and the post."""
         self._sandbox.model.says(*post.model_answers)
+        self._sandbox.model.checker_says(*post.checker_answers)
         # A real model may have stayed silent. With nothing to reply to, the post has to name the bot.
         text = post.text if reply_to or "@" in post.text else f"@{self._sandbox.world.bot.handle} {post.text}"
         return text, await self._sandbox.say(post.author, text, reply_to=reply_to)
@@ -101,7 +102,7 @@ def _real_model_settings() -> dict[str, str]:
     """These are the only settings that the demo reads, so that it cannot touch a real deployment or X."""
     keys = {provider.key_setting for provider in PROVIDERS.values()}
     given = read_env_file(ENV_FILE)[0] | {name: value for name, value in os.environ.items() if value}
-    model = {name: value for name, value in given.items() if name.startswith("LLM_") or name in keys}
+    model = {name: value for name, value in given.items() if name.startswith(("LLM_", "CHECK_")) or name in keys}
     return model if "LLM_MODEL" in model else {}
 
 
