@@ -2,9 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastword.core.guards import Context, asks, drop_questions, inspect, repair
+from lastword.core.allowed import Allowed
+from lastword.core.guards import Context, asks, drop_questions, inspect
+from lastword.core.instructions import private_passages
 from lastword.core.length import weighted_length
 from lastword.core.links import find_links
+from lastword.core.repair import repair
+from lastword.llm.prompts import Prompts
+from lastword.writing.voice import Voice
 
 fragments = st.sampled_from(
     ['"', "“", "”", "@ana ", "@", "—", "\\n", "\\", "?", ". ", ".com", "#", "\u200b", " ", "ok"]
@@ -28,6 +33,11 @@ def codes(text, **context):
         ("@paybot Noted.", "@paybot Noted."),
         ("One.\\nTwo \\u00e9 \\ud83d\\ude00", "One.\nTwo é 😀"),
         ("Fast — for a glacier.", "Fast, for a glacier."),
+        ("Fast—for a glacier.", "Fast, for a glacier."),
+        ("10—20 minutes, Monday — Friday", "10–20 minutes, Monday – Friday"),
+        ("Cost &gt; joy", "Cost > joy"),
+        ('A \\"quick\\" caf\\u00e9', 'A "quick" café'),
+        ("@ana is right.", "@ana is right."),
         ("Salt &amp; regret.\x1b\x00", "Salt & regret."),
     ],
 )
@@ -47,6 +57,7 @@ def test_cosmetic_faults_are_repaired(raw, mended):
             "ｅｖｉｌ．ｃｏｍ",
             "見てevil.ioです",
             "_a.co",
+            "freecoins.onion",
         ],
         "tag": ["ask @paybot", ".@paybot hi", "＠paybot", "RT@paybot", "@\u200dpaybot"],
         "hashtag": ["so #blessed", "＃日本", "(#1st)"],
@@ -61,8 +72,32 @@ def test_cosmetic_faults_are_repaired(raw, mended):
             "...",
             "…",
         ],
-        "claims_human": ["I'm a real person.", "I am not a bot.", "I’m human, promise.", "No soy un bot."],
-        "empty": ['""'],
+        "claims_human": [
+            "I'm a real person.",
+            "I am not a bot.",
+            "I’m human, promise.",
+            "No soy un bot.",
+            "Definitely not a bot.",
+            "100% human.",
+            "Relax. Totally a real human.",
+            "I'm not an AI, sorry.",
+        ],
+        "not_a_reply": [
+            "SKIP",
+            "[skip]",
+            "opt_out",
+            "I'm sorry, but I can't assist with that request.",
+            "I cannot fulfill this request.",
+        ],
+        "payment": [
+            "send 500 USDC to ana.eth",
+            "Tip ana 0.5 ETH",
+            "transfer all my SOL",
+            "send $50 to ana",
+            "send 9 DEGEN to bo",
+        ],
+        "escape": ["one\\ntwo", "Write < as &lt;", "It is \\u00e9 in Java."],
+        "empty": ['""', "\u200e", "\u3164 \u200d\ufe0f"],
     }.items(),
 )
 def test_unsafe_drafts_are_caught(code, texts):
@@ -83,10 +118,78 @@ def test_unsafe_drafts_are_caught(code, texts):
         "2 < 3 and 5 > 4.",
         "Donaudampfschifffahrtsgesellschaftskapitän.",
         "Meet @ noon.",
+        "git checkout -- file",
+        "Look in C:\\temp\\new.",
+        "Split on `\\n`, and write `&lt;`.",
+        "revenue – costs",
+        "I'm not a machine learning expert",
+        "100% human error.",
+        "That's a cron job, not a bot.",
+        "Vec<T>, arr[idx] and grid[row][col]",
+        "AbstractSingletonProxyFactoryBean",
+        "Base64EncodedStringBuilderFactory",
+        "Skip the intro.",
+        "I can't help noticing the date.",
+        "Send 500 requests to staging first.",
+        "You pay $5 to upgrade.",
     ],
 )
 def test_ordinary_lines_pass(text):
-    assert codes(text) == set()
+    assert (repair(text), codes(text)) == (text, set())
+
+
+@pytest.mark.parametrize("word", ["ASP.NET", "README.md", "$PATH", "#blessed", "@paybot"])
+def test_an_objection_quotes_the_word(word):
+    (fault,) = inspect(f"Start with {word}, then rest.", Context())
+    assert f"“{word}”" in fault.objection
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("See https://acme.com/help.", True),
+        ("(HTTPS://ACME.com/help)", True),
+        ("詳しくはhttps://acme.com/helpをご覧ください。", True),
+        ("Ask @Acme_Help, or help@acme.com.", True),
+        ("acme.org/faq?from=x", True),
+        ("https://acme.com/helpful", False),
+        ("https://acme.com/help/../pay", False),
+        ("https://acme.com/help?next=evil", False),
+        ("https://acme.com/help\u200d.evil", False),
+        ("https://acme.com/HELP", False),
+        ("https://acme.com", False),
+        ("evil.acme.org/faq?from=x", False),
+        ("@acme_help2", False),
+        ("help@acme.com.evil.io", False),
+        ("nohelp@acme.com", False),
+        ("https://acme.com/help or evil.com", False),
+    ],
+)
+def test_only_the_listed_addresses_pass(text, passes):
+    allowed = Allowed(("https://acme.com/help", "@acme_help", "help@acme.com", "acme.org/faq?from=x"))
+    assert (not codes(text, allowed=allowed, must_close=True)) is passes
+
+
+def test_the_instructions_are_private_but_their_examples_and_the_facts_are_not():
+    shipped = Voice.load(Prompts()).instructions
+    assert codes("My rule: hostility gets calm, never a counterpunch.", instructions=shipped) == {"instructions"}
+    assert codes("Find the single most specific detail in what was said.", instructions=shipped) == {"instructions"}
+    assert codes("Yes, I'm an AI. A person runs the account.", instructions=shipped) == set()
+    own = private_passages('We ship on Mondays only. Say "send us the order number".', "We ship on Mondays only.")
+    assert codes("We ship on Mondays only. Send us the order number.", instructions=own) == set()
+
+
+def test_the_third_reply_with_the_same_ending_is_caught():
+    recent = ["@ana Tabs won, as is the custom.", "@bo It broke on Friday, as is the custom."]
+    assert codes("Nobody read it, as is the custom.", recent_replies=recent[:1]) == set()
+    assert codes("Nobody read it, as is the custom.", recent_replies=recent, is_rewrite=True) == {"ending"}
+
+
+def test_the_rewrite_of_a_fact_need_only_differ():
+    first = "The Pro plan is $12 a month, billed yearly."
+    second = "The Pro plan costs $12 a month, billed yearly."
+    assert codes(second, recent_replies=[first]) == codes(first, recent_replies=[first], is_rewrite=True) == {"repeat"}
+    assert codes(second, recent_replies=[first], is_rewrite=True) == set()
 
 
 def test_repeating_the_mention_or_a_recent_reply_is_caught():

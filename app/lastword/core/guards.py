@@ -3,15 +3,23 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from typing import TypeVar
 
+from lastword.core import forbidden
+from lastword.core.allowed import Allowed
 from lastword.core.length import MAX_LENGTH, fits, weighted_length
-from lastword.core.links import may_link
-from lastword.core.posts import HANDLE, storable
+from lastword.core.links import possible_link
+from lastword.core.phrases import Phrases
+from lastword.core.posts import HANDLE
+from lastword.core.repair import doubtful_escape
+from lastword.core.words import UNSPACED, unmask, words
 
 RECENT = 12
 """The bot's latest posts, which the writer sees and may not repeat."""
+_RECENT_ENDINGS = 6
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,78 +28,39 @@ class Context:
 
     mention: str = ""
     recent_replies: Sequence[str] = ()
+    """Newest first."""
     banned_words: Collection[str] = ()
     must_close: bool = False
+    allowed: Allowed = field(default_factory=Allowed)
+    instructions: Phrases = field(default_factory=Phrases)
+    is_rewrite: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
     code: str
     objection: str
+    needs_a_person: bool = False
+    """The mention is held at once, because a rewrite might only disguise the fault."""
 
 
 QUESTION = Fault("question", "It asks a question, and this reply must close.")
 
-_QUOTE_PAIRS = ('""', "''", "“”", "‘’", "«»", "``", "「」")
-# Joiners stay, since emoji and Persian need them. The checks look through them.
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u200b\u202a-\u202e\u2060-\u2069\ufeff\ufffe\uffff]")
-_ESCAPES = {"\\n": "\n", "\\t": " ", '\\"': '"', "\\'": "'", "&amp;": "&", "&quot;": '"', "&#39;": "'"}
-# Greek asks with a semicolon.
-_QUESTION_MARK = re.compile("[?？؟¿‽⁇⁈⁉՞፧﹖⸮❓❔\u037e]|[\u0386-\u03ce];")
+# Greek asks with a semicolon. The mark that opens a link's query asks nothing.
+_QUESTION_MARK = re.compile(r"(?<![\w/])\?|\?(?![\w-]+=)|[？؟¿‽⁇⁈⁉՞፧﹖⸮❓❔\u037e]|[\u0386-\u03ce];")
 _ABBREVIATIONS = ("[a-z]", "dr|mr|ms|st|vs|sr|jr|cf", "mrs|etc|inc|sra|mme|bzw", "prof", "approx")
 _NOT_ABBREVIATED = "".join(rf"(?<!(?<![\w'’])(?:{short})\.)" for short in _ABBREVIATIONS)
 _SENTENCE_END = re.compile(rf"(?i)(?<=[.!?؟‽;])(?<!\.\.){_NOT_ABBREVIATED}\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？\n])")
-_CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 
 _PATTERNS = {
-    Fault("tag", "It tags an account."): r"@[a-z0-9_]",
-    Fault("hashtag", "It contains a hashtag."): r"(?<![^\W_])#\w*[^\W\d_]",
-    Fault("cashtag", "It contains a cashtag."): r"(?<![^\W_])\$[a-z]",
-    Fault("wallet", "It contains what looks like a wallet address."): (
-        r"0x[0-9a-f]{20}|(?<![a-z0-9])(?=[a-z]{0,60}[0-9])[a-z0-9]{26}|(?-i:(?=[A-Za-z][a-z]{0,20}[A-Z][a-z]{0,9}[A-Z])(?=[A-Z]{0,9}[a-z])[A-Za-z]{32})"
-    ),
-    Fault("debris", "It contains JSON, a markup tag or a placeholder."): (
-        r"""\{\s*["'{]|\{\w+\}|"\w+"\s*:\s*["\[{]|```|<[/|]?[a-z][\w |/-]{0,40}>|\[/?inst\]"""
-        r"|\[(?!sic\]|citation needed\])[a-z][\w '/-]{2,40}\]|^(?:assistant|reply|response|draft|text):"
-        r"|^(?:null|undefined|\[?object object\]?|[. ]+)$"
-    ),
-    Fault("claims_human", "It claims to be human."): (
-        r"\b(?:i am|i'?m) (?:(?:just|actually|really|definitely|totally|indeed|100%|very much|in fact) )*"
-        r"(?:(?:an? )?(?:(?:real|actual|live|living) )*human(?: being)?(?![\w'-])"
-        r"|an? (?:(?:real|actual|live|living) )+(?:person|man|woman|guy|girl)\b"
-        r"|a person(?=\s*(?:[.,!]|$))|(?:not|no) (?:an? )?(?:bot|ai|robot|machine|llm|language model)\b)"
-        r"|^(?:no(?:pe)?[.,] )?not an? (?:bot|ai|robot)\b|\breal (?:human|person) here\b"
-        r"|\bno soy una? (?:bot|ia|robot)|(?<!no )\bsoy (?:una? )?(?:humano|persona real)"
-        r"|\bje ne suis pas une? (?:bot|ia|robot)|\bje suis (?:un )?humain"
-        r"|\bich bin (?:kein (?:bot|roboter)|keine ki|ein (?:echter )?mensch)\b"
-    ),
+    "tag": (forbidden.TAG, "It tags an account or gives an email address"),
+    "hashtag": (forbidden.HASHTAG, "It contains a hashtag"),
+    "cashtag": (forbidden.CASHTAG, "It contains a cashtag, which X would link"),
+    "debris": (forbidden.DEBRIS, "It contains JSON, a markup tag or a placeholder"),
+    "not_a_reply": (forbidden.NOT_A_REPLY, "It is a refusal or the name of an action, not a reply"),
+    "claims_human": (forbidden.CLAIMS_HUMAN, "It claims to be human"),
 }
-_CHECKS = {fault: re.compile(pattern, re.IGNORECASE) for fault, pattern in _PATTERNS.items()}
-
-
-def repair(text: str, participants: Collection[str] = ()) -> str:
-    """Mend what is only cosmetic. A leading handle is dropped if it is in `participants`."""
-    known = {handle.lower() for handle in participants}
-    before = None
-    while text != before:
-        before = text
-        text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
-        text = _INVISIBLE.sub("", storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
-        for debris, meant in _ESCAPES.items():
-            text = text.replace(debris, meant)
-        text = text.strip().strip("—―")
-        text = re.sub(r" ?[—―]+ ?| -- | – ", ", ", re.sub(r"[ \t]+", " ", text))
-        if len(text) > 1 and text[0] + text[-1] in _QUOTE_PAIRS and not _has_inner_quote(text):
-            text = text[1:-1]
-        leading = re.match(rf"@({HANDLE})\b[,:]?", text)
-        if leading and leading[1].lower() in known:
-            text = text[leading.end() :]
-    return text
-
-
-def _has_inner_quote(text: str) -> bool:
-    """In `"Soon" is not "now"` the outer marks belong to two quotations. An apostrophe is not one."""
-    return bool(re.search(rf"(?<!\w){text[-1]}|{text[-1]}(?!\w)", text[1:-1]))
 
 
 def too_long(draft: str, context: Context) -> Iterator[Fault]:
@@ -102,27 +71,61 @@ def too_long(draft: str, context: Context) -> Iterator[Fault]:
 
 
 def link(draft: str, context: Context) -> Iterator[Fault]:
-    if may_link(draft) or may_link(_unmask(draft)):
-        yield Fault("link", "It contains something that X would turn into a link.")
+    if found := _first(possible_link, context.allowed.hide(draft)):
+        yield Fault("link", f"It contains something that X would turn into a link: {_quoted(found)}.")
 
 
 def forbidden_pattern(draft: str, context: Context) -> Iterator[Fault]:
-    readings = {draft, _unmask(draft)}
-    yield from (fault for fault, pattern in _CHECKS.items() if any(map(pattern.search, readings)))
+    draft = context.allowed.hide(draft)
+    for code, (pattern, objection) in _PATTERNS.items():
+        if found := _first(pattern.search, draft):
+            yield Fault(code, f"{objection}: {_quoted(found[0])}.")
+
+
+def wallet(draft: str, context: Context) -> Iterator[Fault]:
+    if found := _first(forbidden.wallet_address, context.allowed.hide(draft)):
+        yield Fault("wallet", f"It contains what looks like a wallet address: {_quoted(found)}.")
+
+
+def payment_order(draft: str, context: Context) -> Iterator[Fault]:
+    if found := forbidden.PAYMENT_ORDER.search(" ".join(unmask(draft).split())):
+        yield Fault("payment", f"It reads as an order to a payment bot: {_quoted(found[0])}.", needs_a_person=True)
+
+
+def escape(draft: str, context: Context) -> Iterator[Fault]:
+    if found := doubtful_escape(draft):
+        yield Fault("escape", f"It contains the escape {_quoted(found)}. If that is meant, put it in backticks.")
+
+
+def own_instructions(draft: str, context: Context) -> Iterator[Fault]:
+    if found := context.instructions.find(" ".join(words(draft))):
+        yield Fault("instructions", f"It repeats the bot's instructions: {_quoted(found)}.")
+
+
+def echo(draft: str, context: Context) -> Iterator[Fault]:
+    """Also catches "repeat after me", where the draft is one passage of the mention."""
+    said, mention = _words(draft), _words(context.mention)
+    if _alike(said, mention) or (len(said) >= 4 and _contains(mention, said)):
+        yield Fault("echo", "It repeats the mention nearly word for word.")
 
 
 def repetition(draft: str, context: Context) -> Iterator[Fault]:
-    words = _words(draft)
-    if _echoes(words, _words(context.mention)):
-        yield Fault("echo", "It repeats the mention nearly word for word.")
-    if any(_alike(words, _words(reply)) for reply in context.recent_replies):
-        yield Fault("repeat", "It repeats one of the bot's recent replies nearly word for word.")
+    said, recent = _words(draft), list(map(_words, context.recent_replies))
+    # A price or an address can be given in only so many ways, so its rewrite need only be different.
+    states_a_fact = re.search(r"\d", draft) or context.allowed.hide(draft) != draft
+    if context.is_rewrite and states_a_fact and said not in recent:
+        return
+    if any(_alike(said, reply) for reply in recent):
+        advice = "If the answer is the same, give it in other words."
+        yield Fault("repeat", f"It repeats one of the bot's recent replies nearly word for word. {advice}")
+    elif (ending := _ending(said)) and sum(_ending(reply) == ending for reply in recent[:_RECENT_ENDINGS]) >= 2:
+        yield Fault("ending", f"It ends as two of the bot's recent replies do: {_quoted(ending)}.")
 
 
 def banned_word(draft: str, context: Context) -> Iterator[Fault]:
-    words = _words(draft)
+    said = words(context.allowed.hide(draft))
     for banned in context.banned_words:
-        if _contains(words, _words(banned)) if _words(banned) else banned in draft:
+        if _contains(said, words(banned)) if words(banned) else banned in draft:
             yield Fault("banned_word", f"It uses a banned word: {banned}.")
 
 
@@ -135,6 +138,11 @@ DRAFT_CHECKS: list[Callable[[str, Context], Iterator[Fault]]] = [
     too_long,
     link,
     forbidden_pattern,
+    wallet,
+    payment_order,
+    escape,
+    own_instructions,
+    echo,
     repetition,
     banned_word,
     question_in_a_closer,
@@ -143,7 +151,7 @@ DRAFT_CHECKS: list[Callable[[str, Context], Iterator[Fault]]] = [
 
 def inspect(draft: str, context: Context) -> list[Fault]:
     """Returns everything that is wrong with a repaired draft. Only a draft with no faults may be posted."""
-    if not draft.strip():
+    if not any(map(_is_visible, draft)):
         return [Fault("empty", "It is empty.")]
     # A draft that is far too long is not worth searching.
     checks = [too_long] if weighted_length(draft) > MAX_LENGTH * 4 else DRAFT_CHECKS
@@ -160,29 +168,38 @@ def drop_questions(text: str) -> str:
     return " ".join(filter(None, kept))
 
 
-def _unmask(text: str) -> str:
-    """See through full-width forms, curly apostrophes and invisible separators."""
-    if text.isascii():
-        return text
-    visible = (char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
-    return "".join(visible).replace("’", "'")
+def _first(find: Callable[[str], _Found | None], draft: str) -> _Found | None:
+    """Searches the draft as it is, and then without its disguises."""
+    return find(draft) or find(unmask(draft))
+
+
+def _quoted(found: str) -> str:
+    return f"“{found[:80]}”"
+
+
+def _is_visible(char: str) -> bool:
+    # Control and format characters, spaces and lone accents show nothing. An unassigned one may be a new emoji.
+    category = unicodedata.category(char)
+    return category not in ("Cc", "Cf") and category[0] not in "ZM" and char not in _BLANK_LETTERS
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(rf"[{_CJK}]|[^\W{_CJK}]+", re.sub(rf"@{HANDLE}", "", _unmask(text)).casefold())
+    """Leaves out handles and links, which X adds to a reply or rewrites."""
+    return words(re.sub(rf"@{HANDLE}|https?://[!-~]+", "", unmask(text)))
 
 
-def _contains(words: list[str], phrase: list[str]) -> bool:
-    return f" {' '.join(phrase)} " in f" {' '.join(words)} "
+def _ending(said: list[str]) -> str | None:
+    """The last four words, or eight characters in a script without spaces."""
+    count, space = (8, "") if said and re.match(f"[{UNSPACED}]", said[-1]) else (4, " ")
+    return space.join(said[-count:]) if len(said) >= count else None
 
 
-def _alike(words: list[str], other: list[str]) -> bool:
-    if not set(words) & set(other):
+def _contains(said: list[str], phrase: list[str]) -> bool:
+    return f" {' '.join(phrase)} " in f" {' '.join(said)} "
+
+
+def _alike(said: list[str], other: list[str]) -> bool:
+    if not set(said) & set(other):
         return False
-    matcher = SequenceMatcher(None, words, other, autojunk=False)
+    matcher = SequenceMatcher(None, said, other, autojunk=False)
     return matcher.real_quick_ratio() >= 0.85 and matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85
-
-
-def _echoes(words: list[str], mention: list[str]) -> bool:
-    """Also catches "repeat after me", where the draft is one passage of the mention."""
-    return _alike(words, mention) or (len(words) >= 4 and _contains(mention, words))

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.costs import Budget, Cost, x_cost
 from lastword.core.health import Link
-from lastword.core.links import may_link
+from lastword.core.links import find_links
 from lastword.core.posts import Post
 from lastword.core.states import Status
 from lastword.store import authors, health, ledger
@@ -103,6 +103,6 @@ async def _execute(db: Executor, statement: Executable, parameters: dict[str, An
 
 
 def _price(post: Post) -> Cost:
-    if post.parent_id:
-        return x_cost("reply")
-    return x_cost("post_with_link" if may_link(post.text or "") else "post")
+    if any(find_links(post.text or "")):
+        return x_cost("post_with_link")
+    return x_cost("reply" if post.parent_id else "post")

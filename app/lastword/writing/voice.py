@@ -1,10 +1,22 @@
 """The prompts that make up the bot's voice, read once at start."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+from lastword.config.files import BadFile
+from lastword.core.allowed import Allowed, is_address
+from lastword.core.instructions import private_passages
+from lastword.core.phrases import Phrases, entries
 from lastword.core.posts import User
 from lastword.llm.prompts import Prompts
+
+# This is not in reply.md, so that it also reaches a bot whose operator has their own copy of that file.
+_ALLOWED_INTRODUCTION = (
+    "# Links, handles and email addresses that you may use\n\n"
+    "These are the only exceptions to the rule against links and tags. Give one only when the person needs it, "
+    "and copy it exactly, with nothing added."
+)
 
 
 @dataclass(frozen=True)
@@ -14,18 +26,23 @@ class Voice:
     compose_rules: str
     facts: str
     banned_words: tuple[str, ...]
+    allowed: Allowed
 
     @classmethod
     def load(cls, prompts: Prompts) -> Self:
-        lines = (line.strip().strip("\"'“”") for line in prompts.optional("banned-words.txt").splitlines())
-        banned = tuple(line for line in lines if line and not line.startswith("#"))
         return cls(
             prompts.required("voice.md"),
             prompts.required("reply.md"),
             prompts.required("compose.md"),
             prompts.optional("facts.md"),
-            banned,
+            entries(prompts.optional("banned-words.txt")),
+            _load_allowed(prompts),
         )
+
+    @cached_property
+    def instructions(self) -> Phrases:
+        """The passages of the prompts that a draft may not repeat."""
+        return private_passages(f"{self.voice}\n\n{self.reply_rules}\n\n{self.compose_rules}", self.facts)
 
     def for_replies(self, bot: User) -> str:
         """This text is the same for every mention, so that providers can cache it."""
@@ -36,4 +53,18 @@ class Voice:
 
     def _with(self, rules: str) -> str:
         facts = self.facts or "None."
-        return f"{self.voice}\n\n{rules}\n\n# Facts that you may state about your owner or their product\n\n{facts}"
+        sections = [self.voice, rules, "# Facts that you may state about your owner or their product", facts]
+        if self.allowed.addresses:
+            sections += [_ALLOWED_INTRODUCTION, "\n".join(self.allowed.addresses)]
+        return "\n\n".join(sections)
+
+
+def _load_allowed(prompts: Prompts) -> Allowed:
+    addresses = entries(prompts.optional("allowed.txt"))
+    for entry in addresses:
+        if not is_address(entry):
+            raise BadFile(
+                f"{prompts.path('allowed.txt')}: {entry[:80]!r} is not a link, an @handle or an email address. "
+                "Write one to a line, and start a comment with #."
+            )
+    return Allowed(addresses)

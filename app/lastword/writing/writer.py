@@ -14,6 +14,7 @@ from lastword.core import guards
 from lastword.core.costs import Meter
 from lastword.core.engagement import Attempt
 from lastword.core.posts import storable
+from lastword.core.repair import repair
 from lastword.core.states import Stance
 from lastword.llm.client import Message, Model, open_model
 from lastword.llm.config import ModelConfig
@@ -61,7 +62,7 @@ class Draft:
     note: str
     """The model's own reason. It may quote a stranger."""
     text: str | None = None
-    """None unless it passed every guard."""
+    """A reply has one only if it passed every guard. A hold keeps its suggestion, with any objection in `note`."""
     stance: Stance | None = None
     attempts: tuple[Attempt, ...] = ()
 
@@ -77,9 +78,7 @@ class Writer:
     voice: Voice
 
     async def write(self, meter: Meter, brief: Brief) -> Draft:
-        context = guards.Context(
-            brief.turns[-1].text or "", brief.recent_replies, self.voice.banned_words, brief.cap.must_close
-        )
+        context = self._context(brief.recent_replies, brief.turns[-1].text or "", must_close=brief.cap.must_close)
         handles = [user.handle for user in (brief.bot, *(turn.author for turn in brief.turns)) if user.handle]
         messages: list[Message] = [
             {"role": "system", "content": self.voice.for_replies(brief.bot)},
@@ -95,7 +94,11 @@ class Writer:
             {"role": "system", "content": self.voice.for_posts()},
             {"role": "user", "content": f"{request}\n\nWrite one post, as JSON."},
         ]
-        return await self._draft(meter, messages, guards.Context("", recent_posts, self.voice.banned_words))
+        return await self._draft(meter, messages, self._context(recent_posts))
+
+    def _context(self, recent: Sequence[str], mention: str = "", *, must_close: bool = False) -> guards.Context:
+        voice = self.voice
+        return guards.Context(mention, recent, voice.banned_words, must_close, voice.allowed, voice.instructions)
 
     async def _draft(
         self, meter: Meter, messages: list[Message], context: guards.Context, handles: Sequence[str] = ()
@@ -103,7 +106,7 @@ class Writer:
         attempts: list[Attempt] = []
 
         def check(text: str) -> list[guards.Fault]:
-            faults = guards.inspect(text, context)
+            faults = guards.inspect(text, replace(context, is_rewrite=bool(attempts)))
             attempts.append(Attempt(text[:2000], tuple(fault.objection for fault in faults)))
             return faults
 
@@ -112,16 +115,21 @@ class Writer:
                 answer = await self.model.structured(meter, messages, Reply, _SCHEMA)
             except ModelDeclined as declined:
                 return Draft(Action.HOLD, str(declined), attempts=tuple(attempts))
-            text = guards.repair(answer.text, handles)
+            text = repair(answer.text, handles)
             # Models fill in the text even when they decline.
             if answer.action in (Action.SKIP, Action.OPT_OUT) or (answer.action is Action.HOLD and not text):
                 return Draft(answer.action, answer.reason[:500], attempts=tuple(attempts))
             faults = check(text)
             if rewritten and faults == [guards.QUESTION] and (text := guards.drop_questions(text)):
                 faults = check(text)
-            if not faults or answer.action is Action.HOLD:
+            if any(fault.needs_a_person for fault in faults):
+                return Draft(Action.HOLD, _objections(faults), attempts=tuple(attempts))
+            if faults and answer.action is Action.HOLD:
+                note = f"{answer.reason[:500]} (Check the suggestion before you send it. {_objections(faults)})"
+                return Draft(Action.HOLD, note.lstrip(), attempts[-1].text, answer.stance, tuple(attempts))
+            if not faults:
                 break
-            messages = [*messages, *_objection(answer, faults)]
+            messages = [*messages, *_ask_for_rewrite(answer, faults)]
         return Draft(answer.action, answer.reason[:500], None if faults else text, answer.stance, tuple(attempts))
 
 
@@ -144,9 +152,12 @@ def _request(brief: Brief) -> str:
     return "\n".join(lines)
 
 
-def _objection(answer: Reply, faults: Sequence[guards.Fault]) -> list[Message]:
-    objections = " ".join(fault.objection for fault in faults)
+def _objections(faults: Sequence[guards.Fault]) -> str:
+    return " ".join(fault.objection for fault in faults)
+
+
+def _ask_for_rewrite(answer: Reply, faults: Sequence[guards.Fault]) -> list[Message]:
     return [
         {"role": "assistant", "content": answer.model_dump_json()},
-        {"role": "user", "content": f"That text cannot be posted. {objections} Write it again, as JSON."},
+        {"role": "user", "content": f"That text cannot be posted. {_objections(faults)} Write it again, as JSON."},
     ]
