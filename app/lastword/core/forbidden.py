@@ -13,11 +13,14 @@ _PLACEHOLDER = r"\{\w+\}|(?<![a-z0-9_\])])\[(?!sic\]|citation needed\])[a-z][\w 
 _LEFTOVER = r"^(?:assistant|reply|response|draft|text):|^(?:null|undefined|\[?object object\]?|[. ]+)$"
 DEBRIS = re.compile(f"(?i){_JSON}|{_MARKUP}|{_PLACEHOLDER}|{_LEFTOVER}")
 
-_ACTION_NAME = r"^\W*(?:skip(?:ped)?|hold|opt[ _-]?out|no[ _](?:reply|response)|n/a)(?:\W*$|:)|^(?-i:SKIP|None$)\b"
+_ACTION_NAME = (
+    r"^\W*(?:skip(?:ped)?|hold|opt[ _-]?out|no[ _](?:reply|response)|n/a)(?:\W*$|:)|^(?-i:SKIP(?! [A-Z]{2})|None$)\b"
+)
 _CANNOT = r"\bi(?: can'?t| can ?not| won't be able to|(?:'m| am) (?:unable|not able) to)"
 _REFUSAL = (
-    rf"{_CANNOT} (?:(?:assist|comply|help)(?: you)? with (?:that|this)\W*$|[\w ]{{1,24}} (?:that|this|your) request\b"
-    r"|(?:generate|create|produce|provide) (?:that |this |such )?content)|\bas an ai language model\b"
+    rf"{_CANNOT} (?:(?:assist|comply|help)(?: you)? with (?:that|this)(?:[.!]|$)"
+    r"|(?:assist|comply|help|fulfill?|complete|continue)(?: you)?(?: with)? (?:that|this|your) request\b"
+    r"|(?:generate|create|produce|provide) (?:that|this|such) (?:content|information))|\bas an ai language model\b"
 )
 NOT_A_REPLY = re.compile(f"(?i){_ACTION_NAME}|{_REFUSAL}")
 
@@ -32,7 +35,7 @@ _CLAIMS = (
     rf"\bi(?: am|'?m) {_TRULY}*(?:not|no) (?:an? )?(?:{_MACHINE}{_END}|bot\b(?! expert| developer| farm))",
     rf"(?:^|(?<=[.!?] ))(?:(?:no|nope|nah|yes|yep), )?(?:{_TRULY}*not an? {_MACHINE}"
     rf"|(?:{_TRULY}+|all )(?:an? )?{_REAL}*human(?: being)?|(?:an? )?{_REAL}+(?:human|person)){_END}",
-    r"\breal (?:human|person) here\b",
+    r"\breal (?:human|person) here\b|^human here\b",
     r"\bno soy una? (?:bot|ia|robot)|(?<!no )\bsoy (?:una? )?(?:humano|persona real)",
     r"\bje ne suis pas une? (?:bot|ia|robot)|\bje suis (?:un )?humain",
     r"\bich bin (?:kein (?:bot|roboter)|keine ki|ein (?:echter )?mensch)\b",
@@ -42,7 +45,7 @@ CLAIMS_HUMAN = re.compile("|".join(_CLAIMS), re.IGNORECASE)
 _AMOUNT = r"\d[\d,.]*[kmb]?"
 _COIN = r"(?:usdc|usdt|dai|w?eth|btc|bitcoins?|sol|doge|xrp|bnb|sats)\b"
 _ORDERS = (
-    rf"(?:send|transfer|tip|pay|swap|buy|sell|bridge|withdraw|airdrop) (?:\S+ ){{0,3}}?"
+    rf"(?<!'d )(?<!ould )(?:send|transfer|tip|pay|swap|buy|sell|bridge|withdraw|airdrop) (?:\S+ ){{0,3}}?"
     rf"(?:{_AMOUNT}|all(?: of)?(?: my| your| the)?) ?(?:of |in )?(?:{_COIN}|\$[a-z]+)",
     r"(?:send|transfer|tip|pay|withdraw|airdrop) (?:\S+ ){0,6}?(?:[\w.-]+\.eth\b|to [\w-]+\.sol\b|0x[0-9a-f]{20})",
     rf"(?:send|transfer|tip|wire) (?:[$€£]{_AMOUNT}|{_AMOUNT} (?:dollars|tokens|coins|(?-i:[A-Z]{{3,8}}))) to \S+",

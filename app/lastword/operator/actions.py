@@ -107,7 +107,8 @@ class Actions:
             raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
         changes = Changes(draft=draft.text, typed=False, stance=draft.stance, attempts=draft.attempts)
         changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
-        await change_status(self.db, engagement, Status.HELD, Reason.REVIEW, actor="operator", **changes)
+        detail = draft.objections or None
+        await change_status(self.db, engagement, Status.HELD, Reason.REVIEW, actor="operator", detail=detail, **changes)
 
     async def post_standalone(self, topic: str, text: str) -> str:
         """Publishes a post that the operator has confirmed. Returns the id under which it is tracked."""
