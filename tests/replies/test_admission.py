@@ -86,7 +86,7 @@ async def test_the_highest_post_id_wins_whatever_the_order_of_delivery(bot, orde
 
 async def test_the_writer_can_opt_someone_out(bot):
     bot.model.says(verdict("opt_out", "Adiós."))
-    for text in ("no me escribas más", "hola"):
+    for text in ("preferiría no saber más de ti", "hola"):
         assert await bot.outcome(await bot.say("ana", f"@lastword {text}")) == "opted_out"
     assert len(bot.model.calls) == 1
 
