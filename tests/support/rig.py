@@ -122,7 +122,7 @@ class Operator:
         return sum(count for endpoint, count in self.x.requests.items() if endpoint.startswith("GET"))
 
     def assert_nothing_answered_twice(self):
-        parents = [post.parent.first_id for post in self.world.bot_posts if post.parent]
+        parents = [post.parent.first_id for post in self.world.bot_posts if post.parent and not post.deleted]
         assert len(parents) == len(set(parents))
 
 

@@ -162,6 +162,7 @@ class Settings(BaseModel):
             self.author_daily_limit,
             self.daily_budget_usd,
             timedelta(hours=self.max_mention_age_hours),
+            self.check_drafts,
         )
 
     @property

@@ -3,8 +3,8 @@
 The same list runs when a mention arrives, before it is drafted and in the last check before it is sent.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import ClassVar
@@ -12,11 +12,13 @@ from typing import ClassVar
 from lastword.core.consent import Consent
 from lastword.core.policy import Policy
 from lastword.core.posts import Absence, Post, PostEvent, User
-from lastword.core.states import Reason, Status
+from lastword.core.states import Mode, Reason, Status
 from lastword.core.thread import Thread
 
 MAX_BACKLOG = 20
 """How many mentions one author may have waiting, counting those held in the last 24 hours."""
+EVERYWHERE = "*"
+"""Stands for all of an author's conversations in a takeover."""
 WASTE_ALLOWANCE = Decimal("0.10")
 """Dollars for each reply of the author limit. Without it, one person could spend the day's budget on no replies."""
 
@@ -26,7 +28,12 @@ class AuthorRecord:
     """What the store holds about an author."""
 
     opted_out: bool = False
+    consent_post_id: Decimal = Decimal()
+    """The post in which they last said "stop" or "start"."""
     blocked: bool = False
+    priority: bool = False
+    taken_over_in: Collection[str] = ()
+    """The conversations in which they are with a person."""
     muted: bool = False
     automated: bool = False
     profile_is_due: bool = False
@@ -48,23 +55,34 @@ class Mention:
     """Whether a person has told the bot to send a reply."""
     thread: Thread | None = None
     """None until the thread has been read."""
+    urgent: bool = False
+    """Whether it has been held because it needs a person."""
 
-    # These three are known only when the mention arrives.
+    # These are known only when the mention arrives.
+    phrase: str | None = None
+    """The phrase from needs-a-person.txt that it contains."""
     addressed: bool = True
     consent: Consent | None = None
     """Set if the post says "stop", or says "start" after an opt-out."""
     waiting_ahead: int = 0
 
+    @property
+    def is_with_person(self) -> bool:
+        conversation_id = self.thread.conversation_id if self.thread else self.post.conversation_id
+        return EVERYWHERE in self.author.taken_over_in or conversation_id in self.author.taken_over_in
+
 
 @dataclass(frozen=True, slots=True)
 class Skip:
     reason: Reason
+    detail: str | None = None
     status: ClassVar = Status.SKIPPED
 
 
 @dataclass(frozen=True, slots=True)
 class Hold:
     reason: Reason
+    detail: str | None = None
     status: ClassVar = Status.HELD
 
 
@@ -78,6 +96,14 @@ def post_is_gone(mention: Mention, policy: Policy) -> Verdict | None:
     return Skip(Reason.DELETED) if mention.post.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
 
 
+def needs_a_person(mention: Mention, policy: Policy) -> Verdict | None:
+    """It comes before opting out, so that "stop. get me a human" stops the bot and still reaches a person."""
+    author = mention.author
+    if mention.phrase and mention.addressed and not (author.blocked or author.muted or author.automated):
+        return Hold(Reason.NEEDS_PERSON, f"It says “{mention.phrase}”.")
+    return None
+
+
 def says_stop_or_start(mention: Mention, policy: Policy) -> Verdict | None:
     if mention.consent is None:
         return None
@@ -89,7 +115,9 @@ def not_addressed(mention: Mention, policy: Policy) -> Verdict | None:
 
 
 def opted_out(mention: Mention, policy: Policy) -> Verdict | None:
-    return Skip(Reason.OPTED_OUT) if mention.author.opted_out else None
+    """A person may answer a post that asks for one, unless the author has said "stop" in a later post."""
+    asks_for_a_person = mention.approved and mention.urgent and int(mention.post.id) >= mention.author.consent_post_id
+    return Skip(Reason.OPTED_OUT) if mention.author.opted_out and not asks_for_a_person else None
 
 
 def blocked(mention: Mention, policy: Policy) -> Verdict | None:
@@ -102,6 +130,14 @@ def muted(mention: Mention, policy: Policy) -> Verdict | None:
 
 def automated_author(mention: Mention, policy: Policy) -> Verdict | None:
     return Skip(Reason.AUTOMATED_AUTHOR) if mention.author.automated else None
+
+
+def retracted(mention: Mention, policy: Policy) -> Verdict | None:
+    return Skip(Reason.RETRACTED) if mention.thread and mention.thread.was_retracted else None
+
+
+def with_a_person(mention: Mention, policy: Policy) -> Verdict | None:
+    return Hold(Reason.WITH_PERSON) if mention.is_with_person else None
 
 
 def author_limit(mention: Mention, policy: Policy) -> Verdict | None:
@@ -126,12 +162,15 @@ def depth_cap(mention: Mention, policy: Policy) -> Verdict | None:
 
 RULES: list[Rule] = [
     post_is_gone,
+    needs_a_person,
     says_stop_or_start,
     not_addressed,
     opted_out,
     blocked,
     muted,
     automated_author,
+    retracted,
+    with_a_person,
     author_limit,
     too_old,
     depth_cap,
@@ -143,6 +182,15 @@ def admit(mention: Mention, policy: Policy) -> Verdict | None:
     """Returns the verdict of the first rule that has one. None lets the mention go on."""
     rules = RULES_THAT_BIND_THE_OPERATOR if mention.approved else RULES
     return next((verdict for rule in rules if (verdict := rule(mention, policy))), None)
+
+
+def admit_for_drafting(mention: Mention, policy: Policy) -> Verdict | None:
+    """Like `admit`, except that in review mode a draft is still offered for an author who is with a person."""
+    verdict = admit(mention, policy)
+    if policy.mode is Mode.REVIEW and verdict == Hold(Reason.WITH_PERSON):
+        not_taken_over = replace(mention, author=replace(mention.author, taken_over_in=()))
+        return verdict if admit(not_taken_over, policy) else None
+    return verdict
 
 
 def speaks_to(event: PostEvent, bot: User, policy: Policy | None = None) -> bool:

@@ -27,6 +27,7 @@ X_PRICES = {
     "reply": Decimal("0.010"),
     "post": Decimal("0.015"),
     "post_with_link": Decimal("0.200"),
+    "deletion": Decimal("0.010"),
     "post_event": Decimal("0.005"),
     "restriction_event": Decimal("0.001"),
 }

@@ -12,6 +12,8 @@ class Approval(StrEnum):
     """The operator wants the draft sent, within the cap."""
     OVERRIDE = "override"
     """The operator wants it sent whatever the cap says."""
+    REPLACEMENT = "replacement"
+    """It takes the place of a retracted reply, so the cap, a pause and the budget do not hold it up."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class Outgoing:
     draft: str | None
     typed: bool
     """Whether a person wrote the draft."""
+    checked: bool
+    """Whether the checker has passed the draft, or a person has approved it."""
     reply_id: str | None
     approval: Approval | None
     first_sent_at: datetime | None
@@ -52,6 +56,8 @@ class Engagement(Outgoing):
     """The newest version of the mention, which is the one to answer."""
     author_id: str
     conversation_id: str | None
+    urgent: bool
+    """Whether it was ever held because it needs a person."""
     edited_version: int
     """The `version` that this row took when the author last edited the post."""
 

@@ -13,5 +13,7 @@ class Link(StrEnum):
     """Reads of our own timeline, which come before a late or repeated send."""
     POSTING = "posting"
     MODEL = "model"
+    CHECKER = "checker"
+    """The checker's calls, which may go to another model than the writer's."""
     DATABASE = "database"
     WORKER = "worker"

@@ -5,7 +5,7 @@ from lastword.core.engagement import Approval, Outgoing
 from lastword.core.guards import asks
 from lastword.core.policy import Policy
 from lastword.core.states import Mode, Reason, Status
-from lastword.core.waiting import Conditions, Step, WaitRule
+from lastword.core.waiting import Conditions, WaitRule, needs_check, next_step
 
 
 def last_check(
@@ -19,12 +19,12 @@ def last_check(
         return verdict.status, verdict.reason
     if policy.mode is Mode.DRY_RUN:
         return Status.SKIPPED, Reason.DRY_RUN
-    if mention and mention.thread and outgoing.approval is not Approval.OVERRIDE:
+    if mention and mention.thread and outgoing.approval in (None, Approval.APPROVED):
         cap = mention.thread.cap
         if cap.skip or (cap.must_close and asks(outgoing.draft or "")):
             return Status.HELD, Reason.CAP_CHANGED
-    if policy.mode is not Mode.AUTO and not outgoing.approval:
+    if (policy.mode is not Mode.AUTO and not outgoing.approval) or needs_check(outgoing, policy):
         return Status.HELD, Reason.REVIEW
-    if reason := wait_rule.reason(Step.POST, conditions):
+    if reason := wait_rule.reason(next_step(outgoing, policy), conditions):
         return Status.QUEUED, reason
     return Status.POSTING, None

@@ -15,3 +15,9 @@ class Policy:
     author_daily_limit: int
     daily_budget: Decimal
     max_age: timedelta
+    check_drafts: bool
+
+    @property
+    def bot_budget(self) -> Decimal:
+        """Where the bot's own drafting and posting stop. The last tenth is kept for ranking and people's replies."""
+        return self.daily_budget * Decimal("0.9")

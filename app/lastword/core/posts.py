@@ -66,6 +66,8 @@ class Post:
     unresolved: tuple[str, ...] = ()
     """Handles that X listed as tagged without giving their ids."""
     absence: Absence | None = None
+    by_person: bool = False
+    """It is the account's own post, and a person wrote it."""
 
     @property
     def first_id(self) -> str:

@@ -31,6 +31,8 @@ LEGAL_CHANGES: dict[Status, set[Status]] = {
     Status.POSTING: {Status.POSTING, Status.REPLIED, Status.QUEUED, Status.SKIPPED},
     Status.REPLIED: set(),
 }
+AFTER_DELETION = {Status.SKIPPED, Status.QUEUED}
+"""A replied mention changes only once its reply is deleted on X. It then ends, or is queued with a replacement."""
 
 
 class Mode(StrEnum):
@@ -85,9 +87,14 @@ class Reason(StrEnum):
     DRY_RUN = "dry_run", "Dry run is on, so nothing is posted."
     REJECTED = "rejected", "The operator rejected it."
     X_REFUSED = "x_refused", "X refused the reply."
+    LOW_PRIORITY = "low_priority", "Too many mentions were waiting, and this one was ranked low."
+    RETRACTED = "retracted", "The reply was deleted."
     # Held
     REVIEW = "review", "The draft is waiting for approval."
     WRITER_HELD = "writer_held", "The writer thinks that a person should look at this one."
+    CHECKER_HELD = "checker_held", "The checker thinks that this draft should not be posted."
+    NEEDS_PERSON = "needs_person", "This one needs a person."
+    WITH_PERSON = "with_person", "This author is with a person, so the bot does not answer them by itself."
     CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
     CAP_UNKNOWN = "cap_unknown", "X did not say which conversation this is in, so earlier replies cannot be counted."
     EDITED = "edited", "The author edited the post before your reply went out."
@@ -97,7 +104,11 @@ class Reason(StrEnum):
     # Waiting
     PAUSED = "paused", "Replies are paused."
     HALTED = "halted", "Replies are halted until a fault with X or the model is fixed."
-    OVER_BUDGET = "over_budget", "Today's budget is spent; it renews at midnight UTC."
+    OVER_BUDGET = "over_budget", "Today's budget for this is spent; it renews at midnight UTC."
     RATE_LIMITED = "rate_limited", "Waiting for a rate limit to end."
     RETRYING = "retrying", "X or the model did not answer properly; it will be tried again."
     UNCONFIRMED = "unconfirmed", "X did not confirm the reply; the bot will look for it before resending."
+
+
+URGENT_REASONS = (Reason.NEEDS_PERSON, Reason.WRITER_HELD)
+"""A hold for one of these puts its author with a person."""

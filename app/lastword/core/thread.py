@@ -1,7 +1,8 @@
 """A mention with the posts above it, and what the bot has already done in that conversation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from lastword.core.cap import Cap, cap_for
 from lastword.core.posts import Post
@@ -17,7 +18,12 @@ class Thread:
     conversation_id: str | None
     """None until X has told us. The old event format leaves it out."""
     answered: Mapping[str, str | None]
-    """This author's posts in the conversation that have a reply, each with its id, or None while it is being sent."""
+    """This author's posts in the conversation that count as answered, each with the id of its reply.
+
+    The id is None while the reply is being sent, and after it has been deleted.
+    """
+    retracted: Collection[str]
+    """Those among them whose reply was deleted."""
     muted: bool
     quoted: Mapping[str, Post] = field(default_factory=dict)
 
@@ -35,6 +41,21 @@ class Thread:
         return self.answered.get(self.mention.id) or self.answered.get(self.mention.first_id)
 
     @property
+    def was_retracted(self) -> bool:
+        return self.mention.id in self.retracted or self.mention.first_id in self.retracted
+
+    @property
     def shown(self) -> list[Post]:
         """The posts that the writer sees. The first one sets the subject, so it stays however long the thread is."""
         return [self.chain[0], *self.chain[1:][-(MAX_SHOWN - 1) :]]
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """Another recent mention by the same author, with the account's reply if it has one."""
+
+    post_id: str
+    text: str
+    posted_at: datetime
+    reply: str | None
+    replied_by_person: bool

@@ -6,8 +6,9 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from lastword.core.engagement import Outgoing
+from lastword.core.engagement import Approval, Outgoing
 from lastword.core.failures import MODEL
+from lastword.core.policy import Policy
 from lastword.core.states import Reason
 
 WAIT_REASONS = (Reason.PAUSED, Reason.HALTED, Reason.OVER_BUDGET, Reason.RATE_LIMITED)
@@ -17,11 +18,22 @@ class Step(StrEnum):
     """What a waiting mention needs next."""
 
     DRAFT = "draft"
+    """A call to the model: the writer, or the checker for a draft that is already written."""
     POST = "post"
+    POST_FOR_PERSON = "post_for_person"
+    REPLACE = "replace"
+    """Posting the text that takes the place of a retracted reply."""
 
 
-def next_step(outgoing: Outgoing) -> Step:
-    return Step.DRAFT if outgoing.draft is None else Step.POST
+def needs_check(outgoing: Outgoing, policy: Policy) -> bool:
+    """Text that a person typed or approved is not checked."""
+    return policy.check_drafts and not (outgoing.checked or outgoing.typed or outgoing.approval)
+
+
+def next_step(outgoing: Outgoing, policy: Policy) -> Step:
+    if outgoing.approval:
+        return Step.REPLACE if outgoing.approval is Approval.REPLACEMENT else Step.POST_FOR_PERSON
+    return Step.DRAFT if outgoing.draft is None or needs_check(outgoing, policy) else Step.POST
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +45,24 @@ class Conditions:
     halted_scopes: Collection[str]
     rate_limited_scopes: Collection[str]
     spent_today: Decimal
+    """It includes the price of any post that is being sent right now."""
 
 
 @dataclass(frozen=True, slots=True)
 class WaitRule:
-    daily_budget: Decimal
+    policy: Policy
     posting_scopes: Collection[str]
     """The scopes whose halt or rate limit stops a post."""
 
     def reason(self, step: Step, conditions: Conditions) -> Reason | None:
         """Why this step must wait, or None. No draft is paid for while it could not be posted."""
         scopes = {*self.posting_scopes, MODEL} if step is Step.DRAFT else {*self.posting_scopes}
-        if conditions.paused:
+        budget = self.policy.daily_budget if step is Step.POST_FOR_PERSON else self.policy.bot_budget
+        # Correcting a bad reply is the likeliest thing to do during a pause, so only X can hold it up.
+        if conditions.paused and step is not Step.REPLACE:
             return Reason.PAUSED
         if scopes.intersection(conditions.halted_scopes):
             return Reason.HALTED
-        if conditions.spent_today >= self.daily_budget:
+        if conditions.spent_today >= budget and step is not Step.REPLACE:
             return Reason.OVER_BUDGET
         return Reason.RATE_LIMITED if scopes.intersection(conditions.rate_limited_scopes) else None

@@ -9,6 +9,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         ],
         "engagements": ["post_id", "target_id", "author_id", "conversation_id", "reply_id", "job_key"],
         "refusals": ["post_id"],
+        "takeovers": ["author_id", "conversation_id"],
         "health": ["failed_for"],
         "suspensions": ["let_through"],
         "muted_conversations": ["id"],
@@ -26,7 +27,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
     },
     "Lastword chooses these values from its own fixed words, and adds only ids, counts and times.": {
         "posts": ["absence"],
-        "engagements": ["source", "status", "reason", "stance", "cap", "approval", "history"],
+        "engagements": ["source", "status", "reason", "stance", "cap", "approval", "rank", "history"],
         "suspensions": ["side", "scope", "link", "halt"],
         "health": ["link"],
         "refusals": ["link"],
@@ -63,7 +64,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_scores": ["agenda"],
     },
     "The operator wrote these, or the model made them from the operator's agenda alone.": {
-        "engagements": ["topic"],
+        "engagements": ["topic", "replacement"],
         "scout_posts": ["queries"],
         "scout_cursors": ["query"],
         "scout_plans": ["queries"],

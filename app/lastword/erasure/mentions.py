@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, case, func, null, select, update
+from sqlalchemy import ColumnElement, case, func, null, or_, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.posts import Absence, Post, User
-from lastword.core.states import ANSWERED, UNDER_WAY, Reason, Status
+from lastword.core.states import ANSWERED, UNDER_WAY, UNSENT, Reason, Status
 from lastword.store import engagements as engagement_store
 from lastword.store import posts as post_store
+from lastword.store import replies, retractions
 from lastword.store.account import BOT_ID
 from lastword.store.database import Executor
 from lastword.store.sql import any_of
@@ -28,16 +29,17 @@ _WITHOUT_NOTES: dict[str, object] = {
 async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None:
     """The deletion may come before the post, so it leaves a marker for the post to find."""
     await post_store.save(tx, [Post(post_id, User(author_id), None, absence=Absence.DELETED)], people=[])
-    first_id = (await post_store.get(tx, [post_id]))[post_id].first_id
+    deleted = (await post_store.get(tx, [post_id]))[post_id]
+    first_id = deleted.first_id
     versions = posts.c.id.in_([post_id, first_id]) | (posts.c.edit_of == first_id)
     await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
-    await _erase_drafts_below(tx, versions)
+    await _erase_drafts_below(tx, versions, author_id)
 
-    # If it was the bot's reply, the engagement that it answered holds a copy.
-    asker = select(posts.c.parent_author_id).where(posts.c.id == first_id).scalar_subquery()
-    answered = update(engagements).where(_e.author_id == asker, _e.reply_id == first_id)
-    await tx.execute(answered.values(draft=None, attempts=[]))
+    # If it was the account's own reply, its mention ends as retracted, unless the owner has answered it again.
+    await retractions.reply_was_deleted(tx, first_id)
+    if deleted.parent_id and (others := await post_store.live_replies_to(tx, [deleted.parent_id])):
+        await replies.record(tx, others, "operator")
 
 
 async def delete_late_edits(tx: AsyncConnection, seen: Collection[Post]) -> set[str]:
@@ -68,8 +70,8 @@ async def _erase_mentions(tx: AsyncConnection, which: ColumnElement[bool], reaso
     await tx.execute(update(engagements).where(which).values(**_WITHOUT_NOTES, draft=sent_text))
 
 
-async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool]) -> None:
-    """The writer sees a mention's ancestors and what they quote, so its drafts and notes may repeat any of them.
+async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool], author_id: str | None = None) -> None:
+    """The writer sees a mention's ancestors, what they quote and its author's other posts, and may repeat any of them.
 
     What a person typed stays. Any other draft that has not been posted is dropped, and is written again if the
     mention was only waiting for approval.
@@ -78,6 +80,11 @@ async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool]) 
     child = posts.alias("child")
     children = select(child.c.id).where((child.c.parent_id == below.c.id) | (child.c.quoted_id == below.c.id))
     ids = list((await tx.execute(select(below.union(children)))).scalars())
+    if author_id:
+        theirs = select(_e.target_id).where(
+            _e.author_id == author_id, or_(HAS_NOTES, _e.status.in_([*UNSENT, Status.POSTING]))
+        )
+        ids += (await tx.execute(theirs)).scalars()
     affected = _e.target_id == any_of("ids")
 
     kept = _e.typed | (_e.status == Status.REPLIED)
@@ -87,7 +94,9 @@ async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool]) 
     await tx.execute(dropped.where(affected), {"ids": ids})
     # A draft that the operator asked for stays with them, because the queue might post its replacement unseen.
     held_by_the_bot = _e.history[-1]["actor"].astext == "bot"
-    awaiting_approval = _e.reason.in_([Reason.REVIEW, Reason.CAP_CHANGED]) & _e.draft.is_(None) & held_by_the_bot
+    awaiting_approval = (
+        _e.reason.in_([Reason.REVIEW, Reason.CAP_CHANGED, Reason.CHECKER_HELD]) & _e.draft.is_(None) & held_by_the_bot
+    )
     requeued = engagement_store.transition(Status.QUEUED, null(), "bot").where(affected, awaiting_approval)
     await tx.execute(requeued, {"ids": ids})
 

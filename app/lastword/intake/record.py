@@ -7,19 +7,28 @@ from datetime import UTC, datetime
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.admission import AuthorRecord, Mention, Verdict, admit, speaks_to
+from lastword.core.admission import (
+    EVERYWHERE,
+    AuthorRecord,
+    Hold,
+    Mention,
+    Verdict,
+    admit_for_drafting,
+    speaks_to,
+)
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import Budget, x_cost
 from lastword.core.engagement import Engagement
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.failures import Halted
 from lastword.core.health import Link
+from lastword.core.phrases import Phrases
 from lastword.core.policy import Policy
 from lastword.core.posts import Absence, PostEvent, User
-from lastword.core.states import ANSWERED, UNSENT, Reason
+from lastword.core.states import ANSWERED, UNSENT, URGENT_REASONS, Reason
 from lastword.erasure import places as erasure
 from lastword.erasure.mentions import delete_late_edits
-from lastword.replies.transitions import start_over
+from lastword.replies.transitions import call_a_person, start_over
 from lastword.replies.worker import Worker
 from lastword.store import arrivals, authors, engagements, posts, replies
 from lastword.store.arrivals import Arrival, Source
@@ -35,6 +44,7 @@ class Intake:
     db: Database
     worker: Worker
     policy: Policy
+    person_phrases: Phrases
     halt_if_revoked: Halted
 
     async def record(self, bot: User, events: Sequence[Event], source: Source) -> list[Arrival]:
@@ -56,7 +66,9 @@ class Intake:
             # One intake runs at a time, so that a post is new to exactly one of them.
             await lock(tx, "intake", idle_seconds=10)
             people = [*posts.people_in(every_post), *(restriction.target for restriction in restrictions)]
-            deleted = await posts.save(tx, every_post, people)
+            deleted = await posts.save(tx, [post for post in every_post if post not in own], people)
+            if own:
+                await replies.record(tx, own, source)
             for restriction in restrictions:
                 await _restrict(tx, restriction, source)
             for deletion in deletions:
@@ -64,10 +76,13 @@ class Intake:
                 deleted.add(deletion.post_id)
             deleted |= await delete_late_edits(tx, every_post)
 
-            new = await _Batch(tx, bot, self.policy, source, deleted).admit_all(mentions) if mentions else []
+            new = (
+                await _Batch(tx, bot, self.policy, self.person_phrases, source, deleted).admit_all(mentions)
+                if mentions
+                else []
+            )
             await arrivals.save(tx, new, _charges(events) if source is not Source.POLL else [], source)
-            if own:
-                await replies.record(tx, own, source)
+            await _announce_holds(tx, new, source)
             if mentions:
                 await self.worker.queue_jobs(tx)
             if Revocation(bot.id) in events:
@@ -77,6 +92,18 @@ class Intake:
             skipped = arrival.verdict and arrival.verdict.reason
             log.info("mention received", post_id=arrival.post.first_id, source=source, skipped=skipped)
         return new
+
+
+async def _announce_holds(tx: AsyncConnection, new: Sequence[Arrival], source: Source) -> None:
+    """No worker comes to a held mention, so this also settles any whose reply by the owner reached us first."""
+    held = [(arrival.post, arrival.verdict.reason) for arrival in new if isinstance(arrival.verdict, Hold)]
+    if not held:
+        return
+    if answers := await posts.live_replies_to(tx, [post.id for post, _ in held]):
+        await replies.record(tx, answers, source)
+    for post, reason in held:
+        if not any(answer.parent_id == post.id for answer in answers):
+            await call_a_person(tx, post.first_id, post.author.id, post.conversation_id, reason)
 
 
 def _charges(events: Sequence[Event]) -> list[Charge]:
@@ -91,8 +118,8 @@ async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> 
     blocking = event.kind == "block"
     await authors.set_flags(tx, event.target.id, {"blocked_on_x" if blocking else "muted_on_x": event.active})
     if event.active:
-        reason = Reason.BLOCKED if blocking else Reason.MUTED
-        await engagements.cancel(tx, engagements.by_author(event.target.id), reason, source)
+        theirs = engagements.by_author if blocking else engagements.not_urgent_by
+        await engagements.cancel(tx, theirs(event.target.id), Reason.BLOCKED if blocking else Reason.MUTED, source)
 
 
 @dataclass
@@ -102,6 +129,7 @@ class _Batch:
     tx: AsyncConnection
     bot: User
     policy: Policy
+    person_phrases: Phrases
     source: Source
     deleted: set[str]
     _authors: dict[str, AuthorRecord] = field(default_factory=dict)
@@ -117,7 +145,8 @@ class _Batch:
             if first_id in known.mention_ids:
                 await self._seen_again(event, consents[first_id])
             else:
-                new.append(Arrival(event.post, self._admit(event, consents[first_id])))
+                author = self._authors[event.post.author.id]
+                new.append(Arrival(event.post, self._admit(event, consents[first_id]), author))
             if event.post.edit_of:
                 await posts.follow_edit(self.tx, event.post)
         if known.mention_ids and self.source is not Source.POLL:
@@ -137,7 +166,9 @@ class _Batch:
         if await authors.set_consent(self.tx, post.author.id, post.id, opted_out=stop):
             self._authors[post.author.id] = replace(author, opted_out=stop)
             if stop:
-                await engagements.cancel(self.tx, engagements.by_author(post.author.id), Reason.OPTED_OUT, self.source)
+                await engagements.cancel(
+                    self.tx, engagements.not_urgent_by(post.author.id), Reason.OPTED_OUT, self.source
+                )
         return consent if stop or author.opted_out else None
 
     def _admit(self, event: PostEvent, consent: Consent | None) -> Verdict | None:
@@ -149,11 +180,14 @@ class _Batch:
             age=now - (post.created_at or now),
             addressed=speaks_to(event, self.bot, self.policy),
             consent=consent,
+            phrase=self.person_phrases.find(post.text or ""),
             waiting_ahead=author.waiting,
         )
-        verdict = admit(mention, self.policy)
+        verdict = admit_for_drafting(mention, self.policy)
         if verdict is None:
             self._authors[post.author.id] = replace(author, waiting=author.waiting + 1)
+        elif verdict.reason in URGENT_REASONS:
+            self._authors[post.author.id] = replace(author, taken_over_in=[EVERYWHERE])
         return verdict
 
     async def _seen_again(self, event: PostEvent, consent: Consent | None) -> None:

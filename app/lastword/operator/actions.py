@@ -1,5 +1,6 @@
 """The actions with which the operator overrules the bot. Whatever is sent goes through the publisher."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lastword.account.identity import Identity
@@ -7,22 +8,26 @@ from lastword.core.admission import admit
 from lastword.core.costs import Budget
 from lastword.core.engagement import Approval, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import BadInput, Declined
+from lastword.core.failures import Failure
 from lastword.core.length import MAX_LENGTH, fits, weighted_length
 from lastword.core.policy import Policy
 from lastword.core.posts import storable
-from lastword.core.states import ANSWERED, Mode, Reason, Status
+from lastword.core.states import ANSWERED, UNDER_WAY, URGENT_REASONS, Mode, Reason, Status
 from lastword.operator.mentions import find_mention
+from lastword.replies.drafting import brief_for
 from lastword.replies.publisher import AlreadyAnswered, Publisher
+from lastword.replies.retraction import Retractor
 from lastword.replies.threads import Threads
 from lastword.replies.transitions import change_status
-from lastword.store import engagements, ledger, snapshots
+from lastword.store import engagements, ledger, snapshots, takeovers
 from lastword.store.database import Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
 from lastword.store.snapshots import Snapshot
-from lastword.writing.context import Brief
+from lastword.writing.checker import Checker
 from lastword.writing.writer import Writer
 
+_CHECKER_SAYS = "The checker on the new draft: "
 REPLIES_OFF = "replies_off", "REPLY_MODE is off, so nothing is drafted or posted."
 
 
@@ -56,6 +61,7 @@ class Actions:
     identity: Identity
     threads: Threads
     publisher: Publisher
+    retractor: Retractor
     policy: Policy
 
     async def reply(
@@ -85,12 +91,39 @@ class Actions:
             thread = (await self.threads.with_ancestors(meter, snapshot)).thread
             bystanders = await self.threads.bystanders(meter, thread, bot)
         overrides = override_cap or text is not None
-        approval = Approval.OVERRIDE if overrides else outgoing.approval or Approval.APPROVED
+        approval = outgoing.approval or Approval.APPROVED
+        if overrides and approval is Approval.APPROVED:
+            approval = Approval.OVERRIDE
         sent = await self.publisher.send(replace(outgoing, approval=approval, tries=0), bystanders, actor="operator")
         if sent.reason is Reason.X_REFUSED:
             raise Declined(sent.reason, f"{sent.reason.sentence} {(await find_mention(self.db, post_id)).detail}")
+        if isinstance(sent, Engagement) and sent.typed and sent.status in UNDER_WAY:
+            # The takeover begins now, so that the bot does not answer them while this reply waits.
+            await takeovers.record_reply(self.db, sent.author_id, sent.conversation_id)
 
-    async def draft(self, writer: Writer, post_id: str, hint: str = "") -> None:
+    async def retract(self, post_id: str, text: str | None = None, *, version: int | None = None) -> None:
+        """Deletes the reply on X, and then posts `text` in its place. Neither waits for a pause or the budget."""
+        replied = await self._find(post_id)
+        if replied.status is not Status.REPLIED:
+            raise Declined(
+                "not_replied", f"Only a posted reply can be retracted, and this mention is {replied.status}."
+            )
+        if version not in (None, replied.version):
+            raise Stale
+        if text is not None:
+            text = typed_text(text)
+            require_posting_mode(self.policy)
+            if isinstance(replied, Engagement):
+                self._require_admitted(await snapshots.load(self.db, replied))
+        await self.retractor.retract(replied, text)
+
+        queued = await self._find(post_id)
+        if queued.status is Status.QUEUED:
+            # A worker may take the replacement first. If X cannot be reached now, a worker sends it later.
+            with suppress(Stale, AlreadyAnswered, Failure):
+                await self.reply(post_id)
+
+    async def draft(self, writer: Writer, checker: Checker | None, post_id: str, hint: str = "") -> None:
         """Has the writer draft a reply, whatever the cap or the writer said before. The draft is held, never sent."""
         engagement = _as_mention(await self._unanswered(post_id))
         snapshot = await self._answerable(engagement)
@@ -102,13 +135,19 @@ class Actions:
         hint = storable(hint).strip() or "Answer it."
         if engagement.draft:
             hint += f" They did not want this draft: {engagement.draft!r}"
-        draft = await writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies, hint))
+        draft = await writer.write(meter, brief := brief_for(snapshot, bot, hint))
         if draft.text is None:
             raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
-        changes = Changes(draft=draft.text, typed=False, stance=draft.stance, attempts=draft.attempts)
+        objection = await checker.check(meter, brief, draft.text) if checker else None
+        reason, detail = (Reason.CHECKER_HELD, objection) if objection else (Reason.REVIEW, draft.objections or None)
+        if engagement.status is Status.HELD and engagement.reason in (*URGENT_REASONS, Reason.WITH_PERSON):
+            # A new draft does not change why a person is needed.
+            reason, earlier = engagement.reason, (await find_mention(self.db, post_id)).detail or ""
+            warning = earlier.partition(_CHECKER_SAYS)[0].strip()
+            detail = f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
+        changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
         changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
-        detail = draft.objections or None
-        await change_status(self.db, engagement, Status.HELD, Reason.REVIEW, actor="operator", detail=detail, **changes)
+        await change_status(self.db, engagement, Status.HELD, reason, actor="operator", detail=detail, **changes)
 
     async def post_standalone(self, topic: str, text: str) -> str:
         """Publishes a post that the operator has confirmed. Returns the id under which it is tracked."""
@@ -141,6 +180,9 @@ class Actions:
     def _require_answerable(self, snapshot: Snapshot) -> None:
         if snapshot.thread.reply_id:
             raise AlreadyAnswered
+        self._require_admitted(snapshot)
+
+    def _require_admitted(self, snapshot: Snapshot) -> None:
         if verdict := admit(snapshot.mention(approved=True), self.policy):
             raise Declined.because(verdict.reason)
 

@@ -44,8 +44,8 @@ class AlertSender:
         await announce_outages(self._db, status, timedelta(seconds=self._outage_seconds))
         if status.over_budget:
             message = (
-                f"Lastword has spent today's budget of ${status.budget}. Mentions wait until midnight UTC, "
-                "or until DAILY_BUDGET_USD is raised."
+                f"Lastword has spent its nine tenths of today's budget of ${status.budget}. "
+                "Mentions wait until midnight UTC, or until DAILY_BUDGET_USD is raised."
             )
             await alerts.add(self._db, f"budget {status.now.astimezone(UTC):%F} {status.budget}", message)
 

@@ -4,7 +4,7 @@ import json
 import re
 
 from lastword.core.errors import Declined
-from lastword.core.states import Reason
+from lastword.core.states import URGENT_REASONS, Reason
 from lastword.operator.mentions import MentionDetail
 from lastword.writing.trial import BOT
 from lastword.writing.writer import Action
@@ -18,7 +18,9 @@ def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> 
     if item.text is None:
         raise Declined("no_text", f"This mention's text is {item.absence}. Read it from X again in the console first.")
     if not expect:
-        outcomes = {Reason.WRITER_HELD: Action.HOLD, Reason.OPTED_OUT: Action.OPT_OUT}
+        outcomes = dict.fromkeys((*URGENT_REASONS, Reason.CHECKER_HELD), Action.HOLD) | {
+            Reason.OPTED_OUT: Action.OPT_OUT
+        }
         answered = item.reply_id or item.reason in (Reason.REVIEW, Reason.DRY_RUN)
         expect = Action.REPLY if answered else outcomes.get(item.reason or Reason.REJECTED, Action.SKIP)
     names = {detail.bot_id: BOT}

@@ -6,7 +6,7 @@ from lastword.core.posts import parse_handle
 from lastword.core.states import Reason, Status
 from lastword.erasure import places as erasure
 from lastword.operator.mentions import find_mention
-from lastword.store import authors, controls, engagements, health, posts, suspensions
+from lastword.store import authors, controls, engagements, health, posts, suspensions, takeovers
 from lastword.store.database import Database, Executor
 
 
@@ -47,13 +47,28 @@ async def set_blocked(db: Database, who: str, *, blocked: bool) -> list[str]:
     return ids
 
 
+async def set_priority(db: Database, who: str, *, priority: bool) -> list[str]:
+    """A priority author's mentions go ahead of other people's, and are never skipped for a low rank."""
+    async with db.transaction() as tx:
+        for author_id in (ids := await _author_ids(tx, who)):
+            await authors.set_flags(tx, author_id, {"priority": priority})
+            await engagements.set_priority(tx, author_id, priority=priority)
+    return ids
+
+
+async def hand_back(db: Database, who: str) -> list[str]:
+    """Lets the bot answer this author's next mentions. Those that are already held stay held."""
+    await takeovers.end(db, ids := await _author_ids(db, who))
+    return ids
+
+
 async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> None:
     if not (conversation_id.isdecimal() and await posts.knows_conversation(db, conversation_id)):
         raise NotFound("conversation", conversation_id)
     async with db.transaction() as tx:
         await posts.set_muted(tx, conversation_id, muted=muted)
         if muted:
-            await engagements.cancel(tx, engagements.in_conversation(conversation_id), Reason.MUTED, "operator")
+            await engagements.cancel(tx, engagements.not_urgent_in(conversation_id), Reason.MUTED, "operator")
 
 
 async def forget(db: Database, who: str) -> int:

@@ -8,7 +8,7 @@ from lastword.core.posts import Post
 from lastword.operator.mentions import MentionDetail
 from lastword.operator.status import BotStatus, LinkStatus
 from lastword.store.activity import Activity
-from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page
+from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page, View
 
 
 def item_json(item: Item) -> Json:
@@ -31,6 +31,11 @@ def item_json(item: Item) -> Json:
         "reply_id": item.reply_id,
         "reviewed_at": moment(item.reviewed_at),
         "version": item.version,
+        "urgent": item.urgent,
+        "priority": item.priority,
+        "rank": item.rank,
+        "retracting": item.retracting,
+        "with_person_until": moment(item.with_person_until),
     }
 
 
@@ -45,6 +50,7 @@ def detail_json(detail: MentionDetail) -> Json:
             "author": post.author.handle,
             "author_id": post.author.id,
             "is_bot": post.author.id == detail.bot_id,
+            "by_person": post.by_person,
             "text": post.text,
             "text_absent": post.absence,
             "posted_at": moment(post.created_at),
@@ -92,6 +98,11 @@ def _link_json(link: LinkStatus) -> Json:
         "waiting": link.waiting,
         "until": moment(link.until),
     }
+
+
+def counts_json(counts: dict[View, int]) -> Json:
+    """The status has the number that are waiting."""
+    return {view: count for view, count in counts.items() if view is not View.WAITING}
 
 
 def activity_json(activity: Activity) -> Json:

@@ -17,6 +17,7 @@ _SERVICES = {
     Link.TIMELINE: "X",
     Link.POSTING: "X",
     Link.MODEL: "The model",
+    Link.CHECKER: "The model",
     Link.WORKER: "The worker",
 }
 _HALT = " (halt)"

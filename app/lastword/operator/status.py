@@ -26,6 +26,7 @@ _NAMES = {
     Link.TIMELINE: "Reading our timeline",
     Link.POSTING: "Posting to X",
     Link.MODEL: "The model",
+    Link.CHECKER: "The checker",
     Link.DATABASE: "The database",
     Link.WORKER: "The worker",
 }
@@ -85,6 +86,7 @@ class BotStatus:
     suspensions: list[Suspension]
     spent: dict[Budget, Decimal]
     budget: Decimal
+    bot_budget: Decimal
     max_age: timedelta
     waiting: int
     first_too_old_at: datetime | None
@@ -92,7 +94,7 @@ class BotStatus:
 
     @property
     def over_budget(self) -> bool:
-        return self.spent[Budget.REPLIES] >= self.budget
+        return self.spent[Budget.REPLIES] >= self.bot_budget
 
     @property
     def halted(self) -> bool:
@@ -138,6 +140,7 @@ async def read_status(db: Database, policy: Policy) -> BotStatus:
         suspensions=in_force,
         spent=await ledger.today(db),
         budget=policy.daily_budget,
+        bot_budget=policy.bot_budget,
         max_age=policy.max_age,
         waiting=_count(waiting),
         first_too_old_at=oldest and oldest + policy.max_age,
@@ -162,6 +165,7 @@ def _link_status(
     retrying = [group for group in moving if group.reason and failed_recently]
     stopped = {
         Link.MODEL: [group for group in moving if not group.drafted],
+        Link.CHECKER: [group for group in moving if group.drafted],
         Link.POSTING: [group for group in moving if group.drafted],
         Link.READS: retrying,
         Link.TIMELINE: retrying,

@@ -6,8 +6,9 @@ import structlog
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
-from lastword.core.failures import Failure, HaltCause, Halted, Refused
+from lastword.core.failures import MODEL, Failure, HaltCause, Halted, Refused
 from lastword.core.health import Link
+from lastword.core.policy import Policy
 from lastword.core.waiting import Step, WaitRule
 from lastword.llm.structured import BadAnswer
 from lastword.replies.service import EngagementService
@@ -31,6 +32,7 @@ class HaltProber:
     writer: Writer
     checker: Checker | None
     service: EngagementService
+    policy: Policy
     wait_rule: WaitRule
     posting_endpoint_scope: str
 
@@ -49,8 +51,9 @@ class HaltProber:
         conditions = await snapshots.conditions(self.db)
         conditions = replace(conditions, halted_scopes=set(conditions.halted_scopes) - {halt.scope})
         # A halt that reads can test too is not worth a new draft.
-        steps = list(Step) if halt.scope == self.posting_endpoint_scope else [Step.POST]
-        chosen = await queue.next_to_probe_with(self.db, [s for s in steps if not self.wait_rule.reason(s, conditions)])
+        steps = [step for step in Step if step is not Step.DRAFT or halt.scope == self.posting_endpoint_scope]
+        open_steps = [step for step in steps if not self.wait_rule.reason(step, conditions)]
+        chosen = await queue.next_to_probe_with(self.db, open_steps, self.policy)
         if chosen is None:
             return False
         await suspensions.let_through(self.db, halt.scope, chosen.post_id)
@@ -62,7 +65,7 @@ class HaltProber:
     async def _probe_without_posting(self, halt: Suspension) -> None:
         meter = StoredMeter(self.db, Budget.OVERHEAD, probing=True)
         try:
-            if halt.link is Link.MODEL:
+            if halt.scope == MODEL:
                 await self._draft_a_reply(meter, halt)
             else:
                 await self._read_from_x(meter)

@@ -70,6 +70,7 @@ class Publisher:
         draft = Changes(
             draft=outgoing.draft,
             typed=outgoing.typed,
+            checked=outgoing.checked or bool(outgoing.approval),
             stance=outgoing.stance,
             approval=outgoing.approval,
             attempts=attempts,

@@ -2,44 +2,33 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass
 
 import structlog
 
 from lastword.account.identity import Identity
-from lastword.core.admission import admit
+from lastword.core.admission import admit_for_drafting
 from lastword.core.costs import Budget
-from lastword.core.engagement import Engagement, Outgoing
-from lastword.core.failures import MODEL, Failure, Outage, Refused
-from lastword.core.health import Link
+from lastword.core.engagement import Outgoing
+from lastword.core.failures import Failure, Outage
 from lastword.core.policy import Policy
 from lastword.core.states import Reason, Status
-from lastword.core.waiting import WaitRule, next_step
-from lastword.llm.structured import BadAnswer
+from lastword.core.waiting import Step, WaitRule, next_step
+from lastword.replies.drafting import Drafter, brief_for
 from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.reconcile import OwnTimeline
-from lastword.replies.refusals import halt_if_repeated
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
 from lastword.replies.transitions import change_status, postpone, retry_or_fail
-from lastword.store import authors, engagements, health, posts, refusals, replies, snapshots
+from lastword.store import engagements, posts, replies, snapshots
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
 from lastword.store.snapshots import Snapshot
-from lastword.writing.context import Brief
-from lastword.writing.writer import Action, Draft, Writer
 
 log = structlog.get_logger()
 
 _CHANGED_BY_OTHERS = (Stale, AlreadyAnswered)
-_WITHHELD = {
-    Action.REPLY: (Status.SKIPPED, Reason.UNSAFE_DRAFT),
-    Action.SKIP: (Status.SKIPPED, Reason.WRITER_DECLINED),
-    Action.HOLD: (Status.HELD, Reason.WRITER_HELD),
-    Action.OPT_OUT: (Status.SKIPPED, Reason.OPTED_OUT),
-}
 
 
 @dataclass(frozen=True)
@@ -48,7 +37,7 @@ class EngagementService:
     identity: Identity
     timeline: OwnTimeline
     threads: Threads
-    writer: Writer
+    drafter: Drafter
     publisher: Publisher
     policy: Policy
     wait_rule: WaitRule
@@ -74,12 +63,12 @@ class EngagementService:
 
     async def _answer(self, snapshot: Snapshot) -> None:
         engagement = snapshot.engagement
+        needs_the_model = next_step(engagement, self.policy) is Step.DRAFT
 
         # The rules and the wait come first, because they cost nothing.
-        if await self._stopped_by_rules(snapshot, with_thread=False):
+        if await self._already_answered(snapshot):
             return
-        if reason := self.wait_rule.reason(next_step(engagement), snapshot.conditions):
-            await change_status(self.db, engagement, Status.QUEUED, reason)
+        if await self._stopped_by_rules(snapshot, with_thread=False) or await self._must_wait(snapshot):
             return
 
         # The thread, and any reply that the mention already has.
@@ -88,52 +77,50 @@ class EngagementService:
             snapshot = await snapshots.load(self.db, engagement)
             if snapshot.engagement.version != engagement.version:
                 raise Stale
-        meter = StoredMeter(
-            self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL], daily_limit=self.policy.daily_budget
-        )
+        daily_limit = None if engagement.approval else self.policy.bot_budget
+        meter = StoredMeter(self.db, Budget.REPLIES, engagement.post_id, daily_limit=daily_limit)
         snapshot = await self.threads.with_ancestors(meter, snapshot)
-        if reply_id := snapshot.thread.reply_id:
-            await replies.record(self.db, list((await posts.get(self.db, [reply_id])).values()), "bot")
+        if await self._already_answered(snapshot):
             return
 
         # The rules again, now with the cap. Text is read only after them, and may itself show a reason to stop.
         if await self._stopped_by_rules(snapshot):
             return
-        if engagement.draft is None:
+        if needs_the_model:
             snapshot = await self.threads.with_text(meter, snapshot)
             if await self._stopped_by_rules(snapshot):
                 return
         bystanders = await self.threads.bystanders(meter, snapshot.thread, bot)
 
-        # The writer and the draft checks, unless a draft is already paid for, and then the send.
-        if engagement.draft is not None:
+        # The writer and the draft checks, unless the draft is already finished, and then the send.
+        if not needs_the_model:
             await self.publisher.send(engagement, bystanders)
-            return
-        # The reads may have used up the budget. Each of them has reloaded the conditions.
-        if reason := self.wait_rule.reason(next_step(engagement), snapshot.conditions):
-            await change_status(self.db, engagement, Status.QUEUED, reason)
-            return
-        drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **_place_in_thread(snapshot))
-        async with self._retried_on_error(drafting):
-            try:
-                draft = await self.writer.write(meter, Brief.of(snapshot.thread, bot, snapshot.recent_replies))
-            except (BadAnswer, Refused, Outage) as error:
-                await self._handle_model_failure(drafting, error, last_tried_at=engagement.changed_at)
-                return
-            if snapshot.model_has_refused:
-                await refusals.clear(self.db, Link.MODEL)
-            if draft.action is Action.REPLY and draft.text:
-                drafted = replace(drafting, draft=draft.text, typed=False, stance=draft.stance, tries=0)
-                await self.publisher.send(drafted, bystanders, draft.attempts)
-            else:
-                await self._withhold(drafting, draft)
+        elif not await self._must_wait(snapshot):  # The reads may have used up the budget.
+            drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **_place_in_thread(snapshot))
+            async with self._retried_on_error(drafting):
+                if finished := await self.drafter.finish_draft(drafting, snapshot, brief_for(snapshot, bot)):
+                    await self.publisher.send(finished.engagement, bystanders, finished.attempts)
+
+    async def _already_answered(self, snapshot: Snapshot) -> bool:
+        """The owner's own reply can reach us before the mention that it answers."""
+        if reply_id := snapshot.thread.reply_id:
+            await replies.record(self.db, list((await posts.get(self.db, [reply_id])).values()), "bot")
+        return reply_id is not None
+
+    async def _must_wait(self, snapshot: Snapshot) -> bool:
+        reason = self.wait_rule.reason(next_step(snapshot.engagement, self.policy), snapshot.conditions)
+        if reason:
+            await change_status(self.db, snapshot.engagement, Status.QUEUED, reason)
+        return reason is not None
 
     async def _stopped_by_rules(self, snapshot: Snapshot, *, with_thread: bool = True) -> bool:
         engagement = snapshot.engagement
-        verdict = admit(snapshot.mention(approved=bool(engagement.approval), with_thread=with_thread), self.policy)
+        verdict = admit_for_drafting(
+            snapshot.mention(approved=bool(engagement.approval), with_thread=with_thread), self.policy
+        )
         if verdict:
             place = _place_in_thread(snapshot) if with_thread else Changes()
-            await change_status(self.db, engagement, verdict.status, verdict.reason, **place)
+            await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
         return verdict is not None
 
     async def _resolve_unconfirmed(self, outgoing: Outgoing) -> None:
@@ -142,32 +129,6 @@ class EngagementService:
         if (await engagements.get(self.db, outgoing.post_id)).status is Status.POSTING:
             log.info("reply not found on X; it will be sent again")
             await engagements.move(self.db, outgoing, Status.QUEUED)
-
-    async def _withhold(self, engagement: Engagement, draft: Draft) -> None:
-        status, reason = _WITHHELD[draft.action]
-        detail = draft.objections if reason is Reason.UNSAFE_DRAFT else draft.note
-        changes = Changes(draft=draft.text, typed=False, stance=draft.stance, attempts=draft.attempts)
-        author_id, post_id = engagement.author_id, engagement.target_id
-        async with self.db.transaction() as tx:
-            await authors.lock(tx, author_id)
-            await change_status(tx, engagement, status, reason, detail=detail, **changes)
-            if reason is Reason.OPTED_OUT and await authors.set_consent(tx, author_id, post_id, opted_out=True):
-                await engagements.cancel(tx, engagements.by_author(author_id), reason, "bot")
-
-    async def _handle_model_failure(
-        self, engagement: Engagement, error: BadAnswer | Refused | Outage, last_tried_at: datetime
-    ) -> None:
-        """The mention uses a try only if the fault is its own. Otherwise it waits for the model."""
-        post_id = engagement.post_id
-        if isinstance(error, Outage):
-            own_fault = engagement.setbacks and await health.fails_only_for(self.db, Link.MODEL, post_id, last_tried_at)
-            failure: Failure | None = None if own_fault else error
-        else:
-            failure = await halt_if_repeated(self.db, Link.MODEL, MODEL, post_id, str(error))
-        if failure:
-            await postpone(self.db, engagement, failure, self.timing)
-        else:
-            await retry_or_fail(self.db, engagement, Reason.WRITER_FAILED, str(error), self.timing)
 
     @asynccontextmanager
     async def _retried_on_error(self, outgoing: Outgoing) -> AsyncIterator[None]:

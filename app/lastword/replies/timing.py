@@ -13,6 +13,8 @@ class Timing:
     last_retry: float = 40
     tick: float = 1
     """How often the queue is checked for mentions whose wait has ended."""
+    ranking_retry: float = 60
+    """How long ranking waits after it has failed."""
     outage: float = 60
     """How long a fault lasts before it gets an alert."""
     follow_up_poll: float = 15

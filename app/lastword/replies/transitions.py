@@ -5,12 +5,12 @@ from typing import Unpack
 
 import structlog
 
-from lastword.core.admission import Verdict
+from lastword.core.admission import Skip, Verdict
 from lastword.core.engagement import Engagement
 from lastword.core.failures import Failure, Halted, OverBudget, RateLimited
-from lastword.core.states import UNDER_WAY, Reason, Status
+from lastword.core.states import UNDER_WAY, URGENT_REASONS, Reason, Status
 from lastword.replies.timing import Timing
-from lastword.store import alerts, engagements
+from lastword.store import alerts, engagements, takeovers
 from lastword.store.database import Executor
 from lastword.store.engagements import Changes, OutgoingT
 
@@ -33,11 +33,24 @@ async def change_status(
     """Stores and logs the change, and alerts the operator to a hold. An approval lasts only while it is under way."""
     if status not in UNDER_WAY:
         changes["approval"] = None
+    if reason in URGENT_REASONS:
+        changes["urgent"] = True
     moved = await engagements.move(db, outgoing, status, reason, actor=actor, detail=detail, wait=wait, **changes)
     log.info(f"mention {status}", post_id=moved.post_id, reason=reason, actor=actor)
-    if status is Status.HELD and reason and actor != "operator":
-        await alerts.add_hold(db, moved.post_id, reason)
+    if isinstance(moved, Engagement) and status is Status.HELD and reason and actor != "operator":
+        await call_a_person(db, moved.post_id, moved.author_id, moved.conversation_id, reason)
     return moved
+
+
+async def call_a_person(
+    db: Executor, post_id: str, author_id: str, conversation_id: str | None, reason: Reason
+) -> None:
+    """Follows every hold. It alerts the operator, and begins or extends a takeover if the reason calls for one."""
+    await alerts.add_hold(db, post_id, reason)
+    if reason in URGENT_REASONS:
+        await takeovers.begin(db, author_id, None)
+    elif reason is Reason.WITH_PERSON:
+        await takeovers.extend(db, author_id, conversation_id)
 
 
 async def start_over(
@@ -47,12 +60,16 @@ async def start_over(
     changes = Changes(target_id=target_id)
     if target_id != engagement.target_id:
         changes["edited_version"] = engagement.version + 1
-    if not verdict and (engagement.approval or engagement.reason in (Reason.WRITER_HELD, Reason.EDITED)):
+    with_a_person = engagement.approval or (
+        engagement.status is Status.HELD and (engagement.urgent or engagement.typed)
+    )
+    if with_a_person and not isinstance(verdict, Skip):
         reason = Reason.EDITED if engagement.approval else engagement.reason
         return await change_status(db, engagement, Status.HELD, reason, actor=actor, **changes)
-    changes |= Changes(draft=None, typed=False, approval=None, tries=0)
+    changes |= Changes(draft=None, typed=False, checked=False, approval=None, tries=0)
     if verdict:
-        return await change_status(db, engagement, verdict.status, verdict.reason, actor=actor, **changes)
+        status, reason, detail = verdict.status, verdict.reason, verdict.detail
+        return await change_status(db, engagement, status, reason, actor=actor, detail=detail, **changes)
     return await change_status(db, engagement, Status.QUEUED, None, actor=actor, **changes)
 
 

@@ -59,7 +59,7 @@ class Worker:
         """Runs every tick. It covers the start and end of a wait, retries that have come due, and lost jobs."""
         conditions = await snapshots.conditions(self._db)
         reasons = {step: self._wait_rule.reason(step, conditions) for step in Step}
-        await queue.mark_waiting(self._db, reasons, self._policy.max_age)
+        await queue.mark_waiting(self._db, reasons, self._policy)
         await self.queue_jobs(self._db)
 
     def give_way_to_intake(self) -> None:

@@ -77,6 +77,8 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
                 partial(_until_it_works, "identity", bot.identity.bot),
                 partial(_until_it_works, "held mentions", bot.timeline.check_held),
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
+                partial(_every, timing.tick / 4, "ranking", bot.ranking.rank_if_due),
+                partial(_every, timing.tick, "retractions", bot.retractor.finish_interrupted),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
             ]
             if bot.stream:

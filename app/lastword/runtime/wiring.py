@@ -16,6 +16,7 @@ from lastword.assistant.store import feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
+from lastword.core.phrases import Phrases
 from lastword.core.states import Mode
 from lastword.core.waiting import WaitRule
 from lastword.intake.batching import Batcher
@@ -25,9 +26,12 @@ from lastword.intake.stream import EventStream
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.operator.actions import Actions
+from lastword.replies.backlog import BacklogRanking
+from lastword.replies.drafting import Drafter
 from lastword.replies.halts import HaltProber
 from lastword.replies.publisher import Publisher
 from lastword.replies.reconcile import OwnTimeline
+from lastword.replies.retraction import Retractor
 from lastword.replies.service import EngagementService
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
@@ -36,7 +40,8 @@ from lastword.scout.service import Scout
 from lastword.store.arrivals import Source
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
-from lastword.writing.checker import checker_for
+from lastword.writing.checker import Checker, checker_for
+from lastword.writing.ranking import Ranker
 from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
 from lastword.x.errors import rejected
@@ -57,7 +62,10 @@ class Bot:
     worker: Worker
     timeline: OwnTimeline
     halt_prober: HaltProber
+    ranking: BacklogRanking
+    retractor: Retractor
     writer: Writer
+    checker: Checker | None
     actions: Actions
 
 
@@ -74,24 +82,25 @@ class _PostingParts:
         self.threads = Threads(db, self.reader)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
         # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
-        self.wait_rule = WaitRule(
-            policy.daily_budget, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes
-        )
+        self.wait_rule = WaitRule(policy, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes)
         self.publisher = Publisher(db, self.identity, self.timeline, poster, policy, self.wait_rule, timing)
-        self.actions = Actions(db, self.identity, self.threads, self.publisher, policy)
+        self.retractor = Retractor(db, self.identity, poster, self.reader, timing)
+        self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
 
 
 def bot_for(settings: Settings, db: Database, credentials: Credentials, model: Model | None, timing: Timing) -> Bot:
     assert model, "checked by Settings.missing"
     parts, policy = _PostingParts(settings, db, credentials, timing), settings.policy
-    writer = Writer(model, Voice.load(Prompts(settings.prompts_dir)))
-    checker = checker_for(settings, model)
+    prompts = Prompts(settings.prompts_dir)
+    writer, checker = Writer(model, Voice.load(prompts)), checker_for(settings, model)
+    ranker, phrases = Ranker.load(model, prompts, settings.check_model), prompts.optional("needs-a-person.txt")
+    drafter = Drafter(db, writer, checker, policy, timing)
     identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
     service = EngagementService(
-        db, identity, timeline, parts.threads, writer, parts.publisher, policy, wait_rule, timing
+        db, identity, timeline, parts.threads, drafter, parts.publisher, policy, wait_rule, timing
     )
     worker = Worker(db, service, policy, wait_rule, timing, settings.worker_concurrency)
-    intake = Intake(db, worker, policy, rejected(parts.credential))
+    intake = Intake(db, worker, policy, Phrases.parse(phrases), rejected(parts.credential))
     stream = None
     if settings.x_stream and (app := credentials.app):
         subscriber = subscriber_for(app, credentials, quotes=settings.reply_to_quotes)
@@ -113,9 +122,12 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
         worker=worker,
         timeline=timeline,
         halt_prober=HaltProber(
-            db, identity, parts.reader, writer, checker, service, wait_rule, parts.poster.scopes[-1]
+            db, identity, parts.reader, writer, checker, service, policy, wait_rule, parts.poster.scopes[-1]
         ),
+        ranking=BacklogRanking(db, ranker, policy, wait_rule, timing, settings.llm_timeout_seconds + 15),
+        retractor=parts.retractor,
         writer=writer,
+        checker=checker,
         actions=parts.actions,
     )
 

@@ -26,6 +26,7 @@ from lastword.sandbox.x.webhooks import Webhooks
 from lastword.sandbox.x.world import Tweet, World
 
 POST = "POST /2/tweets"
+DELETE = "DELETE /2/tweets/{id}"
 LOOKUP = "GET /2/tweets/{id}"
 MENTIONS = "GET /2/users/{id}/mentions"
 TIMELINE = "GET /2/users/{id}/tweets"
@@ -59,7 +60,7 @@ class Sandbox:
             | self.reads.handlers()
             | self.oauth2.handlers()
             | self.webhooks.handlers()
-            | {POST: self.posting.create, STREAM: self.stream.connect}
+            | {POST: self.posting.create, DELETE: self.posting.delete, STREAM: self.stream.connect}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
         return Starlette(

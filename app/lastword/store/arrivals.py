@@ -10,7 +10,7 @@ from lastword.core.admission import AuthorRecord, Verdict
 from lastword.core.costs import Budget
 from lastword.core.health import Link
 from lastword.core.posts import Post
-from lastword.core.states import Status
+from lastword.core.states import URGENT_REASONS, Status
 from lastword.store import authors as author_store
 from lastword.store import health, ledger
 from lastword.store.database import Executor
@@ -32,6 +32,8 @@ class Arrival:
     post: Post
     verdict: Verdict | None
     """None puts the mention in the queue."""
+    author: AuthorRecord
+    """The author's record as it was just before this post."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,17 @@ _KNOWN = select(authors.c.id, *author_store.RECORD_COLUMNS, func.array(_known_id
     authors.c.id == any_of("author_ids")
 )
 
-_NEW = ("post_id", "target_id", "author_id", "conversation_id", "source", "posted_at", "status", "reason")
+_NEW: tuple[str, ...] = (
+    "post_id",
+    "target_id",
+    "author_id",
+    "conversation_id",
+    "source",
+    "posted_at",
+    "status",
+    "reason",
+)
+_NEW += ("detail", "urgent", "priority", "turn")
 _given = rows_for(engagements, *_NEW, parameter="arrivals").subquery()
 # The poll finds a mention late, and without events nothing tells us if the owner has answered it meanwhile.
 _look_after = case((_given.c.source == fixed(Source.POLL), func.now()))
@@ -78,6 +90,10 @@ async def save(db: Executor, arrivals: Sequence[Arrival], charges: Sequence[ledg
             "posted_at": arrival.post.created_at and arrival.post.created_at.isoformat(),
             "status": arrival.verdict.status if arrival.verdict else Status.QUEUED,
             "reason": arrival.verdict and arrival.verdict.reason,
+            "detail": arrival.verdict and arrival.verdict.detail,
+            "urgent": arrival.verdict is not None and arrival.verdict.reason in URGENT_REASONS,
+            "priority": arrival.author.priority,
+            "turn": arrival.author.waiting,
         }
         for arrival in arrivals
     ]

@@ -9,12 +9,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import AuthorRecord
 from lastword.core.posts import User
+from lastword.store import takeovers
 from lastword.store.database import Executor, idle_limit
 from lastword.store.ledger import TODAY
 from lastword.store.sql import fixed, rows_for
 from lastword.store.tables import authors, engagements, is_under_way, ledger
 
-Flag = Literal["blocked", "blocked_on_x", "muted_on_x"]
+Flag = Literal["blocked", "blocked_on_x", "muted_on_x", "priority"]
 
 PROFILE_DAYS = 7
 """For this long after X has shown us a profile, it is not bought again and its Automated label is believed."""
@@ -64,6 +65,9 @@ _wasted_today = select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()),
 _profile_is_recent = func.coalesce(authors.c.profile_seen_on >= TODAY - fixed(PROFILE_DAYS), false())
 RECORD_COLUMNS = (
     authors.c.opted_out,
+    authors.c.consent_post_id,
+    authors.c.priority,
+    func.array(takeovers.conversations_of(authors.c.id).scalar_subquery()).label("taken_over_in"),
     or_(authors.c.blocked, authors.c.blocked_on_x).label("blocked"),
     authors.c.muted_on_x.label("muted"),
     func.coalesce(authors.c.automated & _profile_is_recent, false()).label("automated"),

@@ -26,7 +26,7 @@ from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import Declined
-from lastword.core.states import LEGAL_CHANGES, UNSENT, Reason, Stance, Status
+from lastword.core.states import AFTER_DELETION, LEGAL_CHANGES, UNSENT, Reason, Stance, Status
 from lastword.store.database import Executor
 from lastword.store.sql import fixed, precompiled
 from lastword.store.tables import engagements
@@ -55,6 +55,8 @@ class Changes(TypedDict, total=False):
     stance: Stance | None
     draft: str | None
     typed: bool
+    checked: bool
+    urgent: bool
     attempts: Sequence[Attempt]
     """These are added to the attempts already stored."""
     cap: Cap
@@ -86,9 +88,10 @@ def history_entry(status: Any, reason: Any, actor: Any) -> ColumnElement[Any]:
     return func.jsonb_build_array(entry, type_=JSONB)
 
 
-def transition(status: Status, reason: Any, actor: Any) -> Update:
+def transition(status: Status, reason: Any, actor: Any, *, after_deletion: bool = False) -> Update:
     """The only statement that changes a status. It matches no row for which the change would be illegal."""
-    legal_from = [fixed(before) for before, allowed in LEGAL_CHANGES.items() if status in allowed]
+    legal = {Status.REPLIED: AFTER_DELETION} if after_deletion else LEGAL_CHANGES
+    legal_from = [fixed(before) for before, allowed in legal.items() if status in allowed]
     # Retries during a long outage would otherwise make the history grow without end.
     kept = func.jsonb_path_query_array(_e.history, cast(fixed("$[0 to 98]"), JSONPATH), type_=JSONB)
     return (
@@ -223,8 +226,19 @@ async def mark_reviewed(db: Executor, ids: Collection[str]) -> list[str]:
     return list((await db.execute(ended.values(reviewed_at=func.now()).returning(_e.post_id))).scalars())
 
 
-def in_conversation(conversation_id: str) -> ColumnElement[bool]:
-    return _e.conversation_id == conversation_id
+async def set_priority(db: Executor, author_id: str, *, priority: bool) -> None:
+    await db.execute(
+        update(engagements).where(_e.author_id == author_id, _e.status.in_(UNSENT)).values(priority=priority)
+    )
+
+
+def not_urgent_in(conversation_id: str) -> ColumnElement[bool]:
+    return (_e.conversation_id == conversation_id) & ~_e.urgent
+
+
+def not_urgent_by(author_id: str) -> ColumnElement[bool]:
+    """An opt-out or a mute stops the bot, but a post that needs a person stays where a person will see it."""
+    return (_e.author_id == author_id) & ~_e.urgent
 
 
 def by_author(author_id: str) -> ColumnElement[bool]:

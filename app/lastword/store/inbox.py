@@ -10,10 +10,11 @@ from sqlalchemy import ARRAY, Row, Select, Text, any_, func, literal, select, tr
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
 from lastword.core.posts import Absence, User, post_url
-from lastword.core.states import Reason, Stance, Status
+from lastword.core.states import Rank, Reason, Stance, Status
+from lastword.store import queue, takeovers
 from lastword.store.authors import named
 from lastword.store.database import Database, Executor
-from lastword.store.tables import authors, engagements, posts
+from lastword.store.tables import authors, engagements, is_under_way, posts
 
 _e = engagements.c
 _RARE = 1000
@@ -26,6 +27,7 @@ class View(StrEnum):
     """The inbox's tabs. What has been marked reviewed stays only in `all`."""
 
     NEEDS_YOU = "needs_you"
+    WAITING = "waiting"
     SKIPPED = "skipped"
     REPLIED = "replied"
     ALL = "all"
@@ -33,6 +35,7 @@ class View(StrEnum):
 
 _VIEWS = {
     View.NEEDS_YOU: _e.status.in_([Status.HELD, Status.FAILED]) & _e.reviewed_at.is_(None),
+    View.WAITING: is_under_way(engagements),
     View.SKIPPED: (_e.status == Status.SKIPPED) & _e.reviewed_at.is_(None),
     View.REPLIED: _e.status == Status.REPLIED,
     View.ALL: true(),
@@ -84,6 +87,13 @@ class Item:
     cap: Cap | None
     attempts: tuple[Attempt, ...]
     history: tuple[Step, ...]
+    urgent: bool
+    priority: bool
+    """Whether its author is marked as priority."""
+    rank: Rank | None
+    retracting: bool
+    """Whether its reply is being deleted on X."""
+    with_person_until: datetime | None
 
     @property
     def url(self) -> str | None:
@@ -94,6 +104,8 @@ class Item:
 
     @property
     def explanation(self) -> str:
+        if self.retracting:
+            return "The reply is being deleted."
         if self.reason:
             return self.reason.sentence
         return {
@@ -110,14 +122,16 @@ class Page:
 
 
 def _item(row: Row[*tuple[Any, ...]]) -> Item:
+    flags = ("urgent", "priority", "retracting", "with_person_until")
     plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "detail")
     return Item(
-        **{name: getattr(row, name) for name in (*plain, "draft", "reply_id", "reviewed_at", "version")},
+        **{name: getattr(row, name) for name in (*plain, *flags, "draft", "reply_id", "reviewed_at", "version")},
         author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
         absence=row.absence and Absence(row.absence),
         status=Status(row.status),
         reason=row.reason and Reason(row.reason),
         stance=row.stance and Stance(row.stance),
+        rank=row.rank and Rank(row.rank),
         cap=row.cap and Cap(**row.cap),
         attempts=tuple(Attempt(each["text"], tuple(each["faults"])) for each in row.attempts),
         history=tuple(
@@ -132,14 +146,19 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
     )
 
 
-async def _items(db: Executor, chosen: Select[Any]) -> list[Item]:
+async def _items(db: Executor, chosen: Select[Any], *, in_queue_order: bool = False) -> list[Item]:
     rows = chosen.subquery()
-    text = func.coalesce(posts.c.text, rows.c.topic).label("text")
     full = (
-        select(rows, text, posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated)
+        select(
+            *(column for column in rows.c if column.name != "priority"),
+            func.coalesce(posts.c.text, rows.c.topic).label("text"),
+            func.coalesce(authors.c.priority, False).label("priority"),
+            takeovers.ends_at(rows.c.author_id, rows.c.conversation_id).label("with_person_until"),
+            *(posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated),
+        )
         .outerjoin_from(rows, posts, posts.c.id == rows.c.target_id)
         .outerjoin(authors, authors.c.id == rows.c.author_id)
-        .order_by(rows.c.seq.desc())
+        .order_by(*([rows.c[column.name] for column in queue.ORDER] if in_queue_order else [rows.c.seq.desc()]))
     )
     return [_item(row) for row in await db.execute(full)]
 
@@ -161,9 +180,13 @@ def _matching(wanted: Filter) -> Select[Any]:
     return chosen
 
 
+def _posts_with(words: str) -> Select[str]:
+    return select(posts.c.id).where(*(func.strpos(posts.c.folded, func.lower(word)) > 0 for word in words.split()))
+
+
 async def _with_words(db: Executor, chosen: Select[Any], words: str) -> Select[Any]:
     """A rare word and a common one need opposite plans, and the planner cannot tell them apart, so count first."""
-    matches = select(posts.c.id).where(*(func.strpos(posts.c.folded, func.lower(word)) > 0 for word in words.split()))
+    matches = _posts_with(words)
     few = list((await db.execute(matches.limit(_RARE))).scalars())
     if len(few) < _RARE:
         return chosen.where(_e.target_id == any_(literal(few, ARRAY(Text))))
@@ -175,6 +198,8 @@ async def _with_words(db: Executor, chosen: Select[Any], words: str) -> Select[A
 
 async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
     """Newest first. A cursor is a place in the order of arrival, so new mentions never shift a page."""
+    if wanted.view is View.WAITING:
+        return await _waiting_page(db, wanted, cursor or 0, limit)
     chosen = _matching(wanted).order_by(_e.seq.desc())
     if cursor is not None:
         chosen = chosen.where(_e.seq < cursor)
@@ -183,6 +208,16 @@ async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: i
             chosen = await _with_words(tx, chosen, wanted.words)
         items = await _items(tx, chosen.limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
+
+
+async def _waiting_page(db: Database, wanted: Filter, offset: int, limit: int) -> Page:
+    """In the order that they will go. That order changes as they do, so the cursor is simply how many to pass over."""
+    chosen = _matching(wanted)
+    if wanted.words:
+        chosen = chosen.where(_posts_with(wanted.words).where(posts.c.id == _e.target_id).exists())
+    async with db.report() as tx:
+        items = await _items(tx, chosen.order_by(*queue.ORDER).offset(offset).limit(limit + 1), in_queue_order=True)
+    return Page(items[:limit], offset + limit if len(items) > limit else None)
 
 
 async def item(db: Executor, post_id: str) -> Item | None:

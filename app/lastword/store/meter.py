@@ -29,6 +29,8 @@ class StoredMeter:
     """A probe goes through a halt, to learn whether it still holds."""
     reads_link: Link = Link.READS
     """The link that its reads from X count towards."""
+    model_link: Link = Link.MODEL
+    """The link that its calls to the model count towards."""
     already_permitted: Sequence[str] = ()
     """The caller has just checked these scopes, so they are not read again."""
     daily_limit: Decimal | None = None
@@ -47,7 +49,7 @@ class StoredMeter:
     async def report(self, link: Link, failure: Failure) -> None:
         if isinstance(failure, Refused) and (failure.understood or (link is Link.READS and failure.status == 404)):
             return
-        link = self.reads_link if link is Link.READS else link
+        link = self._own(link)
         if isinstance(failure, RateLimited | Halted):
             await suspensions.put(self.db, Side.REPLIES, link, failure)
         if isinstance(failure, RateLimited):
@@ -61,10 +63,12 @@ class StoredMeter:
     async def charge(self, costs: Sequence[Cost], worked: Link | None = None) -> None:
         costs = await ledger.without_repeats(self.db, costs)
         lines = ledger.lines(self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
-        if worked is Link.READS:
-            # The poll marks its link as working itself, once every page is stored.
-            worked = None if self.reads_link is Link.POLL else self.reads_link
-        await self.db.execute(_CHARGE, {"lines": lines, "worked": worked})
+        link = worked and self._own(worked)
+        # The poll marks its link as working itself, once every page is stored.
+        await self.db.execute(_CHARGE, {"lines": lines, "worked": None if link is Link.POLL else link})
+
+    def _own(self, link: Link) -> Link:
+        return {Link.READS: self.reads_link, Link.MODEL: self.model_link}.get(link, link)
 
 
 @dataclass

@@ -60,7 +60,9 @@ def with_authors(source: FromClause) -> Select[Any]:
     author = select(authors.c.handle, authors.c.name, authors.c.automated).where(authors.c.id == source.c.author_id)
     # The limit makes it one index lookup for each post, however many rows the planner expects.
     found = author.limit(fixed(1)).correlate(source).lateral()
-    return select(*(source.c[name] for name in COLUMNS), found).outerjoin_from(source, found, true())
+    return select(*(source.c[name] for name in COLUMNS), source.c.by_person, found).outerjoin_from(
+        source, found, true()
+    )
 
 
 _BY_ID = with_authors(posts).where(posts.c.id == any_of("ids"))
@@ -77,6 +79,7 @@ def read_post(row: Mapping[Any, Any]) -> Post:
         tagged=tuple(map(User, row["tagged_ids"])),
         unresolved=tuple(row["unresolved"]),
         absence=row["absence"] and Absence(row["absence"]),
+        by_person=row["by_person"],
         **{name: row[name] for name in _RELATIONS},
     )
 
@@ -118,6 +121,16 @@ async def get(db: Executor, ids: Collection[str]) -> dict[str, Post]:
 
 async def set_conversation(db: Executor, ids: Collection[str], conversation_id: str) -> None:
     await db.execute(update(posts).where(posts.c.id.in_(ids)).values(conversation_id=conversation_id))
+
+
+async def mark_by_person(db: Executor, post_id: str) -> None:
+    await db.execute(update(posts).where(posts.c.id == post_id).values(by_person=True))
+
+
+async def live_replies_to(db: Executor, parent_ids: Collection[str]) -> list[Post]:
+    """The account's replies to these posts, leaving out any that is deleted."""
+    own = with_authors(posts).where(posts.c.author_id == BOT_ID, posts.c.absence.is_(None))
+    return [read_post(row) for row in (await db.execute(own.where(posts.c.parent_id.in_(parent_ids)))).mappings()]
 
 
 async def resolve_tag(db: Executor, post_id: str, handle: str, user_id: str) -> None:

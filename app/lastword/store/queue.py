@@ -2,13 +2,31 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Interval, Select, Text, bindparam, case, exists, func, null, select, update
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Interval,
+    Select,
+    Text,
+    bindparam,
+    case,
+    exists,
+    func,
+    null,
+    select,
+    tuple_,
+    update,
+)
+from sqlalchemy.dialects.postgresql import JSONB
 
+from lastword.core.engagement import Approval
+from lastword.core.policy import Policy
 from lastword.core.states import Reason, Status
 from lastword.core.waiting import WAIT_REASONS, Step
+from lastword.store import ranking
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed
@@ -16,38 +34,48 @@ from lastword.store.tables import engagements, is_under_way
 
 _BATCH = 1000
 _e = engagements.c
+ORDER = (_e.precedence, _e.turn, _e.seq)
+"""Within a precedence, everyone's first mention goes before anyone's second, oldest first."""
+
+# This is `next_step` of core/waiting.py, for many rows at once.
+_next_step = case(
+    (_e.approval == fixed(Approval.REPLACEMENT), fixed(Step.REPLACE)),
+    (_e.approval.is_not(None), fixed(Step.POST_FOR_PERSON)),
+    (_e.draft.is_(None) | (bindparam("check_drafts", type_=Boolean) & ~_e.checked & ~_e.typed), fixed(Step.DRAFT)),
+    else_=fixed(Step.POST),
+)
 _is_marked_waiting = func.coalesce(_e.reason, fixed("")).in_([fixed(reason) for reason in WAIT_REASONS])
 
 
 def first_in_line(rows: Select[Any], job_key: ColumnElement[Any]) -> Select[Any]:
-    """Narrows `rows` to the oldest one under way for this key. One author's mentions go in order."""
-    return rows.where(_e.job_key == job_key, is_under_way(engagements)).order_by(_e.seq).limit(fixed(1))
+    """Narrows `rows` to this key's first one under way. Within a precedence, an author's mentions go in order."""
+    return rows.where(_e.job_key == job_key, is_under_way(engagements)).order_by(_e.precedence, _e.seq).limit(fixed(1))
 
 
 _earlier = engagements.alias("earlier")
-_due_and_first = select(_e.job_key).where(
+_first_in_line = select(_e.job_key).where(
     is_under_way(engagements),
-    _e.not_before <= func.now(),
-    ~exists().where(_earlier.c.job_key == _e.job_key, is_under_way(_earlier), _earlier.c.seq < _e.seq),
+    ~exists().where(
+        _earlier.c.job_key == _e.job_key,
+        is_under_way(_earlier),
+        tuple_(_earlier.c.precedence, _earlier.c.seq) < tuple_(_e.precedence, _e.seq),
+    ),
 )
-READY = _due_and_first.where(~_is_marked_waiting).order_by(_e.seq)
+_awaits_rank = ranking.IS_RUNNING & _e.rank.is_(None) & _e.draft.is_(None) & ~_e.priority
+READY = _first_in_line.where(_e.not_before <= func.now(), ~_is_marked_waiting, ~_awaits_rank).order_by(*ORDER)
 """The job keys whose first mention can move now, in the order that they should go."""
 
 
 # A mention that is too old stops waiting, so that a worker takes it and skips it.
 _too_old = _e.approval.is_(None) & (_e.posted_at < func.now() - bindparam("max_age", type_=Interval))
-_wait_reason = case(
-    (_too_old, null()),
-    (_e.draft.is_(None), bindparam(Step.DRAFT.name, type_=Text)),
-    else_=bindparam(Step.POST.name, type_=Text),
-)
+_wait_reason = case((_too_old, null()), else_=bindparam("reasons", type_=JSONB).op("->>", return_type=Text)(_next_step))
 _outdated = select(_e.post_id).where(
     _e.status == fixed(Status.QUEUED),
     _e.not_before <= func.now(),
     _e.reason.is_distinct_from(_wait_reason),
     _wait_reason.is_not(None) | _is_marked_waiting,
 )
-_batch = _outdated.order_by(_e.seq).limit(fixed(_BATCH)).with_for_update(skip_locked=True).correlate(None)
+_batch = _outdated.order_by(*ORDER).limit(fixed(_BATCH)).with_for_update(skip_locked=True).correlate(None)
 _MARK = (
     transition(Status.QUEUED, _wait_reason, fixed("bot"))
     .where(_e.post_id == func.any(func.array(_batch.scalar_subquery())))
@@ -55,9 +83,9 @@ _MARK = (
 )
 
 
-async def mark_waiting(db: Executor, reasons: Mapping[Step, Reason | None], max_age: timedelta) -> None:
+async def mark_waiting(db: Executor, reasons: Mapping[Step, Reason | None], policy: Policy) -> None:
     """Gives a batch of queued mentions the reason that their next step must wait for, or clears it."""
-    await db.execute(_MARK, {step.name: reason for step, reason in reasons.items()} | {"max_age": max_age})
+    await db.execute(_MARK, {"reasons": dict(reasons), "max_age": policy.max_age, "check_drafts": policy.check_drafts})
 
 
 async def require_timeline_read(db: Executor) -> None:
@@ -96,14 +124,18 @@ class Probe:
     job_key: str
 
 
-async def next_to_probe_with(db: Executor, steps: Collection[Step]) -> Probe | None:
-    """Chooses a halted mention whose next step is among `steps`.
+async def next_to_probe_with(db: Executor, steps: Collection[Step], policy: Policy) -> Probe | None:
+    """Chooses a waiting mention whose next step is among `steps`.
 
     One that has not been refused before is the better test. After that, a draft that is paid for goes first, and then
     whichever has gone longest without a try.
     """
-    step = case((_e.draft.is_(None), Step.DRAFT.value), else_=Step.POST.value)
-    stopped = _e.reason.in_([Reason.HALTED, Reason.UNCONFIRMED])
-    chosen = _due_and_first.add_columns(_e.post_id).where(stopped, step.in_(steps))
-    row = (await db.execute(chosen.order_by(_e.put_back, _e.draft.is_(None), _e.changed_at).limit(1))).first()
+    stopped = (_e.status == Status.QUEUED) | (_e.reason == Reason.UNCONFIRMED)
+    chosen = _first_in_line.add_columns(_e.post_id).where(stopped, _next_step.in_(steps))
+    row = (
+        await db.execute(
+            chosen.order_by(_e.put_back, _e.draft.is_(None), _e.changed_at).limit(1),
+            {"check_drafts": policy.check_drafts},
+        )
+    ).first()
     return Probe(row.post_id, row.job_key) if row else None

@@ -4,7 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import structlog
-from sqlalchemy import Executable, Numeric, Text, bindparam, case, column, delete, exists, func, null, select
+from sqlalchemy import (
+    Boolean,
+    Executable,
+    Numeric,
+    Text,
+    bindparam,
+    case,
+    column,
+    delete,
+    exists,
+    func,
+    literal_column,
+    null,
+    select,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.costs import Budget, Cost, x_cost
@@ -12,7 +26,7 @@ from lastword.core.health import Link
 from lastword.core.links import find_links
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import authors, health, ledger
+from lastword.store import authors, health, ledger, takeovers
 from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
@@ -22,7 +36,9 @@ from lastword.store.tables import engagements, posts, refusals, suspensions
 log = structlog.get_logger()
 
 _e = engagements.c
-_saved = post_store.saving(rows_for(posts, *post_store.COLUMNS)).returning(posts.c.id, posts.c.text).cte("saved")
+_is_new = literal_column("posts.xmax = 0", Boolean).label("is_new")
+_saving = post_store.saving(rows_for(posts, *post_store.COLUMNS))
+_saved = _saving.returning(posts.c.id, posts.c.text, posts.c.absence, _is_new).cte("saved")
 _given = (
     func.jsonb_to_recordset(bindparam("answers", type_=JSONB))
     .table_valued(column("reply_id", Text), column("answers", Text), column("item", Text), column("usd", Numeric))
@@ -36,7 +52,7 @@ _is_answered = _e.post_id == func.any(func.array(select(_answer.c.post_id).corre
 _was_sending = _e.status == fixed(Status.POSTING)
 _settled = (
     transition(Status.REPLIED, null(), bindparam("actor"))
-    .where(_is_answered, _e.post_id == _answer.c.post_id, _saved.c.id == _answer.c.reply_id)
+    .where(_is_answered, _e.post_id == _answer.c.post_id, _saved.c.id == _answer.c.reply_id, _saved.c.absence.is_(None))
     .values(
         reply_id=_saved.c.id,
         draft=func.coalesce(case((_was_sending, _e.draft)), _saved.c.text),
@@ -44,14 +60,19 @@ _settled = (
         sent_at=func.coalesce(_e.sent_at, func.now()),
         detail=null(),
     )
-    .returning(_e.post_id, _e.reply_id, _e.first_sent_at, _answer.c.item, _answer.c.usd)
+    .returning(_e.post_id, _e.reply_id, _e.first_sent_at, _e.typed, _answer.c.item, _answer.c.usd)
     .cte("settled")
 )
 # A reply that the owner sent from X's app costs nothing.
 _ours = select(fixed(Budget.REPLIES), _settled.c.item, _settled.c.post_id, fixed(1), _settled.c.usd).where(
     _settled.c.first_sent_at.is_not(None)
 )
-_record = select(_settled.c.post_id, _settled.c.reply_id).add_cte(
+# A post that is new to us and answers no mention of ours was not sent by Lastword.
+_by_person = func.coalesce(_settled.c.typed, _saved.c.is_new).label("by_person")
+_outcomes = select(_saved.c.id, _settled.c.post_id, _by_person).outerjoin_from(
+    _saved, _settled, _settled.c.reply_id == _saved.c.id
+)
+_record = _outcomes.add_cte(
     ledger.recording(_ours).cte("charged"),
     delete(refusals).where(refusals.c.link == fixed(Link.POSTING), exists(_ours)).cte("accepted"),
     delete(suspensions).where(suspensions.c.let_through.in_(select(_settled.c.post_id)), exists(_ours)).cte("lifted"),
@@ -73,7 +94,7 @@ async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone
     A reply is charged only the first time that we hear of it. A standalone post has no parent by which to find
     its row, so `standalone_id` names it.
     """
-    await _execute(db, _RECORD, _parameters(own_posts, actor, standalone_id))
+    await _execute(db, own_posts, _RECORD, _parameters(own_posts, actor, standalone_id))
 
 
 async def record_events(db: Executor, own_posts: Sequence[Post], actor: str, charges: Sequence[ledger.Charge]) -> None:
@@ -84,6 +105,7 @@ async def record_events(db: Executor, own_posts: Sequence[Post], actor: str, cha
     people = authors.rows_to_save(user for post in own_posts for user in post.tagged)
     await _execute(
         db,
+        own_posts,
         _RECORD_EVENTS,
         _parameters(own_posts, actor) | {"lines": ledger.lines(Budget.OVERHEAD, charges), "people": people},
     )
@@ -97,9 +119,22 @@ def _parameters(own_posts: Sequence[Post], actor: str, standalone_id: str | None
     return {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
 
 
-async def _execute(db: Executor, statement: Executable, parameters: dict[str, Any]) -> None:
+async def _execute(db: Executor, own_posts: Sequence[Post], statement: Executable, parameters: dict[str, Any]) -> None:
+    by_id = {post.id: post for post in own_posts}
     for row in await db.execute(statement, parameters):
-        log.info("replied", post_id=row.post_id, reply_id=row.reply_id, actor=parameters["actor"])
+        if row.post_id:
+            log.info("replied", post_id=row.post_id, reply_id=row.id, actor=parameters["actor"])
+        if row.by_person:
+            await _record_human_post(db, by_id[row.id])
+
+
+async def _record_human_post(db: Executor, post: Post) -> None:
+    await post_store.mark_by_person(db, post.id)
+    if post.parent_id and post.parent_author_id not in (None, post.author.id):
+        # The old event format has no conversation id, but the parent may have been given one.
+        parent = (await post_store.get(db, [post.parent_id])).get(post.parent_id)
+        conversation_id = (parent and parent.conversation_id) or post.conversation_id
+        await takeovers.record_reply(db, post.parent_author_id, conversation_id, post.created_at)
 
 
 def _price(post: Post) -> Cost:

@@ -2,16 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Text, bindparam, cast, exists, func, null, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    bindparam,
+    case,
+    cast,
+    exists,
+    false,
+    func,
+    literal_column,
+    null,
+    select,
+    union_all,
+)
 
-from lastword.core.admission import AuthorRecord, Mention
-from lastword.core.costs import Budget
+from lastword.core.admission import MAX_BACKLOG, AuthorRecord, Mention
+from lastword.core.costs import X_PRICES, Budget
 from lastword.core.engagement import Engagement, StandalonePost
 from lastword.core.health import Link
-from lastword.core.states import Status
-from lastword.core.thread import Thread
+from lastword.core.posts import Absence
+from lastword.core.states import Reason, Status
+from lastword.core.thread import Exchange, Thread
 from lastword.core.waiting import Conditions
 from lastword.store import authors as author_store
 from lastword.store import engagements as engagement_store
@@ -33,6 +49,8 @@ class Snapshot:
     author: AuthorRecord
     thread: Thread
     """As much of it as the store holds."""
+    exchanges: list[Exchange]
+    """The author's other recent mentions, oldest first."""
     recent_replies: list[str]
     model_has_refused: bool
     """Whether the model has refused a mention since its last usable answer."""
@@ -40,7 +58,16 @@ class Snapshot:
     def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
         """What the admission rules look at."""
         age = self.conditions.now - self.engagement.posted_at
-        return Mention(self.thread.mention, self.author, age, approved, self.thread if with_thread else None)
+        thread = self.thread if with_thread else None
+        return Mention(self.thread.mention, self.author, age, approved, thread, self.engagement.urgent)
+
+
+_sending = engagements.alias("sending")
+_in_flight = (
+    select(func.count())
+    .where(_sending.c.status == fixed(Status.POSTING), _sending.c.reason.is_(None))
+    .scalar_subquery()
+)
 
 
 def _conditions_for(post_id: ColumnElement[Any]) -> list[ColumnElement[Any]]:
@@ -49,7 +76,7 @@ def _conditions_for(post_id: ColumnElement[Any]) -> list[ColumnElement[Any]]:
         IS_PAUSED.label("paused"),
         func.array(suspensions.halted_scopes(post_id).scalar_subquery()).label("halted_scopes"),
         func.array(suspensions.RATE_LIMITED_SCOPES.scalar_subquery()).label("rate_limited_scopes"),
-        ledger.spent_today(Budget.REPLIES).label("spent_today"),
+        (ledger.spent_today(Budget.REPLIES) + _in_flight * literal_column(str(X_PRICES["reply"]))).label("spent_today"),
     ]
 
 
@@ -78,6 +105,7 @@ def _snapshot_of(chosen: Select[Any]) -> Select[Any]:
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
         as_json(_answers(author_id, conversation_id)).label("answers"),
+        as_json(_exchanges(author_id, select(mention.c.post_id).scalar_subquery())).label("exchanges"),
         exists().where(muted_conversations.c.id == conversation_id).label("thread_muted"),
         func.array(post_store.RECENT_TEXTS.scalar_subquery()).label("recent_replies"),
     ).outerjoin_from(mention, authors, authors.c.id == mention.c.author_id)
@@ -87,19 +115,39 @@ def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any])
     """This author's posts in this conversation that have a reply, or whose reply is being sent."""
     answered = posts.alias("answered")
     its_conversation = select(answered.c.conversation_id).where(answered.c.id == posts.c.parent_id).scalar_subquery()
-    being_sent = select(engagements.c.target_id.label("post_id"), cast(null(), Text).label("reply_id")).where(
+    being_sent = select(
+        engagements.c.target_id.label("post_id"), cast(null(), Text).label("reply_id"), false().label("deleted")
+    ).where(
         engagements.c.author_id == author_id,
         engagements.c.conversation_id == conversation_id,
         engagements.c.status == fixed(Status.POSTING),
     )
-    posted = select(posts.c.parent_id, posts.c.id).where(
+    deleted = posts.c.absence.is_not_distinct_from(fixed(Absence.DELETED))
+    posted = select(posts.c.parent_id, case((~deleted, posts.c.id)), deleted).where(
         posts.c.author_id == BOT_ID,
         posts.c.parent_author_id == author_id,
         func.coalesce(its_conversation, posts.c.conversation_id) == conversation_id,
     )
-    # A posted reply comes last, so that it replaces any entry for the same post that is still being sent.
+    # A live reply comes last, so that it replaces any other entry for the same post.
     both = union_all(being_sent, posted).subquery()
     return select(both).order_by(both.c.reply_id.nulls_first())
+
+
+def _exchanges(author_id: ColumnElement[Any], except_post_id: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """What the author has lately said to the bot, as far as its text is still kept."""
+    other = engagements.alias("other")
+    text = select(posts.c.text).where(posts.c.id == other.c.target_id).scalar_subquery()
+    replied = other.c.status == fixed(Status.REPLIED)
+    latest = select(
+        other.c.target_id.label("post_id"),
+        text.label("text"),
+        other.c.posted_at,
+        case((replied, other.c.draft)).label("reply"),
+        (replied & other.c.typed).label("replied_by_person"),
+    )
+    addressed = other.c.reason.is_distinct_from(fixed(Reason.NOT_ADDRESSED))
+    latest = latest.where(other.c.author_id == author_id, other.c.post_id != except_post_id, addressed)
+    return latest.order_by(other.c.seq.desc()).limit(fixed(MAX_BACKLOG))
 
 
 _engagement = select(*engagement_store.COLUMNS)
@@ -135,7 +183,15 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         chain=[post_store.read_post(post) for post in row["chain"]],
         conversation_id=row["thread_id"],
         answered={answer["post_id"]: answer["reply_id"] for answer in row["answers"]},
+        retracted={answer["post_id"] for answer in row["answers"] if answer["deleted"]},
         muted=row["thread_muted"],
     )
+    exchanges = [
+        Exchange(**each | {"posted_at": datetime.fromisoformat(each["posted_at"])})
+        for each in reversed(row["exchanges"])
+        if each["text"]
+    ]
     engagement, author = engagement_store.read_engagement(row), author_store.read_record(row)
-    return Snapshot(engagement, _read_conditions(row), author, thread, row["recent_replies"], row["model_has_refused"])
+    return Snapshot(
+        engagement, _read_conditions(row), author, thread, exchanges, row["recent_replies"], row["model_has_refused"]
+    )

@@ -23,6 +23,11 @@ from lastword.core.states import UNDER_WAY
 from lastword.store.columns import counter, flag, metadata, single_row_table, timestamp, timestamp_now
 from lastword.store.sql import fixed
 
+# People's replies and sends that are in doubt go first, then priority authors, then what was ranked high.
+_PRECEDENCE = """
+    CASE WHEN approval IS NOT NULL OR status = 'posting' THEN 0 WHEN priority THEN 1
+    WHEN rank = 'high' THEN 2 ELSE 3 END
+"""
 HAS_NOTES = text("(detail IS NOT NULL OR attempts <> '[]')")
 _UNDER_WAY = text("status IN ('queued', 'drafting', 'posting')")
 
@@ -45,6 +50,7 @@ authors = Table(
     flag("blocked"),
     flag("blocked_on_x"),
     flag("muted_on_x"),
+    flag("priority"),
     Index("authors_by_handle", text("lower(handle)")),
 )
 
@@ -65,6 +71,7 @@ posts = Table(
     Column("text", Text),
     Column("folded", Text, Computed("lower(text)", persisted=True)),
     Column("absence", Text),
+    flag("by_person"),
     timestamp("created_at"),
     timestamp_now("seen_at"),
     Index("posts_by_author", "author_id", "seen_at"),
@@ -97,7 +104,17 @@ engagements = Table(
     Column("stance", Text),
     Column("draft", Text),
     flag("typed"),
+    flag("checked"),
+    flag("urgent"),
     flag("put_back"),
+    flag("priority"),
+    Column("rank", Text),
+    # How many of the author's mentions were already waiting when this one arrived.
+    counter("turn"),
+    Column("precedence", Integer, Computed(_PRECEDENCE, persisted=True)),
+    flag("retracting"),
+    Column("replacement", Text),
+    timestamp("retracted_at"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
     Column("cap", JSONB),
     Column("approval", Text),
@@ -117,10 +134,22 @@ engagements = Table(
     Index("engagements_by_target", "target_id"),
     Index("engagements_unreviewed", "status", "seq", postgresql_where=text("reviewed_at IS NULL")),
     Index("engagements_by_time", "received_at"),
-    Index("engagements_under_way", "job_key", "seq", postgresql_where=_UNDER_WAY),
-    Index("engagements_in_line", "seq", postgresql_where=_UNDER_WAY),
+    Index("engagements_under_way", "job_key", "precedence", "seq", postgresql_where=_UNDER_WAY),
+    Index("engagements_in_line", "precedence", "turn", "seq", postgresql_where=_UNDER_WAY),
+    Index("engagements_by_reply", "reply_id", postgresql_where=text("reply_id IS NOT NULL")),
+    Index("engagements_retracting", "not_before", postgresql_where=text("retracting")),
     Index("engagements_with_notes", "seq", postgresql_where=HAS_NOTES),
 )
+
+takeovers = Table(
+    "takeovers",
+    metadata,
+    Column("author_id", Text, primary_key=True),
+    Column("conversation_id", Text, primary_key=True),
+    timestamp_now("until"),
+)
+
+ranking = single_row_table("ranking", timestamp_now("running_until"), timestamp_now("not_before"))
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
 

@@ -30,6 +30,11 @@ class _Reply(Body):
     version: int | None = None
 
 
+class _Retraction(Body):
+    text: str | None = None
+    version: int | None = None
+
+
 class _Draft(Body):
     hint: str = Field("", max_length=1000)
 
@@ -57,7 +62,7 @@ async def export_engagements(request: Request) -> Response:
 async def show(request: Request) -> Response:
     """After an action, 202 says that the mention is still on its way."""
     detail = await read_detail(site_of(request).db, request.path_params["post_id"])
-    pending = request.method == "POST" and detail.item.status in UNDER_WAY
+    pending = request.method == "POST" and (detail.item.status in UNDER_WAY or detail.item.retracting)
     return JSONResponse(json_views.detail_json(detail), 202 if pending else 200)
 
 
@@ -69,7 +74,13 @@ async def reply(request: Request) -> Response:
 
 async def draft(request: Request) -> Response:
     body, bot = await _Draft.of(request), site_of(request).running_bot
-    await bot.actions.draft(bot.writer, request.path_params["post_id"], body.hint)
+    await bot.actions.draft(bot.writer, bot.checker, request.path_params["post_id"], body.hint)
+    return await show(request)
+
+
+async def retract(request: Request) -> Response:
+    body, actions = await _Retraction.of(request), site_of(request).running_bot.actions
+    await actions.retract(request.path_params["post_id"], body.text, version=body.version)
     return await show(request)
 
 
@@ -101,6 +112,16 @@ async def block(blocked: bool, request: Request) -> Response:
     return JSONResponse({"author_ids": ids, "blocked": blocked})
 
 
+async def prioritize(priority: bool, request: Request) -> Response:
+    ids = await controls.set_priority(site_of(request).db, request.path_params["author"], priority=priority)
+    return JSONResponse({"author_ids": ids, "priority": priority})
+
+
+async def hand_back(request: Request) -> Response:
+    ids = await controls.hand_back(site_of(request).db, request.path_params["author"])
+    return JSONResponse({"author_ids": ids, "with_person": False})
+
+
 async def mute(muted: bool, request: Request) -> Response:
     conversation_id = request.path_params["conversation_id"]
     await controls.set_muted(site_of(request).db, conversation_id, muted=muted)
@@ -119,7 +140,12 @@ async def switch(flip: Callable[[Database], Awaitable[None]], request: Request) 
 
 async def overview(request: Request) -> Response:
     db = site_of(request).db
-    return JSONResponse({"counts": await inbox.counts(db), **json_views.activity_json(await activity.recent(db))})
+    return JSONResponse(
+        {
+            "counts": json_views.counts_json(await inbox.counts(db)),
+            **json_views.activity_json(await activity.recent(db)),
+        }
+    )
 
 
 async def length(request: Request) -> Response:
@@ -138,6 +164,10 @@ ROUTES = [
     post("/api/engagements/{post_id}/review", partial(to_one, engagements.mark_reviewed)),
     post("/api/engagements/{post_id}/retry", retry),
     post("/api/engagements/{post_id}/reread", reread),
+    post("/api/engagements/{post_id}/retract", retract),
+    post("/api/authors/{author}/hand-back", hand_back),
+    post("/api/authors/{author}/prioritize", partial(prioritize, True)),
+    post("/api/authors/{author}/deprioritize", partial(prioritize, False)),
     post("/api/authors/{author}/block", partial(block, True)),
     post("/api/authors/{author}/unblock", partial(block, False)),
     post("/api/conversations/{conversation_id}/mute", partial(mute, True)),

@@ -20,7 +20,7 @@ from lastword.llm.client import Message, Model, open_model
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import ModelDeclined, strict_object
-from lastword.writing.context import Brief, gather
+from lastword.writing.context import REQUEST_FORMAT, Brief, gather
 from lastword.writing.voice import Voice
 
 
@@ -81,7 +81,7 @@ class Writer:
         context = self._context(brief.recent_replies, brief.turns[-1].text or "", must_close=brief.cap.must_close)
         handles = [user.handle for user in (brief.bot, *(turn.author for turn in brief.turns)) if user.handle]
         messages: list[Message] = [
-            {"role": "system", "content": self.voice.for_replies(brief.bot)},
+            {"role": "system", "content": f"{self.voice.for_replies(brief.bot)}\n\n{REQUEST_FORMAT}"},
             {"role": "user", "content": _request(brief)},
         ]
         draft = await self._draft(meter, messages, context, handles)

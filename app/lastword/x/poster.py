@@ -1,10 +1,12 @@
-"""The one request that writes to X. It is never retried here: X has no idempotency key."""
+"""The two requests that write to X. They are never retried here, because X has no idempotency key."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from lastword.core.costs import Meter
+from lastword.core.costs import Meter, x_cost
+from lastword.core.failures import Refused
+from lastword.core.health import Link
 from lastword.x.reader import parse
 from lastword.x.transport import Transport
 from lastword.x.wire import Id, Wire
@@ -14,6 +16,10 @@ _ROUTE = "/2/tweets"
 
 class _Created(Wire):
     id: Id
+
+
+class _Deleted(Wire):
+    deleted: bool
 
 
 @dataclass(frozen=True)
@@ -34,3 +40,9 @@ class Poster:
         body = {"text": text, "reply": reply} if reply_to else {"text": text}
         answer = await self.transport.request(meter, "POST", _ROUTE, json=body, deadline=deadline)
         return parse(_Created, answer.get("data")).id
+
+    async def delete(self, meter: Meter, post_id: str) -> None:
+        answer = await self.transport.request(meter, "DELETE", _ROUTE + "/{}", post_id)
+        await meter.charge([x_cost("deletion")], Link.POSTING)
+        if not parse(_Deleted, answer.get("data")).deleted:
+            raise Refused(200, "X answered that it did not delete the post.")

@@ -37,7 +37,7 @@ async def resume(as_json: AsJson = False) -> None:
 async def _print_status(settings: Settings, db: Database, as_json: bool) -> None:
     bot_status, counts = await read_status(db, (await as_served(settings, db)).policy), await inbox.counts(db)
     if as_json:
-        print_json(json_views.status_json(bot_status) | {"counts": counts})
+        print_json(json_views.status_json(bot_status) | {"counts": json_views.counts_json(counts)})
     else:
         _print_table(bot_status, counts)
 

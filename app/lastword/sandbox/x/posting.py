@@ -1,4 +1,4 @@
-"""X's endpoint for posting, with its refusals."""
+"""X's endpoints for posting and deleting, with their refusals."""
 
 import re
 from collections.abc import Callable
@@ -47,6 +47,16 @@ class Posting:
         for listener in self.listeners:
             listener(tweet)
         return JSONResponse({"data": {"id": tweet.id, "text": tweet.text, "edit_history_tweet_ids": [tweet.id]}}, 201)
+
+    async def delete(self, request: Request) -> Response:
+        self.keys.caller(request, "oauth1", "oauth2", scope="tweet.write")
+        tweet = self.world.tweets.get(request.path_params["id"])
+        if tweet and tweet.author is not self.world.bot:
+            raise _forbidden("You are not authorized to delete this Tweet.")
+        deleted = tweet is not None and not tweet.deleted
+        if tweet:
+            tweet.deleted = True
+        return JSONResponse({"data": {"deleted": deleted}})
 
     def _parent(self, tweet_id: str) -> Tweet:
         parent, bot = self.world.tweets.get(tweet_id), self.world.bot

@@ -1,0 +1,94 @@
+"""Ranks a backlog, so that a busy day's budget and posting limit go to the mentions that matter."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from lastword.core.backlog import SMALL_BACKLOG, is_worth_ranking
+from lastword.core.costs import Budget, MemoryMeter
+from lastword.core.errors import UserError
+from lastword.core.policy import Policy
+from lastword.core.states import Rank, Reason, Status
+from lastword.core.waiting import Step, WaitRule
+from lastword.replies.timing import Timing
+from lastword.replies.transitions import change_status
+from lastword.store import engagements, ledger, ranking, snapshots
+from lastword.store.database import Database
+from lastword.store.engagements import Stale
+from lastword.writing.ranking import MAX_POSTS, Ranker
+
+log = structlog.get_logger()
+
+_CALLS_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class BacklogRanking:
+    db: Database
+    ranker: Ranker
+    policy: Policy
+    wait_rule: WaitRule
+    timing: Timing
+    call_seconds: float
+    """The longest that one call to the model can take."""
+
+    async def rank_if_due(self) -> None:
+        """If ranking fails, what is left keeps its place in the queue, oldest first."""
+        backlog = await ranking.backlog(self.db)
+        if not (await self._is_worth_it(backlog) and await ranking.start_round(self.db, self.call_seconds)):
+            return
+        rest = self.timing.ranking_retry
+        try:
+            await self._rank_all(backlog)
+            rest = 0
+        except* UserError as errors:
+            log.warning("ranking failed", kind=type(errors.exceptions[0]).__name__)
+        finally:
+            await ranking.end_round(self.db, rest)
+
+    async def _is_worth_it(self, backlog: int) -> bool:
+        if backlog <= SMALL_BACKLOG:
+            return False
+        conditions = await snapshots.conditions(self.db)
+        wait_reason = self.wait_rule.reason(Step.DRAFT, conditions)
+        return is_worth_ranking(backlog, wait_reason, conditions.spent_today, self.policy)
+
+    async def _rank_all(self, backlog: int) -> None:
+        """The backlog is taken at its size when the round began, so that skips do not leave its tail unranked."""
+        # A burst that is still arriving gets a moment to fill whole calls, since each call pays for the prompt.
+        await asyncio.sleep(self.timing.tick)
+        while texts := list((await ranking.unranked(self.db, MAX_POSTS * _CALLS_AT_ONCE)).items()):
+            calls = (dict(texts[start : start + MAX_POSTS]) for start in range(0, len(texts), MAX_POSTS))
+            # Every call is awaited, so that one that fails does not throw away the others' paid answers.
+            results = await asyncio.gather(*map(self._rank, calls), return_exceptions=True)
+            if errors := [result for result in results if isinstance(result, Exception)]:
+                raise ExceptionGroup("ranking failed", errors)
+            if len(texts) < MAX_POSTS or not await self._is_worth_it(backlog):
+                return
+            await ranking.continue_round(self.db, self.call_seconds)
+
+    async def _rank(self, texts: dict[str, str]) -> None:
+        # This meter stores no halt or rate limit, because a fault in ranking must not stop replies.
+        meter = MemoryMeter()
+        try:
+            ranks = await self.ranker.rank(meter, texts)
+        finally:
+            await ledger.record(self.db, Budget.REPLIES, map(ledger.Charge, meter.costs))
+        by_rank: dict[Rank, list[str]] = defaultdict(list)
+        for post_id, rank in ranks.items():
+            by_rank[rank].append(post_id)
+        # The holds come first, so that a crash cannot leave an urgent mention ranked but not held.
+        for post_id in by_rank[Rank.URGENT]:
+            await self._hold(post_id)
+        for rank, ids in by_rank.items():
+            await ranking.save(self.db, rank, ids)
+
+    async def _hold(self, post_id: str) -> None:
+        with suppress(Stale):
+            async with self.db.transaction() as tx:
+                waiting = await engagements.get(tx, post_id, locked=True)
+                if waiting.status in (Status.QUEUED, Status.DRAFTING) and not waiting.approval:
+                    await change_status(tx, waiting, Status.HELD, Reason.NEEDS_PERSON, detail="It was ranked urgent.")

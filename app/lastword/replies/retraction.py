@@ -1,0 +1,76 @@
+"""Deletes a posted reply on X.
+
+The intent is stored first. The row changes only once X has confirmed that the reply is gone, and only then may a
+replacement be sent. So a crash at any point leaves neither two live replies nor a wrong record.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from lastword.account.identity import Identity
+from lastword.core.costs import Budget
+from lastword.core.engagement import Outgoing
+from lastword.core.errors import Declined
+from lastword.core.failures import Failure, Refused
+from lastword.core.states import Reason
+from lastword.erasure import places as erasure
+from lastword.replies.timing import Timing
+from lastword.store import retractions
+from lastword.store.database import Database, lock
+from lastword.store.engagements import Stale
+from lastword.store.meter import StoredMeter
+from lastword.store.retractions import Retraction
+from lastword.x.poster import Poster
+from lastword.x.reader import Reader
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Retractor:
+    db: Database
+    identity: Identity
+    poster: Poster
+    reader: Reader
+    timing: Timing
+
+    async def retract(self, replied: Outgoing, replacement: str | None) -> None:
+        """Raises `Declined` if X refuses. If X is only unavailable, the deletion is tried again until it is done."""
+        begun = await retractions.begin(
+            self.db, replied.post_id, replied.version, replacement, self.timing.post_deadline
+        )
+        if begun is None:
+            raise Stale
+        await self._carry_out(begun)
+
+    async def finish_interrupted(self) -> None:
+        for retraction in await retractions.claim_unfinished(self.db, self.timing.post_deadline):
+            with suppress(Declined):
+                await self._carry_out(retraction)
+
+    async def _carry_out(self, retraction: Retraction) -> None:
+        try:
+            bot = await self.identity.bot()
+            await self._delete_on_x(retraction)
+        except Failure as failure:
+            detail, refused = f"The reply is not deleted yet. {failure}", isinstance(failure, Refused)
+            await retractions.note_failure(self.db, retraction, detail, give_up=refused)
+            if refused:
+                raise Declined(Reason.X_REFUSED, f"X refused to delete the reply. {failure}") from None
+            return
+        async with self.db.transaction() as tx:
+            # X's own event about this deletion may be arriving at the same moment.
+            await lock(tx, "intake", idle_seconds=10)
+            await erasure.delete_post(tx, retraction.reply_id, bot.id)
+        log.info("reply retracted", post_id=retraction.post_id, reply_id=retraction.reply_id)
+
+    async def _delete_on_x(self, retraction: Retraction) -> None:
+        meter = StoredMeter(self.db, Budget.OVERHEAD, retraction.post_id)
+        try:
+            await self.poster.delete(meter, retraction.reply_id)
+        except Refused:
+            # X does not document its answer for a post that is already gone, as after a crash, so we look.
+            if await self.reader.post(meter, retraction.reply_id):
+                raise

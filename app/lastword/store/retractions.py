@@ -1,0 +1,66 @@
+"""Replies that are being deleted on X, and what becomes of a mention once its reply is gone."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import func, null, select, update
+
+from lastword.core.engagement import Approval
+from lastword.core.states import Reason, Status
+from lastword.store.database import Executor
+from lastword.store.engagements import transition
+from lastword.store.tables import engagements
+
+_e = engagements.c
+
+
+@dataclass(frozen=True, slots=True)
+class Retraction:
+    post_id: str
+    reply_id: str
+
+
+async def begin(db: Executor, post_id: str, version: int, replacement: str | None, lease: float) -> Retraction | None:
+    """Stores the intent before X is asked, so that any process can finish it. None if the row has changed."""
+    as_seen = update(engagements).where(_e.post_id == post_id, _e.version == version, _e.status == Status.REPLIED)
+    begun = as_seen.values(
+        retracting=True,
+        replacement=replacement,
+        version=_e.version + 1,
+        not_before=func.now() + timedelta(seconds=lease),
+    )
+    row = (await db.execute(begun.returning(_e.post_id, _e.reply_id))).mappings().first()
+    return Retraction(**row) if row else None
+
+
+async def claim_unfinished(db: Executor, lease: float) -> list[Retraction]:
+    """Returns those that a failure or a crash interrupted. No other process takes them for `lease` seconds."""
+    due = select(_e.post_id).where(_e.retracting, _e.not_before <= func.now()).with_for_update(skip_locked=True)
+    claimed = update(engagements).where(_e.post_id.in_(due)).values(not_before=func.now() + timedelta(seconds=lease))
+    return [Retraction(**row) for row in (await db.execute(claimed.returning(_e.post_id, _e.reply_id))).mappings()]
+
+
+async def note_failure(db: Executor, retraction: Retraction, detail: str, *, give_up: bool) -> None:
+    failed = update(engagements).where(_e.post_id == retraction.post_id, _e.retracting).values(detail=detail)
+    await db.execute(failed.values(retracting=False, replacement=None) if give_up else failed)
+
+
+async def reply_was_deleted(db: Executor, reply_id: str) -> None:
+    """Ends the mention as retracted, or queues its replacement. X's event and our own request both lead here."""
+    answered = (_e.reply_id == reply_id) & (_e.status == Status.REPLIED)
+    forgotten = {
+        **dict.fromkeys(("reply_id", "replacement", "first_sent_at", "sent_at", "stance", "detail"), null()),
+        "attempts": [],
+        "retracting": False,
+        "retracted_at": func.now(),
+    }
+    queued = transition(Status.QUEUED, null(), "operator", after_deletion=True).where(
+        answered, _e.replacement.is_not(None)
+    )
+    await db.execute(
+        queued.values(
+            **forgotten, draft=_e.replacement, typed=True, approval=Approval.REPLACEMENT, tries=0, not_before=func.now()
+        )
+    )
+    ended = transition(Status.SKIPPED, Reason.RETRACTED, "operator", after_deletion=True).where(answered)
+    await db.execute(ended.values(**forgotten, draft=None, typed=False, approval=None))
