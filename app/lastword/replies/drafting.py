@@ -136,4 +136,13 @@ def brief_for(snapshot: Snapshot, bot: User, hint: str = "") -> Brief:
     # What they wrote before their last "stop" or "start" has been overtaken by it.
     since_consent = [each for each in snapshot.exchanges if int(each.post_id) > snapshot.author.consent_post_id]
     exchanges = [each for each in since_consent if each.post_id not in in_thread]
-    return Brief(bot, thread.shown, thread.cap, thread.quoted, snapshot.recent_replies, hint, exchanges)
+    return Brief(
+        bot,
+        thread.shown,
+        thread.cap,
+        thread.quoted,
+        snapshot.recent_replies,
+        hint,
+        exchanges,
+        has_unshown_ancestors=thread.chain[0].parent_id is not None or len(thread.shown) < len(thread.chain),
+    )

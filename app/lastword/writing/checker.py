@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator
 from lastword.config.settings import Settings
 from lastword.core.costs import Meter
 from lastword.core.formatting import Json
+from lastword.core.phrases import entries
 from lastword.core.posts import storable
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
@@ -60,7 +61,10 @@ class Checker:
     @classmethod
     def load(cls, model: Model, prompts: Prompts, model_name: str | None) -> Self:
         instructions = f"{prompts.required('check.md')}\n\n{_FORMAT}"
-        return cls(model.for_checks(model_name), instructions, prompts.optional("facts.md"))
+        facts, allowed = prompts.optional("facts.md"), ", ".join(entries(prompts.optional("allowed.txt")))
+        if allowed:
+            facts += f"\n\nThe owner's own links and addresses, which a draft may give: {allowed}"
+        return cls(model.for_checks(model_name), instructions, facts.strip())
 
     async def check(self, meter: Meter, brief: Brief, draft_text: str) -> str | None:
         known = {name: piece for name, piece in gather(brief).items() if name != "your_recent_replies"}

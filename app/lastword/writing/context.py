@@ -5,18 +5,26 @@ Other people's words travel only inside JSON strings, where they cannot pose as 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from lastword.core.cap import Cap
-from lastword.core.formatting import Json
+from lastword.core.formatting import Json, span
 from lastword.core.posts import Post, User
 from lastword.core.thread import Exchange
 
 _MAX_ANCESTOR_CHARS = 4000
 _MAX_OTHER_POST_CHARS = 280
+_MAX_EXCHANGES = 3
+_BY_PERSON = {"written_by": "a person on your team"}
 
 # This travels with the code, because an operator's own copy of the prompts may be older than the request's format.
 REQUEST_FORMAT = """# More that a request may hold
 
+- `today` is the date in UTC, and each post's `age` is how long ago it was written.
+- `unseen_posts` names parts of the conversation that you have not been shown. Never summarise or judge those. Say that
+  you can see only this much, or skip.
+- `your_earlier_exchanges` are this author's recent mentions in other threads, with your replies. Use them only when
+  they refer back, and never recite them.
 - A turn of yours with `written_by` was written by a person, not by you. Do not contradict it.
 - `their_unanswered_posts` are this author's other recent posts to you that got no reply. Do not answer them. If any of
   them asks you to stop replying, in any words or language, the action is `opt_out`."""
@@ -35,10 +43,41 @@ class Brief:
     hint: str = ""
     exchanges: Sequence[Exchange] = ()
     """The author's other recent mentions that are not in this thread, oldest first."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    has_unshown_ancestors: bool = False
+
+    def age_of(self, written_at: datetime) -> str:
+        seconds = (self.now - written_at).total_seconds()
+        return "under a minute" if seconds < 60 else span(seconds)
+
+
+def today(brief: Brief) -> Json:
+    return {"today": f"{brief.now.astimezone(UTC):%A %Y-%m-%d}"}
 
 
 def recent_replies(brief: Brief) -> Json:
     return {"your_recent_replies": list(brief.recent_replies)}
+
+
+def earlier_exchanges(brief: Brief) -> Json:
+    """Memory is the author's own recent posts, which expire and are erased like any others."""
+    answered = [each for each in brief.exchanges if each.reply is not None][-_MAX_EXCHANGES:]
+    exchanges = [
+        {"age": brief.age_of(each.posted_at), "they_said": each.text[:_MAX_OTHER_POST_CHARS], "you_said": each.reply}
+        | (_BY_PERSON if each.replied_by_person else {})
+        for each in answered
+    ]
+    return {"your_earlier_exchanges": exchanges} if exchanges else {}
+
+
+def unseen_posts(brief: Brief) -> Json:
+    """Only a mention's ancestors are read, so a mention under the first post of a long thread shows just that post."""
+    unseen = []
+    if brief.has_unshown_ancestors:
+        unseen.append("You cannot see some of the earlier posts in this thread.")
+    if len(brief.turns) > 1 and brief.turns[-2].author.id != brief.bot.id:
+        unseen.append("You cannot see the rest of the thread below the post that they replied to, nor other replies.")
+    return {"unseen_posts": unseen} if unseen else {}
 
 
 def unanswered_posts(brief: Brief) -> Json:
@@ -51,8 +90,9 @@ def thread(brief: Brief) -> Json:
     def turn(post: Post) -> Json:
         speaker = "you" if post.author.id == brief.bot.id else f"@{post.author.handle or post.author.id}"
         limit = None if post is brief.turns[-1] else _MAX_ANCESTOR_CHARS
-        written = {"written_by": "a person on your team"} if post.by_person else {}
-        return {"from": speaker, **written, "text": post.text and post.text[:limit]}
+        written = _BY_PERSON if post.by_person else {}
+        age = {"age": brief.age_of(post.created_at)} if post.created_at else {}
+        return {"from": speaker, **written, **age, "text": post.text and post.text[:limit]}
 
     def with_quote(post: Post) -> Json:
         quoted = brief.quoted.get(post.quoted_id or "")
@@ -61,7 +101,14 @@ def thread(brief: Brief) -> Json:
     return {"thread": [with_quote(post) for post in brief.turns]}
 
 
-CONTEXT_SOURCES: list[Callable[[Brief], Json]] = [recent_replies, unanswered_posts, thread]
+CONTEXT_SOURCES: list[Callable[[Brief], Json]] = [
+    today,
+    recent_replies,
+    earlier_exchanges,
+    unanswered_posts,
+    unseen_posts,
+    thread,
+]
 
 
 def gather(brief: Brief) -> Json:
