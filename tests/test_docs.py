@@ -34,7 +34,7 @@ def test_every_command_is_documented():
 
 
 def test_every_json_route_is_documented():
-    site = SimpleNamespace(settings=Settings(), bot=None, assistant=None, demo=None)
+    site = SimpleNamespace(settings=Settings(), db=None, bot=None, assistant=None, demo=None)
     assert missing_from("reference.md", [r.path for r in create_app(site).routes if r.path.startswith("/api")]) == []
 
 

@@ -8,7 +8,7 @@ from starlette.routing import Route
 from lastword.web.app import create_app
 from tests.support.rig import TOKEN
 
-OPEN = {"/healthz", "/sign-in", "/webhooks/x", "/.well-known/agent-card.json"}
+OPEN = {"/healthz", "/sign-in", "/sign-out", "/webhooks/x", "/.well-known/agent-card.json"}
 
 
 @pytest.fixture
@@ -74,6 +74,15 @@ async def test_signing_out_or_changing_the_token_ends_a_sign_in(bot, stranger):
     assert [await opens(kept), await opens(ended)] == [True, False]
     await bot.start(OPERATOR_TOKEN="another-token")
     assert not await opens(kept)
+    await bot.start()
+    assert not await opens(kept)
+
+
+async def test_signing_out_of_an_ended_session_leads_to_the_sign_in_page(bot, stranger):
+    await stranger.post("/sign-in", data={"token": TOKEN})
+    assert (await stranger.post("/sign-out", headers={"Origin": "https://evil.example"})).status_code == 403
+    bot.sql("DELETE FROM sign_ins")
+    assert (await stranger.post("/sign-out", headers={"Origin": bot.url})).headers["location"] == "/sign-in"
 
 
 async def test_a_flurry_of_guesses_is_turned_away_and_the_operator_still_gets_in(bot, stranger):

@@ -21,6 +21,7 @@ from pydantic import (
     HttpUrl,
 )
 
+from lastword.core.operators import Operators, parse_operators
 from lastword.core.policy import Policy
 from lastword.core.posts import ID_PATTERN, parse_handle
 from lastword.core.states import Mode
@@ -70,6 +71,7 @@ _lower = BeforeValidator(lambda value: value.lower())
 _home = BeforeValidator(lambda value: Path(value).expanduser())
 
 
+GOOGLE_ISSUER = "https://accounts.google.com"
 _FROM_X = "is missing. Copy it from your app's Keys and tokens in X's developer console"
 
 
@@ -130,6 +132,10 @@ class Settings(BaseModel):
     public_url: Url | None = None
     fly_app_name: str | None = None
     operator_token: Key | None = _secret()
+    operators: Annotated[Operators, BeforeValidator(parse_operators)] = Operators()
+    oidc_issuer: Url = GOOGLE_ISSUER
+    oidc_client_id: Key | None = _secret()
+    oidc_client_secret: Key | None = _secret()
     alert_webhook_url: Url | None = _secret()
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
 
@@ -217,6 +223,7 @@ class Settings(BaseModel):
         wanted = set(needs)
         if Need.SERVING in wanted:
             wanted |= {Need.DATABASE} if self.reply_mode is Mode.OFF else {Need.DATABASE, Need.REPLYING, Need.MODEL}
+            yield from self._missing_for_operators()
         if Need.REPLYING in wanted:
             yield from self._missing_for_replying()
         if Need.OAUTH2 in wanted:
@@ -232,6 +239,16 @@ class Settings(BaseModel):
                 "DATABASE_URL",
                 "is required here, as a deploy would erase an embedded database. Attach a Postgres",
             )
+
+    def _missing_for_operators(self) -> Iterator[tuple[str, str]]:
+        if self.operators.handles and not self.x_client_id:
+            yield "X_CLIENT_ID", f"{_FROM_X}. The handles in OPERATORS need it to sign in"
+        for name in ("OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET"):
+            if self.operators.emails and not getattr(self, name.lower()):
+                yield (
+                    name,
+                    "is missing. Copy it from your OpenID provider, so that the addresses in OPERATORS can sign in",
+                )
 
     def _missing_for_replying(self) -> Iterator[tuple[str, str]]:
         if not self.x_handle:

@@ -46,7 +46,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
     },
     "These are the service's own settings and credentials, and its positions in X's pages.": {
         "account": ["user_id", "handle"],
-        "controls": ["last_mode", "operator_token"],
+        "controls": ["last_mode", "operator_token", "token_digest"],
         "poll_cursor": ["newest_id", "next_id"],
         "webhook_status": ["url", "missing", "error"],
         "stream_lease": ["holder"],
@@ -55,8 +55,12 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "feed_lists": ["newest_id", "page_token", "top_id"],
         "scout_cursors": ["cursor"],
     },
+    "These identify the operators and their sign-ins.": {
+        "sign_ins": ["digest", "name"],
+        "operator_accounts": ["handle", "user_id"],
+        "engagements": ["retracting_by"],
+    },
     "A digest cannot be turned back into what it was made from.": {
-        "sign_ins": ["digest"],
         "oauth2_seeds": ["digest"],
         "refusals": ["fingerprint"],
         "briefed_posts": ["digests"],

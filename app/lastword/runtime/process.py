@@ -16,6 +16,7 @@ from lastword.runtime.wiring import bot_for, open_assistant, open_scout
 from lastword.store import controls
 from lastword.store.opening import open_database
 from lastword.web.app import create_app
+from lastword.web.auth import sessions
 from lastword.web.context import Demo, Site
 
 
@@ -40,5 +41,6 @@ async def running(
         token = settings.operator_token or await controls.generated_token(db)
         site = Site(settings, db, credentials, bot, assistant, scout, token, demo)
         if sock:
+            await sessions.end_outdated(site)
             await stack.enter_async_context(listening(create_app(site, timing.upload), sock))
         yield site

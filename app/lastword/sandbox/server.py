@@ -13,6 +13,7 @@ from lastword.runtime.http_server import bind, listening, url_of
 from lastword.sandbox.faults import Traffic
 from lastword.sandbox.model import server as model_server
 from lastword.sandbox.model.server import API_KEY, ScriptedModel, kind_of
+from lastword.sandbox.openid import OpenIdServer
 from lastword.sandbox.playground import Playground
 from lastword.sandbox.x import shapes
 from lastword.sandbox.x.feeds import Feeds
@@ -44,6 +45,7 @@ class Sandbox:
         self.posting = Posting(self.world, self.keys)
         self.feeds = Feeds(self.reads)
         self.oauth2 = OAuth2Server(self.keys)
+        self.openid = OpenIdServer(url)
         self.webhooks = Webhooks(self.world, self.keys, http)
         self.stream = Stream(self.keys, self.webhooks)
         self.model = ScriptedModel()
@@ -59,6 +61,7 @@ class Sandbox:
             self.feeds.handlers()
             | self.reads.handlers()
             | self.oauth2.handlers()
+            | self.openid.handlers()
             | self.webhooks.handlers()
             | {POST: self.posting.create, DELETE: self.posting.delete, STREAM: self.stream.connect}
         )

@@ -114,6 +114,7 @@ engagements = Table(
     Column("precedence", Integer, Computed(_PRECEDENCE, persisted=True)),
     flag("retracting"),
     Column("replacement", Text),
+    Column("retracting_by", Text),
     timestamp("retracted_at"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
     Column("cap", JSONB),
@@ -207,7 +208,14 @@ alerts = Table(
     flag("sent"),
 )
 
-sign_ins = Table("sign_ins", metadata, Column("digest", Text, primary_key=True), timestamp_now("created_at"))
+sign_ins = Table(
+    "sign_ins", metadata, Column("digest", Text, primary_key=True), timestamp_now("created_at"), Column("name", Text)
+)
+
+# The X account that first signed in with each handle in OPERATORS.
+operator_accounts = Table(
+    "operator_accounts", metadata, Column("handle", Text, primary_key=True), Column("user_id", Text, nullable=False)
+)
 
 # The mentions that met the same refusal in a row. `counts` is false for one that an earlier halt put back.
 refusals = Table(
@@ -236,7 +244,12 @@ announced_outages = Table("announced_outages", metadata, Column("name", Text, pr
 account = single_row_table("account", Column("user_id", Text), Column("handle", Text), timestamp("first_started_at"))
 
 controls = single_row_table(
-    "controls", timestamp("paused_at"), Column("last_mode", Text), flag("dry_run"), Column("operator_token", Text)
+    "controls",
+    timestamp("paused_at"),
+    Column("last_mode", Text),
+    flag("dry_run"),
+    Column("operator_token", Text),
+    Column("token_digest", Text),
 )
 
 poll_cursor = single_row_table(

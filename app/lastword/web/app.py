@@ -7,8 +7,9 @@ from starlette.staticfiles import StaticFiles
 
 from lastword.replies.timing import Timing
 from lastword.web import api, assistant, console, healthz, metrics, problems, scout
-from lastword.web.auth import sign_in
+from lastword.web.auth import oauth, sign_in
 from lastword.web.auth.middleware import RequireAuth
+from lastword.web.auth.providers import providers_for
 from lastword.web.context import Site
 from lastword.web.login_throttle import LoginThrottle
 from lastword.web.uploads import LimitUploads
@@ -16,17 +17,19 @@ from lastword.web.webhook import webhook_route
 
 
 def create_app(site: Site, upload_seconds: float = Timing.upload) -> Starlette:
+    providers = providers_for(site.settings, site.db)
+    sign_in_routes = [*sign_in.ROUTES, *oauth.routes(providers)]
     routes: list[BaseRoute] = [
         *metrics.ROUTES,
         *healthz.ROUTES,
         *api.ROUTES,
         *console.ROUTES,
         *scout.ROUTES,
-        *sign_in.ROUTES,
+        *sign_in_routes,
         *assistant.routes(site),
     ]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
-    open_paths = {"/healthz", sign_in.PATH, assistant.CARD}
+    open_paths = {"/healthz", assistant.CARD, *(route.path for route in sign_in_routes)}
     if site.bot:
         routes.insert(0, webhook_route(site.bot.batcher, site.settings.webhook_keys))
     if site.demo:
@@ -38,5 +41,6 @@ def create_app(site: Site, upload_seconds: float = Timing.upload) -> Starlette:
         exception_handlers=problems.HANDLERS,
     )
     app.state.site = site
+    app.state.providers = providers
     app.state.throttle = LoginThrottle()
     return app

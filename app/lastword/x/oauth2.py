@@ -23,6 +23,11 @@ SCOPE = "x oauth2"
 """The scope under which a halt of this credential is stored."""
 
 
+def consent_page(api_base_url: str) -> str:
+    is_x = urlsplit(api_base_url).hostname in ("api.x.com", "api.twitter.com")
+    return f"{'https://x.com' if is_x else api_base_url.rstrip('/')}/i/oauth2/authorize"
+
+
 class DeadGrant(UserError):
     """X refused the sign-in, its code or the refresh token, so the operator has to sign in again."""
 
@@ -65,8 +70,6 @@ class TokenEndpoint:
     client_secret: str | None = field(repr=False)
 
     def consent_url(self, authorization: Authorization, scopes: Sequence[str]) -> str:
-        base = self.http.base_url
-        site = "https://x.com" if base.host in ("api.x.com", "api.twitter.com") else str(base).rstrip("/")
         query = {
             "response_type": "code",
             "client_id": self.client_id,
@@ -76,7 +79,7 @@ class TokenEndpoint:
             "code_challenge": create_s256_code_challenge(authorization.verifier),
             "code_challenge_method": "S256",
         }
-        return f"{site}/i/oauth2/authorize?{urlencode(query, quote_via=quote)}"
+        return f"{consent_page(str(self.http.base_url))}?{urlencode(query, quote_via=quote)}"
 
     async def exchange(self, authorization: Authorization, code: str) -> Grant:
         form = {"code": code, "redirect_uri": REDIRECT_URI, "code_verifier": authorization.verifier}

@@ -201,6 +201,7 @@ async def test_every_page_passes_an_accessibility_check(bot, page, visit):
 
 
 async def test_the_demos_link_signs_in_and_a_visitor_sees_the_cap_fire(page, tmp_path):
+    await page.context.add_cookies([{"name": "lastword", "value": "from-serve", "url": "http://127.0.0.1"}])
     demo = await asyncio.create_subprocess_exec(
         LASTWORD, "demo", cwd=tmp_path, env=environment(tmp_path, {}), stdout=asyncio.subprocess.PIPE
     )
@@ -208,6 +209,7 @@ async def test_the_demos_link_signs_in_and_a_visitor_sees_the_cap_fire(page, tmp
         printed = (await asyncio.wait_for(demo.stdout.readuntil(b"Ctrl-C"), 90)).decode()
         await page.goto(re.search(r"http\S+/enter\S+", printed)[0])
         await expect(page.get_by_text("my dog died")).to_be_visible()
+        assert "from-serve" in [cookie["value"] for cookie in await page.context.cookies()]
         await page.get_by_role("link", name="Sandbox").click()
         for turn in range(4):
             await page.get_by_label("Reply" if turn else "New mention").first.fill(f"turn {turn}")

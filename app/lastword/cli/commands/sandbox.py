@@ -17,7 +17,7 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
         sample_posts.add_to(box.feeds)
-        settings = box.x_settings() | box.app_settings() | box.model_settings()
+        settings = box.x_settings() | box.app_settings() | box.openid.settings() | box.model_settings()
         out.print("In an empty folder, point Lastword here, with a database of its own:\n")
         options = (f"--set {name}={value}" for name, value in settings.items())
         out.print(
@@ -26,6 +26,7 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
             sep=" \\\n  ",
         )
         out.print("\nTo use the stream in place of the webhook, add --set X_STREAM=on.")
+        out.print("To sign in as yourself, add --set OPERATORS=@you,you@example.com.")
         out.print(f"Mention the bot at {box.url}")
         out.print(f'The companions can track @{sample_posts.TRACKED}, and scout for "{sample_posts.AGENDA}".')
         out.print("Ctrl-C stops the sandbox, and it forgets everything.")

@@ -35,6 +35,8 @@ class Keys:
     oauth1_may_write: bool = True
     user_tokens: dict[str, str] = field(default_factory=dict)
     """OAuth 2.0 access tokens, with their scopes."""
+    token_owners: dict[str, str] = field(default_factory=dict)
+    """The handle behind each access token that is not the bot's."""
     client_secret: str = "sandbox-client-secret"
     enrolled: bool = True
     clock_ahead: float = 0

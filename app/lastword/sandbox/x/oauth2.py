@@ -1,14 +1,14 @@
-"""X's OAuth 2.0 endpoints: consent is instant, and refresh tokens work once."""
+"""X's OAuth 2.0 endpoints: consent for the bot is instant, and refresh tokens work once."""
 
 import base64
-import hashlib
 import secrets
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 
+from lastword.sandbox.consent import Codes
 from lastword.sandbox.faults import Fault, Handler, Refusal
 from lastword.sandbox.x.keys import Keys
 
@@ -26,7 +26,7 @@ class OAuth2Server:
     """The refresh tokens that have not been used yet, with their scopes."""
     spent_presented: int = 0
     """How many requests came with a refresh token that was already used, or unknown."""
-    _codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    _codes: Codes = field(default_factory=Codes)
 
     def handlers(self) -> dict[str, Handler]:
         return {"GET /i/oauth2/authorize": self.authorize, TOKEN: self.token, "POST /2/oauth2/revoke": self.revoke}
@@ -36,28 +36,23 @@ class OAuth2Server:
         return token
 
     async def authorize(self, request: Request) -> Response:
-        query = dict(request.query_params)
-        if (query.get("client_id"), query.get("code_challenge_method")) != (self.keys.client_id, "S256"):
-            raise Refusal(Fault(400, {"error": "invalid_request"}))
-        self._codes[code := secrets.token_hex(8)] = query
-        return RedirectResponse(f"{query['redirect_uri']}?{urlencode({'state': query['state'], 'code': code})}", 302)
+        for_the_bot = "offline.access" in request.query_params.get("scope", "")
+        return self._codes.authorize(request, self.keys.client_id, None if for_the_bot else "X handle")
 
     async def token(self, request: Request) -> Response:
         form = await self._form(request)
+        asked: dict[str, str] = {}
         if form["grant_type"] == "refresh_token":
             scope = self.refresh_tokens.pop(form["refresh_token"], None)
             self.spent_presented += scope is None
         else:
-            asked = self._codes.pop(form["code"], {})
-            challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).rstrip(b"=")
-            proven = (asked.get("code_challenge"), asked.get("redirect_uri")) == (
-                challenge.decode(),
-                form["redirect_uri"],
-            )
-            scope = asked["scope"] if proven else None
+            asked = self._codes.redeem(form) or {}
+            scope = asked.get("scope")
         if scope is None:
             raise Refusal(_INVALID)
         self.keys.user_tokens[access := f"access-{secrets.token_hex(8)}"] = scope
+        if "account" in asked:
+            self.keys.token_owners[access] = asked["account"].removeprefix("@")
         renewal = {"refresh_token": self.seed(scope)} if "offline.access" in scope else {}
         tokens = {"token_type": "bearer", "access_token": access, "expires_in": self.lifetime, "scope": scope}
         return JSONResponse(tokens | renewal)

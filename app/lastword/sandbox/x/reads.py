@@ -83,7 +83,9 @@ class Reads:
     async def me(self, request: Request) -> Response:
         level = {"x-access-level": "read-write" if self.keys.oauth1_may_write else "read"}
         signed = self.keys.caller(request, "oauth1", "oauth2") == "oauth1"
-        return JSONResponse({"data": shapes.user(self.world.bot)}, headers=level if signed else None)
+        owner = self.keys.token_owners.get(request.headers["authorization"].removeprefix("Bearer "))
+        account = self.world.account(owner) if owner else self.world.bot
+        return JSONResponse({"data": shapes.user(account)}, headers=level if signed else None)
 
     async def user(self, request: Request) -> Response:
         self.keys.caller(request)

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lastword.setup import webhook
 from lastword.store.database import UNAVAILABLE
 from lastword.web import assistant
-from lastword.web.auth import sign_in
+from lastword.web.auth import sessions, sign_in
 from lastword.web.context import site_of
 from lastword.web.problems import Problem, respond, wants_page
 
@@ -59,7 +59,7 @@ class RequireAuth:
         assistant_token = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
         if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, assistant_token):
             return None
-        if await sign_in.is_signed_in(request):
+        if await sessions.current(request):
             # A browser sends the cookie even when another site's page made the request.
             if unsafe and not _same_origin(request):
                 raise Problem(*_CROSS_SITE)

@@ -1,0 +1,193 @@
+"""Signing in with X or an OpenID provider."""
+
+import httpx
+import pytest
+
+from lastword.config.load import BadSettings, build_settings
+from lastword.config.settings import Need
+from lastword.sandbox import openid
+from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault
+from lastword.sandbox.x import oauth2
+from tests.support.rig import NO_AUTHORITIES, TOKEN
+
+LISTED = {"x": "ana", "oidc": "kim@example.com"}
+
+
+class Visitor:
+    def __init__(self, rig, http):
+        self.rig, self.http = rig, http
+
+    async def serve(self, **overrides):
+        sandbox = self.rig.sandbox
+        listed = {"OPERATORS": "@Ana, Kim@example.com"}
+        await self.rig.start(**sandbox.app_settings() | sandbox.openid.settings() | listed | overrides)
+
+    async def consent(self, provider, account, destination="/", **more):
+        """Returns the address to which the provider sends the browser back."""
+        self.http.cookies.clear()
+        begun = await self.http.get(f"{self.rig.url}/sign-in/{provider}", params={"next": destination})
+        consent = httpx.URL(begun.headers["location"]).copy_merge_params({"account": account, **more})
+        return httpx.URL((await self.http.get(consent)).headers["location"])
+
+    async def sign_in(self, provider, account, destination="/"):
+        return await self.http.get(await self.consent(provider, account, destination))
+
+    async def is_in(self):
+        return (await self.http.get(f"{self.rig.url}/api/status")).is_success
+
+    async def assert_refused(self, answer, words, status=403):
+        assert (answer.status_code, words in answer.text) == (status, True), answer.text
+        assert "lastword" not in answer.cookies
+        assert not await self.is_in()
+
+
+@pytest.fixture
+async def visitor(rig):
+    async with httpx.AsyncClient(trust_env=False, verify=NO_AUTHORITIES, timeout=30) as http:
+        yield Visitor(rig, http)
+
+
+@pytest.mark.parametrize("provider", LISTED)
+async def test_only_a_listed_person_with_a_fresh_code_and_their_own_state_gets_in(rig, visitor, provider):
+    await visitor.serve()
+    account, get = LISTED[provider], visitor.http.get
+    await visitor.assert_refused(await visitor.sign_in(provider, f"not{account}"), "is not listed in OPERATORS")
+    await visitor.assert_refused(await get(await visitor.consent(provider, account, cancel="yes")), "cancelled")
+
+    back = await visitor.consent(provider, account)
+    for wrong in (back.copy_set_param("state", "wröng"), back.copy_remove_param("state")):
+        await visitor.assert_refused(await get(wrong), "began in another browser")
+    visitor.http.cookies.clear()
+    await visitor.assert_refused(await get(back), "began in another browser")
+    # The code is unspent, but PKCE ties it to the attempt for which it was issued.
+    swapped = (await visitor.consent(provider, account)).copy_set_param("code", back.params["code"])
+    await visitor.assert_refused(await get(swapped), "refused the code")
+    assert rig.sql("SELECT * FROM sign_ins") == []
+
+    back = await visitor.consent(provider, account.upper(), "/?view=all&words=a%20b")
+    cookies_before = httpx.Cookies(visitor.http.cookies)
+    assert (await get(back)).headers["location"] == "/?view=all&words=a%20b"
+    assert await visitor.is_in()
+    visitor.http.cookies = cookies_before
+    await visitor.assert_refused(await get(back), "was already used")
+    assert len(rig.sql("SELECT * FROM sign_ins")) == 1
+    assert (await visitor.sign_in(provider, account, "//evil.example")).headers["location"] == "/"
+
+
+async def test_an_id_token_must_be_for_this_sign_in_and_carry_a_verified_address(rig, visitor):
+    await visitor.serve()
+    provider = rig.sandbox.openid
+    for provider.claims, words in [
+        ({"email_verified": False}, "has not verified kim@example.com"),
+        ({"email_verified": "false"}, "has not verified"),
+        ({"email_verified": None}, "has not verified"),
+        ({"email": None}, "gave no email address"),
+        ({"email": "@ana"}, "is not listed"),
+        ({"email": "\N{KELVIN SIGN}im@example.com"}, "is not listed"),
+        ({"email": "<b>@example.com"}, "&lt;b&gt;@example.com is not listed"),
+        ({"aud": "another-client"}, "could not be verified"),
+        ({"iss": "https://other.example"}, "could not be verified"),
+        ({"nonce": "another"}, "could not be verified"),
+        ({"exp": 1}, "could not be verified"),
+    ]:
+        await visitor.assert_refused(await visitor.sign_in("oidc", "kim@example.com"), words)
+    provider.claims = {}
+    del provider.key
+    await visitor.assert_refused(await visitor.sign_in("oidc", "kim@example.com"), "could not be verified")
+
+
+async def test_providers_that_differ_within_the_standard_work(rig, visitor):
+    provider = rig.sandbox.openid
+    provider.issuer_path, provider.email_in_id_token, provider.claims = "/openid/", False, {"email_verified": "true"}
+    rig.sandbox.oauth2.confidential = False
+    await visitor.serve(X_CLIENT_SECRET="", TOKEN_KEY="a long random string")
+    for name, account in LISTED.items():
+        await visitor.sign_in(name, account)
+        assert await visitor.is_in()
+
+
+async def test_a_handle_stays_with_the_account_that_first_signed_in_with_it(rig, visitor):
+    await visitor.serve()
+    await visitor.sign_in("x", "ana")
+    rig.world.rename("ana", "ana_moved")
+    del rig.world.accounts["ana"]
+    rig.world.account("someone")  # The sandbox numbers its accounts by counting them.
+    await visitor.serve()
+    await visitor.assert_refused(await visitor.sign_in("x", "ana"), "a different X account")
+    await visitor.sign_in("x", "ana_moved")
+    assert await visitor.is_in()
+
+
+async def test_taking_someone_off_the_list_ends_their_sessions_and_nobody_elses(rig, visitor):
+    await visitor.serve()
+    cookies = [(await visitor.sign_in(*each)).cookies["lastword"] for each in LISTED.items()]
+    cookies.append((await visitor.http.post(f"{rig.url}/sign-in", data={"token": TOKEN})).cookies["lastword"])
+    for listed, expected in [
+        ("kim@example.com", [False, True, True]),
+        ("@ana, kim@example.com", [False, True, True]),
+        ("", [False, False, True]),
+    ]:
+        await visitor.serve(OPERATORS=listed)
+        found = []
+        for cookie in cookies:
+            visitor.http.cookies = {"lastword": cookie}
+            found.append(await visitor.is_in())
+        assert found == expected
+
+
+async def test_signing_in_leaves_the_bots_grant_alone_even_when_it_fails(rig, visitor):
+    await visitor.serve(**rig.oauth2_only(X_REFRESH_TOKEN=rig.sandbox.oauth2.seed(), OPERATORS="ana, lastword"))
+    await rig.reply_to(await rig.say("bo", "@lastword hello"))
+    grant, refresh_tokens = rig.sql("SELECT * FROM oauth2_grant"), dict(rig.sandbox.oauth2.refresh_tokens)
+    for handle in ("ana", "lastword"):
+        await visitor.sign_in("x", handle)
+        assert await visitor.is_in()
+    for fault in (UNAUTHORIZED, NO_CREDITS):
+        rig.x.fail_next("GET /2/users/me", fault)
+        await visitor.assert_refused(await visitor.sign_in("x", "ana"), f"HTTP {fault.status}", 502)
+    assert (rig.sql("SELECT * FROM oauth2_grant"), rig.sandbox.oauth2.refresh_tokens) == (grant, refresh_tokens)
+    assert rig.x.requests["POST /2/oauth2/revoke"] == 0
+    assert (await rig.reply_to(await rig.say("cy", "@lastword hello"))).author is rig.world.bot
+
+
+async def test_a_provider_that_fails_is_explained_on_the_sign_in_page(rig, visitor):
+    await visitor.serve()
+    rig.x.fail_next(openid.DISCOVERY, OUTAGE)
+    await visitor.assert_refused(await visitor.http.get(f"{rig.url}/sign-in/oidc"), "HTTP 503", 502)
+    for provider, endpoint in (("x", oauth2.TOKEN), ("oidc", openid.TOKEN)):
+        for fault, words, status in [
+            (OUTAGE, "HTTP 503", 502),
+            (Fault(drop=True), "no answer", 502),
+            (Fault(401, {"error": "invalid_client"}), "client id or secret", 403),
+        ]:
+            rig.x.fail_next(endpoint, fault)
+            await visitor.assert_refused(await visitor.sign_in(provider, LISTED[provider]), words, status)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "@Ana,Kim@Example.com",
+        " ana ;\r\n kim@example.com, ",
+        "@ana kim@example.com",
+        '["https://x.com/ana", "kim@example.com"]',
+    ],
+)
+def test_the_list_is_read_as_people_type_it(typed):
+    assert build_settings({"OPERATORS": typed}).operators.names == {"@ana", "kim@example.com"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("@bo, Ana Smith", "Entry 2 is neither"),
+        ("@example.com", "Entry 1 is neither"),
+        ("*@example.com", "Entry 1 is neither"),
+        ("kim@example", "Entry 1 is neither"),
+        ("@ana", "X_CLIENT_ID is missing"),
+        ("kim@example.com", "OIDC_CLIENT_ID is missing"),
+    ],
+)
+def test_a_list_that_cannot_work_is_refused_at_start(typed, words):
+    with pytest.raises(BadSettings, match=words):
+        build_settings({"OPERATORS": typed, "REPLY_MODE": "off"}, Need.SERVING)
