@@ -46,5 +46,27 @@ async def test_the_services_dry_run_binds_a_terminal_whose_settings_differ(rig, 
     assert rig.world.bot_posts == []
 
 
+async def test_a_reply_is_replaced_and_retracted_and_its_author_handed_back_and_prioritized(bot, fleet):
+    await bot.reply_to(mention := await bot.say("ana", "@lastword hello"))
+    replaced = (await fleet.run("retract", f"https://x.com/ana/status/{mention.id}", "Sorry.")).out
+    assert ("Sorry." in replaced, "With a person until" in replaced, "Priority" in replaced) == (True, True, False)
+    assert [post.body for post in bot.read_posts() if not post.deleted] == ["Sorry."]
+
+    await fleet.run("hand-back", "@Ana")
+    await fleet.run("prioritize", "@Ana")
+    bot.sql("UPDATE engagements SET rank = 'high'")
+    shown = " ".join((await fleet.run("show", mention.id)).out.split())
+    assert ("With a person" in shown, "Rank high Priority yes" in shown) == (False, True)
+
+    await fleet.run("prioritize", "ana", "--off")
+    item = json.loads((await fleet.run("retract", mention.id, "--json")).out)
+    assert (item["reason"], item["priority"]) == ("retracted", False)
+    assert all(post.deleted for post in bot.read_posts())
+
+    for arguments, message in ((["retract", mention.id], "Only a posted reply"), (["hand-back", "@nobody"], "nobody")):
+        ran = await fleet.run(*arguments)
+        assert (ran.code, message in ran.err, "Traceback" in ran.err) == (1, True, False)
+
+
 async def test_the_version_is_printed(tmp_path):
     assert (await run("--version", folder=tmp_path, program=LASTWORD)).out.strip() == version("lastword")

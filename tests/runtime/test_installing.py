@@ -38,6 +38,7 @@ async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, da
         "group of 2",
         "writer_declined",
         "unsafe_draft",
+        "checker_held: It promises a refund",
         "412 engagements",
         "autovacuum",
     ):

@@ -9,7 +9,7 @@ from lastword.cli.runner import command
 from lastword.cli.signals import stop_signal
 from lastword.cli.terminal import out, say
 from lastword.core.escaping import inert
-from lastword.core.states import Status
+from lastword.core.states import Reason, Status
 from lastword.sandbox.demo import sample_posts
 from lastword.sandbox.demo.deployment import DemoDeployment, open_demo
 from lastword.sandbox.demo.script import CONVERSATIONS, Conversation
@@ -57,7 +57,7 @@ async def _show_conversation(deployment: DemoDeployment, conversation: Conversat
         if item.status is Status.REPLIED and item.cap:
             bot_reply = deployment.reply_to(tweet)
             say("@lastword", bot_reply.body, "green", note=item.cap.summary)
-        elif item.reason == "checker_held":
+        elif item.reason is Reason.CHECKER_HELD:
             say("draft", item.draft or "", "dim", "dim")
             say(item.status, f"{item.reason}: {item.detail}", "yellow", "yellow")
         else:

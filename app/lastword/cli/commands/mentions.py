@@ -14,7 +14,7 @@ from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.cli.terminal import out, print_facts, print_json, say
 from lastword.core.escaping import inert
-from lastword.core.formatting import ago, dollars
+from lastword.core.formatting import ago, day_and_time, dollars
 from lastword.core.posts import Post, User, post_url
 from lastword.operator import export, json_views
 from lastword.operator.filters import ListQuery
@@ -89,7 +89,8 @@ def _print_detail(detail: MentionDetail) -> None:
     if not item.author:
         say("topic", _words(item), "cyan")
     for post in detail.thread:
-        say(_who(post.author), _words(post), "green" if post.author.id == detail.bot_id else "cyan")
+        style = "green" if post.author.id == detail.bot_id else "cyan"
+        say(_who(post.author), _words(post), style, note="written by a person" if post.by_person else "")
     for attempt in item.attempts:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", note=" ".join(attempt.faults))
@@ -101,6 +102,11 @@ def _print_detail(detail: MentionDetail) -> None:
         {
             "Status": item.status + (f" ({item.reason}). {item.explanation}" if item.reason else ""),
             "Detail": item.detail or "",
+            "Retraction": item.explanation if item.retracting else "",
+            "Takeover": f"With a person until {day_and_time(item.with_person_until)}" if item.with_person_until else "",
+            "Urgent": "yes" if item.urgent else "",
+            "Rank": item.rank or "",
+            "Priority": "yes" if item.priority else "",
             "Cap": item.cap.summary if item.cap else "",
             "Cost": dollars(detail.usd),
             "History": "\n".join(" ".join(step.split()) for step in steps),

@@ -1,0 +1,23 @@
+"""`lastword retract`."""
+
+from typing import Annotated
+
+import typer
+
+from lastword.cli.arguments import AsJson, PostId, post_id_of
+from lastword.cli.commands.mentions import print_mention
+from lastword.cli.database import as_served, database
+from lastword.cli.runner import command
+from lastword.config.settings import Need
+from lastword.runtime.wiring import open_actions
+
+
+@command
+async def retract(
+    post_id: PostId,
+    text: Annotated[str | None, typer.Argument(help="What to post in its place. Leave out to only delete.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+        await actions.retract(post_id_of(post_id), text)
+        await print_mention(db, post_id_of(post_id), as_json)
