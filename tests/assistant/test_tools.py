@@ -6,7 +6,7 @@ import pytest
 from lastword.assistant import briefing, service
 from lastword.assistant.failures import ToolFailure
 from lastword.operator import controls
-from lastword.sandbox.faults import OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
+from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
 from lastword.sandbox.model.companions import tool_call
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import MENTIONS, POST, TIMELINE
@@ -238,6 +238,38 @@ async def test_the_briefing_survives_its_sources_and_puts_the_new_first(app, mon
     items = (await app.tool("briefing"))["sections"][0]["items"]
     assert [(item["author"], item["new"]) for item in items] == [("bo", True), ("ana", False)]
     assert len(app.model.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault", "note"),
+    [
+        ({"DAILY_BUDGET_USD": "0"}, None, "1 mention is waiting because the budget is spent."),
+        ({}, NO_CREDITS, "Halted: posting."),
+        ({}, OUTAGE, "Failing: posting."),
+    ],
+)
+async def test_the_briefing_says_what_keeps_the_bot_from_answering(app, settings, fault, note):
+    async def needs_you():
+        return (await app.tool("briefing"))["sections"][-1]["note"]
+
+    async def is_told():
+        return note in await needs_you()
+
+    await app.restart(**settings)
+    assert await needs_you() == "Nothing needs you."
+    if fault:
+        app.x.fail_all(POST, fault)
+    await app.say("ana", "@lastword hello")
+    await eventually(is_told)
+
+
+async def test_newer_drafts_do_not_push_an_urgent_hold_out_of_the_briefing(app):
+    await app.restart(REPLY_MODE="review")
+    await app.until(await app.say("ana", "@lastword get me a human"))
+    await app.tool("briefing")
+    for draft in [await app.say(f"user{number}", "@lastword hello") for number in range(11)]:
+        await app.until(draft)
+    assert (await app.tool("briefing"))["sections"][-1]["items"][0]["author"] == "ana"
 
 
 async def test_a_question_uses_one_tool_keeps_its_context_and_links_only_to_real_posts(app):

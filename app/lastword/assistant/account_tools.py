@@ -6,7 +6,7 @@ from lastword.assistant.arguments import Limited, Skips
 from lastword.assistant.failures import ToolFailure
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import PostEvent, post_url
-from lastword.core.states import Status
+from lastword.core.states import URGENT_REASONS, Status
 from lastword.store import account, engagements, inbox
 from lastword.store.database import Database
 from lastword.store.inbox import STANDALONE_AUTHOR, Filter, Item, View
@@ -79,7 +79,12 @@ class AccountTools:
         return {"count": len(items), "skipped": list(map(_unanswered, items))}
 
     async def needs_operator(self, limit: int) -> list[Json]:
-        return list(map(_unanswered, (await inbox.page(self._db, Filter(View.NEEDS_YOU), limit=limit)).items))
+        """Urgent holds come first, however many newer ones there are."""
+        found: dict[str, Json] = {}
+        for reason in (*URGENT_REASONS, None):
+            page = await inbox.page(self._db, Filter(View.NEEDS_YOU, reason=reason), limit=limit)
+            found |= {item.post_id: _unanswered(item) | {"urgent": item.urgent} for item in page.items}
+        return list(found.values())[:limit]
 
     @property
     def _x(self) -> Feeds:

@@ -9,6 +9,7 @@ from lastword.assistant.account_tools import AccountTools
 from lastword.assistant.arguments import Limited, Recent
 from lastword.assistant.failures import EXPECTED, as_failure
 from lastword.assistant.feed_tools import FeedTools
+from lastword.assistant.stoppages import describe_stoppages
 from lastword.assistant.store import briefed
 from lastword.core.formatting import Json
 from lastword.store.database import Database
@@ -29,7 +30,7 @@ class _Section:
 
 async def gather(db: Database, account: AccountTools, feed: FeedTools) -> Json:
     async def needs_you() -> Json:
-        return {"items": await account.needs_operator(_ITEMS_READ)}
+        return {"items": await account.needs_operator(_ITEMS_READ), "warning": await describe_stoppages(db)}
 
     limited = Limited(limit=_ITEMS_READ)
     sections = [
@@ -43,7 +44,8 @@ async def gather(db: Database, account: AccountTools, feed: FeedTools) -> Json:
     shown, this_time = [], {}
     for section, result in zip(sections, results, strict=True):
         posts, seen = result.get(section.posts_field, []), last_time.get(section.title, [])
-        items = sorted((_item(post, _digest(post) not in seen) for post in posts), key=lambda item: not item["new"])
+        in_order = sorted(posts, key=lambda post: (not post.get("urgent"), _digest(post) in seen))
+        items = [_item(post, _digest(post) not in seen) for post in in_order]
         note = result.get("error") or result.get("warning")
         if not note and not posts:
             note = result.get("message", section.if_empty)

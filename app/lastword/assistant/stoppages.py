@@ -1,0 +1,30 @@
+"""What is keeping the bot from answering, in a few sentences for the briefing."""
+
+from lastword.core.formatting import counted
+from lastword.core.health import Link
+from lastword.core.states import Mode, Reason
+from lastword.store import controls, health, queue, suspensions
+from lastword.store.database import Database
+from lastword.store.suspensions import Side
+
+_INBOUND = (Link.EVENTS, Link.POLL)
+
+
+async def describe_stoppages(db: Database) -> str:
+    """Empty if all is well. It leaves out what X or the model said, which only the operator may read."""
+    waiting = await queue.waiting(db)
+    # With replies off nothing uses the links, so their old faults would never clear.
+    if not waiting and (await controls.served_mode(db)).last is Mode.OFF:
+        return ""
+    halted = {each.link for each in await suspensions.in_force(db, Side.REPLIES) if each.halt}
+    # One failed request is no outage if nothing is waiting, unless it may be why nothing has arrived.
+    records = await health.read_all(db)
+    failing = {link for link, record in records.items() if record.failing_since and (waiting or link in _INBOUND)}
+
+    sentences = []
+    if over_budget := sum(group.count for group in waiting if group.reason is Reason.OVER_BUDGET):
+        sentences.append(f"{counted(over_budget, 'mention is', 'mentions are')} waiting because the budget is spent.")
+    for state, links in (("Halted", halted), ("Failing", failing - halted)):
+        if links:
+            sentences.append(f"{state}: {', '.join(sorted(links))}.")
+    return " ".join([*sentences, "Run `lastword status` for more."]) if sentences else ""
