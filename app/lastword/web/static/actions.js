@@ -34,7 +34,8 @@ async function act(source, path, body) {
   if (answer.error === "changed" && source.matches("form")) return showChange(source, answer.message);
   if (answer.ok) {
     scope.querySelectorAll("form.editor").forEach((form) => form.reset());
-    toast(source.dataset.done ?? (answer.status === "replied" ? "Sent." : `Not sent yet. ${answer.explanation}`));
+    const sent = answer.status === "replied" ? "Sent." : `Not sent yet. ${answer.explanation}`;
+    toast(answer.retracting ? "Not deleted yet. Lastword will keep trying." : source.dataset.done ?? sent);
   } else if (problem) {
     problem.append(answer.message);
     if (answer.error === "thread_cap") problem.append(overrideButton(path, body));
@@ -50,7 +51,8 @@ async function showChange(form, message) {
   form.reset();
   await refresh();
   const fresh = document.getElementById(form.id);
-  if (!fresh) return toast(message);
+  // If someone else has replied meanwhile, the editor with this id would now delete their reply.
+  if (fresh?.dataset.post !== form.dataset.post) return toast(message);
   fresh.elements[0].value = text;
   setOpen(fresh, true);
   fresh.closest("[data-item]").querySelector(".problem").append(message);
@@ -67,7 +69,7 @@ function setOpen(form, open) {
   document.querySelector(`[data-opens="${form.id}"]`).ariaExpanded = String(open);
   const field = form.elements[0];
   (open ? field : form.closest("[data-item]")).focus();
-  if (open) field.setSelectionRange(field.value.length, field.value.length);
+  if (open) field.setSelectionRange?.(field.value.length, field.value.length);
   if (open && field.matches("[data-counted]")) count(field);
 }
 
@@ -108,7 +110,7 @@ addEventListener("input", ({ target }) => target.matches("[data-counted]") && co
 addEventListener("keydown", (event) => {
   const editor = event.target.closest("form.editor");
   if (editor && event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit();
-  const untouched = editor && editor.elements[0].value === editor.elements[0].defaultValue;
+  const untouched = editor && editor.elements[0].value === (editor.elements[0].defaultValue ?? "");
   if (untouched && event.key === "Escape") editor.reset();
   const key = shortcut(event);
   const item = event.target.closest("[data-item]") ?? document.getElementById("decision");

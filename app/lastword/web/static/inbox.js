@@ -13,8 +13,19 @@ function showBulk() {
   pickAll.checked = count > 0 && count === rows().length;
 }
 
+/** Moving an element takes its focus away, so the other rows move around the one that has it. */
+function arrange(ids) {
+  const wanted = rows().sort((one, other) => ids.indexOf(one.id) - ids.indexOf(other.id));
+  if (wanted.every((row, place) => row === list.children[place])) return;
+  const fixed = Math.max(0, wanted.findIndex((row) => row.matches(":focus-within")));
+  wanted[fixed].before(...wanted.slice(0, fixed));
+  wanted[fixed].after(...wanted.slice(fixed + 1));
+  noteMovement();
+}
+
 onRefresh((page) => {
   const fresh = page.getElementById("rows");
+  const ids = [...fresh.children].map((row) => row.id);
   for (const row of rows()) {
     // A row older than the fresh page was only pushed off its end, and stays.
     const gone = !page.getElementById(row.id) && Number(row.dataset.seq) >= Number(fresh.dataset.oldest);
@@ -29,6 +40,7 @@ onRefresh((page) => {
     if (old) swap(old, row);
     else list.insertBefore(remember(row), older ?? null);
   }
+  if ("inQueueOrder" in list.dataset) arrange(ids);
   for (const part of [".empty", ".paging"]) {
     if (!document.querySelector(`${part}:focus-within`)) document.querySelector(part).replaceWith(page.querySelector(part));
   }
