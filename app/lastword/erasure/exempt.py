@@ -14,6 +14,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "suspensions": ["let_through"],
         "muted_conversations": ["id"],
         "ledger": ["post_id"],
+        "lessons": ["post_ids"],
         "billed_objects": ["object_id"],
         "feed_posts": ["tweet_id", "username", "author_id"],
         "feed_people": ["username", "id"],
@@ -36,6 +37,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "billed_objects": ["item"],
         "spending": ["budget"],
         "alerts": ["key"],
+        "lessons": ["state"],
         "briefed_posts": ["section"],
     },
     "These are messages about the service's own work, or a provider's error. They quote no post.": {
@@ -74,6 +76,9 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_plans": ["queries"],
         "scout_last_list": ["agenda", "queries"],
         "scout_interactions": ["reply", "reply_url"],
+    },
+    "A lesson that repeats someone's words or names them is refused before it is stored.": {
+        "lessons": ["text"],
     },
     "The operator asks for a tracked list by its title, and `lastword untrack` removes it.": {
         "feed_lists": ["file_id", "name", "description"],

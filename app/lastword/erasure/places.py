@@ -34,7 +34,11 @@ class Place:
 PLACES = [
     # The reply bot: mentions, their threads, and the drafts and notes written about them.
     Place(
-        columns={"authors": ["name"], "posts": ["text", "folded"], "engagements": ["detail", "draft", "attempts"]},
+        columns={
+            "authors": ["name"],
+            "posts": ["text", "folded"],
+            "engagements": ["detail", "draft", "attempts", "corrections"],
+        },
         authorship=[
             authorship(author_id=authors.c.id, handle=authors.c.handle),
             authorship(author_id=posts.c.author_id, post_id=posts.c.id, text=posts.c.text),

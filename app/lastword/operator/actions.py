@@ -132,7 +132,7 @@ class Actions:
         snapshot = await self.threads.with_text(meter, await self.threads.with_ancestors(meter, snapshot))
         self._require_answerable(snapshot)
 
-        hint = storable(hint).strip() or "Answer it."
+        hint = (own_hint := storable(hint).strip()) or "Answer it."
         if engagement.draft:
             hint += f" They did not want this draft: {engagement.draft!r}"
         draft = await writer.write(meter, brief := brief_for(snapshot, bot, hint))
@@ -147,6 +147,8 @@ class Actions:
             detail = f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
         changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
         changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
+        if own_hint:
+            changes["hint"] = own_hint
         await change_status(self.db, engagement, Status.HELD, reason, actor="operator", detail=detail, **changes)
 
     async def post_standalone(self, topic: str, text: str) -> str:

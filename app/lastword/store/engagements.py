@@ -27,6 +27,7 @@ from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import Declined
 from lastword.core.states import AFTER_DELETION, LEGAL_CHANGES, UNSENT, Reason, Stance, Status
+from lastword.store import corrections
 from lastword.store.database import Executor
 from lastword.store.sql import fixed, precompiled
 from lastword.store.tables import engagements
@@ -55,6 +56,8 @@ class Changes(TypedDict, total=False):
     stance: Stance | None
     draft: str | None
     typed: bool
+    hint: str
+    """What the operator asked of the new draft. It is kept beside the draft that they did not want."""
     checked: bool
     urgent: bool
     attempts: Sequence[Attempt]
@@ -110,7 +113,11 @@ def transition(status: Status, reason: Any, actor: Any, *, after_deletion: bool 
 
 @cache
 def _move(status: Status, names: frozenset[str]) -> TextClause:
-    values: dict[str, Any] = {name: bindparam(f"new_{name}", type_=_e[name].type) for name in names}
+    values: dict[str, Any] = {name: bindparam(f"new_{name}", type_=_e[name].type) for name in names - {"hint"}}
+    if {"draft", "typed"} <= names:
+        values |= corrections.on_new_draft(values["draft"], values["typed"])
+    if "hint" in names:
+        values |= corrections.on_hint(bindparam("new_hint", type_=Text))
     if "attempts" in values:
         values["attempts"] = _e.attempts.concat(values["attempts"])
     return precompiled(

@@ -26,7 +26,7 @@ from lastword.core.health import Link
 from lastword.core.links import find_links
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import authors, health, ledger, takeovers
+from lastword.store import authors, corrections, health, ledger, takeovers
 from lastword.store import posts as post_store
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
@@ -50,13 +50,16 @@ _answer = select(_answered_id, _given.c.reply_id, _given.c.item, _given.c.usd).c
 # The planner expects 100 rows of JSON and would scan the table to join them. An array makes it use the index.
 _is_answered = _e.post_id == func.any(func.array(select(_answer.c.post_id).correlate(None).scalar_subquery()))
 _was_sending = _e.status == fixed(Status.POSTING)
+_sent_text = func.coalesce(case((_was_sending, _e.draft)), _saved.c.text)
+_typed = _e.typed | _e.first_sent_at.is_(None)
 _settled = (
     transition(Status.REPLIED, null(), bindparam("actor"))
     .where(_is_answered, _e.post_id == _answer.c.post_id, _saved.c.id == _answer.c.reply_id, _saved.c.absence.is_(None))
     .values(
         reply_id=_saved.c.id,
-        draft=func.coalesce(case((_was_sending, _e.draft)), _saved.c.text),
-        typed=_e.typed | _e.first_sent_at.is_(None),
+        draft=_sent_text,
+        typed=_typed,
+        **corrections.on_new_draft(_sent_text, _typed),
         sent_at=func.coalesce(_e.sent_at, func.now()),
         detail=null(),
     )

@@ -7,6 +7,7 @@ from sqlalchemy import func, null, select, update
 
 from lastword.core.engagement import Approval
 from lastword.core.states import Reason, Status
+from lastword.store import corrections
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.tables import engagements
@@ -50,6 +51,7 @@ async def reply_was_deleted(db: Executor, reply_id: str) -> None:
     answered = (_e.reply_id == reply_id) & (_e.status == Status.REPLIED)
     forgotten = {
         **dict.fromkeys(("reply_id", "replacement", "first_sent_at", "sent_at", "stance", "detail"), null()),
+        **corrections.on_retraction(),
         "attempts": [],
         "retracting": False,
         "retracted_at": func.now(),

@@ -28,7 +28,8 @@ _PRECEDENCE = """
     CASE WHEN approval IS NOT NULL OR status = 'posting' THEN 0 WHEN priority THEN 1
     WHEN rank = 'high' THEN 2 ELSE 3 END
 """
-HAS_NOTES = text("(detail IS NOT NULL OR attempts <> '[]')")
+HAS_NOTES = text("(detail IS NOT NULL OR attempts <> '[]' OR corrections <> '[]')")
+IS_CORRECTED = text("(corrections <> '[]' OR reason = 'rejected')")
 _UNDER_WAY = text("status IN ('queued', 'drafting', 'posting')")
 
 
@@ -104,6 +105,9 @@ engagements = Table(
     Column("stance", Text),
     Column("draft", Text),
     flag("typed"),
+    # Whether a person's text took the place of the bot's draft. Unlike `corrections`, it is never erased.
+    flag("edited"),
+    Column("corrections", JSONB, nullable=False, server_default="[]"),
     flag("checked"),
     flag("urgent"),
     flag("put_back"),
@@ -140,6 +144,19 @@ engagements = Table(
     Index("engagements_by_reply", "reply_id", postgresql_where=text("reply_id IS NOT NULL")),
     Index("engagements_retracting", "not_before", postgresql_where=text("retracting")),
     Index("engagements_with_notes", "seq", postgresql_where=HAS_NOTES),
+    Index("engagements_corrected", "changed_at", postgresql_where=IS_CORRECTED),
+)
+
+# `post_ids` are the mentions whose corrections led to the lesson.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("post_ids", ARRAY(Text), nullable=False, server_default="{}"),
+    timestamp_now("changed_at"),
+    Index("lessons_by_state", "state", "id"),
 )
 
 takeovers = Table(
