@@ -1,26 +1,47 @@
+import asyncio
+
 import pytest
 from starlette.applications import Starlette
-from starlette.responses import Response
+from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from lastword.runtime.http_server import bind, listening
 
 
-@pytest.fixture
-async def channel(rig):
-    """Starts the bot with alerts on, and gives the messages that arrive."""
-    messages = []
+class Receiver:
+    """A server that alerts are sent to. It keeps what it accepted."""
 
-    async def receive(request):
+    def __init__(self):
+        self.bodies, self.messages = [], []
+        self.status, self.requests = 200, 0
+        self.answering = asyncio.Event()
+        self.answering.set()
+
+    async def receive(self, request):
         body = await request.json()
-        assert body["text"] == body["content"]
-        messages.append(body["text"])
-        return Response(status_code=204)
+        self.requests += 1
+        await self.answering.wait()
+        if self.status == 200:
+            self.bodies.append(body)
+            self.messages.append(body.get("text") or body["message"])
+        return JSONResponse({"error": f"You asked for {request.url}"}, self.status)
 
-    async with listening(Starlette(routes=[Route("/", receive, methods=["POST"])]), bind("127.0.0.1", 0)) as url:
 
-        async def start(**settings):
-            await rig.start(ALERT_WEBHOOK_URL=url, **settings)
-            return messages
+@pytest.fixture
+async def receiver():
+    receiver = Receiver()
+    app = Starlette(routes=[Route("/{path:path}", receiver.receive, methods=["POST"])])
+    async with listening(app, bind("127.0.0.1", 0)) as receiver.url:
+        yield receiver
+        receiver.answering.set()
 
-        yield start
+
+@pytest.fixture
+def channel(rig, receiver):
+    """Starts the bot with alerts on, and gives the messages that arrive."""
+
+    async def start(**settings):
+        await rig.start(**{"ALERT_WEBHOOK_URL": receiver.url} | settings)
+        return receiver.messages
+
+    return start

@@ -1,12 +1,102 @@
-from lastword.sandbox.faults import NO_CREDITS
+from dataclasses import replace
+
+import pytest
+
+from lastword.core.failures import HaltCause
+from lastword.operator.alerts.outages import HALT_SENTENCES
+from lastword.sandbox.faults import NO_CREDITS, Fault
 from lastword.sandbox.model.server import verdict
-from lastword.sandbox.server import POST
+from lastword.sandbox.server import CHAT, POST
+from tests.support.launcher import QUICK
 from tests.support.rig import eventually
+
+CONSOLE = "https://bot.example"
+THREAT = "@lastword my lawyer will be in touch"
 
 
 async def all_sent(rig, count):
-    await eventually(lambda: rig.sql("SELECT count(*) FROM alerts WHERE sent")[0][0] >= count)
-    assert rig.sql("SELECT count(*) FROM alerts") == [(count,)]
+    await eventually(lambda: rig.sql("SELECT count(*) FROM alerts WHERE sent AND post_id IS NULL")[0][0] >= count)
+    assert rig.sql("SELECT count(*) FROM alerts WHERE post_id IS NULL") == [(count,)]
+
+
+async def held(rig, who, text="@lastword hello"):
+    await rig.until(mention := await rig.say(who, text), "held")
+    return mention
+
+
+def let_time_pass(rig, interval):
+    rig.sql("UPDATE alerts SET raised_at = raised_at - %s::interval", interval)
+
+
+async def test_an_urgent_hold_is_marked_names_both_accounts_and_links_to_the_mention(rig, channel, receiver):
+    await channel(PUBLIC_URL=CONSOLE, timing=replace(QUICK, digest_delay=600))
+    threat = await held(rig, "everyone", f"{THREAT} <!channel> @here")
+    await all_sent(rig, 1)
+    text = (
+        "URGENT: Lastword for ＠lastword\n"
+        "A mention from ＠everyone is held. This one needs a person.\n"
+        f"{CONSOLE}/engagements/{threat.id}"
+    )
+    assert receiver.bodies == [{"text": text, "content": text}]
+
+
+async def test_drafts_come_as_one_digest_and_an_urgent_hold_does_not_wait_for_the_next(rig, channel):
+    timing = replace(QUICK, digest_delay=60, digest_interval=600)
+    messages = await channel(REPLY_MODE="review", PUBLIC_URL=CONSOLE, timing=timing)
+    rejected, first, *_ = [await held(rig, f"user{number}") for number in range(8)]
+    await rig.post(f"/api/engagements/{rejected.id}/reject")
+    let_time_pass(rig, "1 minute")
+    await all_sent(rig, 1)
+    assert messages[0].splitlines() == [
+        "Lastword for ＠lastword",
+        "7 mentions are held.",
+        "7 from ＠user1, ＠user2, ＠user3, ＠user4, ＠user5 and 2 others: The draft is waiting for approval.",
+        f"{CONSOLE}/",
+    ]
+
+    later = await held(rig, "ana")
+    let_time_pass(rig, "1 minute")
+    await rig.sandbox.deliver(rig.world.edit(first, THREAT))
+    await all_sent(rig, 2)
+    assert (messages[1].startswith("URGENT"), first.id in messages[1]) == (True, True)
+
+    let_time_pass(rig, "10 minutes")
+    await all_sent(rig, 3)
+    assert (messages[2].startswith("URGENT"), later.id in messages[2]) == (False, True)
+
+
+async def test_many_urgent_holds_at_once_share_a_short_message(rig, channel):
+    await rig.start()
+    for number in range(7):
+        await held(rig, f"user{number}", THREAT)
+    messages = await channel()
+    await all_sent(rig, 1)
+    assert messages[0].count("Run `lastword show ") == 5
+    assert messages[0].endswith("2 more are held.\nRun `lastword skipped --status held`.")
+
+
+async def test_the_budget_and_a_hold_are_one_alert_each_with_no_strangers_words(rig, channel):
+    messages = await channel(DAILY_BUDGET_USD="0.01")
+    rig.model.says(verdict("hold", reason="They wrote marmalade."))
+    mention = await held(rig, "ana", "@lastword marmalade")
+    await rig.reply_to(await rig.say("bo", "@lastword hello"))
+    await rig.until(await rig.say("cy", "@lastword hello"), reason="over_budget")
+    await all_sent(rig, 2)
+    assert [mention.id in messages[0], "budget" in messages[1], "marmalade" in str(messages)] == [True, True, False]
+
+
+async def test_a_halt_does_not_repeat_the_providers_error_which_may_quote_a_post(rig, channel):
+    messages = await channel(PUBLIC_URL=CONSOLE)
+    rig.sandbox.llm.fail_all(CHAT, Fault(402, {"error": {"message": "No balance for: marmalade"}}))
+    await rig.until(await rig.say("ana", "@lastword marmalade"), reason="halted")
+    await all_sent(rig, 1)
+    assert "marmalade" not in messages[0]
+    assert HALT_SENTENCES[HaltCause.MODEL_ACCESS] in messages[0]
+    assert messages[0].endswith(f"\n{CONSOLE}/overview")
+
+
+def test_every_cause_of_a_halt_has_a_sentence():
+    assert set(HALT_SENTENCES) == set(HaltCause)
 
 
 async def test_a_halt_is_one_alert_however_often_it_is_probed(rig, channel):
@@ -21,17 +111,6 @@ async def test_a_halt_is_one_alert_however_often_it_is_probed(rig, channel):
     assert ["out of credits" in message for message in messages] == [True]
 
 
-async def test_the_budget_and_a_held_draft_are_one_alert_each_with_no_strangers_words(rig, channel):
-    messages = await channel(DAILY_BUDGET_USD="0.01")
-    rig.model.says(verdict("hold", reason="@everyone"))
-    held = await rig.say("ana", "@lastword @everyone")
-    await rig.until(held)
-    await rig.reply_to(await rig.say("bo", "@lastword hello"))
-    await rig.until(await rig.say("cy", "@lastword hello"), reason="over_budget")
-    await all_sent(rig, 2)
-    assert [held.id in messages[0], "budget" in messages[1], "everyone" in str(messages)] == [True, True, False]
-
-
 async def test_mentions_that_the_webhook_missed_are_one_alert(rig, channel):
     messages = await channel(CATCH_UP_SECONDS="0.3")
     await rig.reply_to(await rig.say("ana", "@lastword hello"))
@@ -39,3 +118,32 @@ async def test_mentions_that_the_webhook_missed_are_one_alert(rig, channel):
         await rig.reply_to(rig.world.post(who, "@lastword hello"))
     await all_sent(rig, 1)
     assert ["X sent no event for" in message for message in messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "address", ["http://{host}/hunter2", "ntfy://{host}/hunter2?mode=private", "json://me:hunter2@{host}/hunter2"]
+)
+async def test_a_failing_destination_blocks_no_reply_loses_no_alert_and_stays_out_of_the_log(fleet, receiver, address):
+    receiver.status = 500
+    receiver.answering.clear()
+    address = address.format(host=receiver.url.removeprefix("http://"))
+    serve = await fleet.serve(ALERT_WEBHOOK_URL=address, LOG_LEVEL="debug")
+    threat = await held(fleet, "ana", THREAT)
+    await eventually(lambda: receiver.requests)
+    await fleet.reply_to(await fleet.say("bo", "@lastword hello"))
+
+    let_time_pass(fleet, "30 days")
+    receiver.answering.set()
+    await eventually(lambda: receiver.requests > 2)
+    receiver.status = 200
+    await all_sent(fleet, 1)
+    (body,) = receiver.bodies
+    assert [words in str(body) for words in ("URGENT", threat.id, "This alert is late.")] == [True, True, True]
+    log = serve.log.read_text()
+    assert ("alert not delivered" in log, "hunter2" in log) == (True, False)
+
+
+@pytest.mark.parametrize("address", ["hunter2", "pigeon://hunter2", "tgram://hunter2", "https://"])
+async def test_the_service_refuses_an_address_that_cannot_work_without_repeating_it(fleet, address):
+    ran = await fleet.run("worker", ALERT_WEBHOOK_URL=address)
+    assert (ran.code != 0, "ALERT_WEBHOOK_URL" in ran.err, "hunter2" in ran.out + ran.err) == (True, True, False)

@@ -47,6 +47,14 @@ def _url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _alert_address(value: str) -> str:
+    if value.lower().startswith(("http:", "https:")):
+        return _url(value)
+    if not re.fullmatch(r"\w+://\S+", value):
+        raise ValueError("must be one URL with no spaces, such as https://..., ntfy://... or tgram://...")
+    return value
+
+
 def _json(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -136,7 +144,7 @@ class Settings(BaseModel):
     oidc_issuer: Url = GOOGLE_ISSUER
     oidc_client_id: Key | None = _secret()
     oidc_client_secret: Key | None = _secret()
-    alert_webhook_url: Url | None = _secret()
+    alert_webhook_url: Annotated[str, AfterValidator(_alert_address)] | None = _secret()
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _lower] = "info"
 
     reply_mode: Annotated[Mode, BeforeValidator(lambda v: re.sub("dry.?run", "dry-run", v.lower()))] = Mode.AUTO

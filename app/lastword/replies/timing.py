@@ -17,6 +17,10 @@ class Timing:
     """How long ranking waits after it has failed."""
     outage: float = 60
     """How long a fault lasts before it gets an alert."""
+    digest_delay: float = 10
+    """How long a routine hold waits for others to share its alert."""
+    digest_interval: float = 600
+    """The least time between two alerts about routine holds."""
     follow_up_poll: float = 15
     """How often mentions are polled just after a reply. It uses a fifth of X's limit of 300 in 15 minutes."""
     heartbeat: float = 2

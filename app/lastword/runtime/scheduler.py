@@ -14,7 +14,8 @@ from lastword.core.health import Link
 from lastword.erasure import places as erasure
 from lastword.intake.poll import MentionPoll
 from lastword.intake.stream import clear_fault_of_disused_stream
-from lastword.operator.alerts import AlertSender
+from lastword.operator.alerts.destination import destination_at
+from lastword.operator.alerts.sender import AlertSender
 from lastword.replies.timing import Timing
 from lastword.runtime.wiring import Bot
 from lastword.store import account, alerts, health, queue, suspensions
@@ -67,6 +68,10 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
     stop, workers = asyncio.Event(), []
     async with httpx.AsyncClient(timeout=10) as http:
         if bot:
+            # This comes first, so that an address that cannot be used stops the start before any work begins.
+            if address := settings.alert_webhook_url:
+                sender = AlertSender(db, destination_at(address, http), settings, timing)
+                loops.append(partial(_every, timing.tick, "alerts", sender.send_due))
             await account.first_started_at(db)
             await bot.identity.confirm_without_x()
             await suspensions.probe_soon(db)
@@ -89,9 +94,6 @@ async def in_background(settings: Settings, db: Database, bot: Bot | None, timin
                 loops.append(partial(_keep_polling, bot.poll))
             else:
                 await health.mark_recovered(db, Link.POLL)
-            if url := settings.alert_webhook_url:
-                sender = AlertSender(db, http, url, settings.policy, timing.outage)
-                loops.append(partial(_every, timing.tick, "alerts", sender.send_due))
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
             yield

@@ -1,21 +1,48 @@
-"""Alerts that wait to be sent. Alerts with the same key are sent once, whichever process raises them."""
+"""Alerts that wait to be sent. Alerts with the same key are sent once, whichever process raises them.
+
+A row with a `post_id` records a hold. It is never sent by itself, but is gathered with others into one message.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.core.states import Reason
+from lastword.core.states import URGENT_REASONS, Reason, Status
 from lastword.store.database import Database, Executor
-from lastword.store.tables import alerts
+from lastword.store.tables import alerts, authors, engagements
 from lastword.store.tables import announced_outages as outages
 
-_a = alerts.c
+_a, _e = alerts.c, engagements.c
+_IS_HOLD = _a.post_id.is_not(None)
+_STILL_HELD = (_e.post_id == _a.post_id) & (_e.status == Status.HELD) & _e.reviewed_at.is_(None)
+_DIGEST = "digest "
+_CLAIM_SIZE = 3
+_CLAIM_LASTS = timedelta(minutes=1)
 
 
-async def add(db: Executor, key: str, message: str) -> None:
-    await db.execute(insert(alerts).values(key=key, message=message).on_conflict_do_nothing())
+@dataclass(frozen=True, slots=True)
+class Alert:
+    key: str
+    message: str
+    urgent: bool
+    raised_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class HeldMention:
+    key: str
+    post_id: str
+    author: str
+    """A handle, or a user id if the handle is unknown."""
+    why: str
+
+
+async def add(db: Executor, key: str, message: str, *, urgent: bool = False, post_id: str | None = None) -> None:
+    row = insert(alerts).values(key=key, message=message, urgent=urgent, post_id=post_id)
+    await db.execute(row.on_conflict_do_nothing())
 
 
 async def announced_outages(db: Executor) -> dict[str, datetime]:
@@ -38,20 +65,54 @@ async def announce_recovery(db: Database, names: Sequence[str], message: str) ->
 
 
 async def add_hold(db: Executor, post_id: str, reason: Reason) -> None:
-    await add(db, f"held {post_id}", f"Lastword is holding mention {post_id} for you. {reason.sentence}")
+    """The reason is part of the key, so a routine hold that later turns urgent is announced again."""
+    await add(db, f"held {reason} {post_id}", reason.sentence, urgent=reason in URGENT_REASONS, post_id=post_id)
 
 
-async def claim(db: Executor) -> Sequence[tuple[str, str]]:
-    """Returns the keys and messages to send now. Any that is not then marked as sent is retried for a day."""
-    due = select(_a.key).where(~_a.sent, _a.not_before <= func.now(), _a.raised_at > func.now() - timedelta(days=1))
-    due = due.order_by(_a.raised_at).limit(3).with_for_update(skip_locked=True)
-    later = update(alerts).where(_a.key.in_(due)).values(not_before=func.now() + timedelta(minutes=1))
-    return [(key, message) for key, message in await db.execute(later.returning(_a.key, _a.message))]
+async def holds_due(db: Executor, digest_delay: timedelta, digest_interval: timedelta) -> tuple[bool, bool]:
+    """Says whether urgent holds are waiting, and whether it is time for a digest of the routine ones."""
+    waiting = exists().where(_STILL_HELD, ~_a.sent)
+    recent_digest = exists().where(_a.key.startswith(_DIGEST), _a.raised_at > func.now() - digest_interval)
+    routine = waiting.where(~_a.urgent, _a.raised_at <= func.now() - digest_delay) & ~recent_digest
+    due = (await db.execute(select(waiting.where(_a.urgent).label("urgent"), routine.label("digest")))).one()
+    return due.urgent, due.digest
+
+
+async def take_holds(db: Executor, *, urgent: bool) -> list[HeldMention]:
+    """Marks as announced the holds of one kind that still need a person, and returns them, oldest first."""
+    marked = update(alerts).where(_STILL_HELD, ~_a.sent, _a.urgent == urgent).values(sent=True)
+    taken = marked.returning(_a.key, _a.post_id, _a.message, _a.raised_at, _e.author_id).cte("taken")
+    rows = await db.execute(
+        select(taken, func.coalesce(authors.c.handle, authors.c.id).label("author"))
+        .join_from(taken, authors, authors.c.id == taken.c.author_id)
+        .order_by(taken.c.raised_at)
+    )
+    # A mention that was held twice is listed once, with its later reason.
+    return list({row.post_id: HeldMention(row.key, row.post_id, row.author, row.message) for row in rows}.values())
+
+
+async def add_summary(db: Executor, holds: Sequence[HeldMention], message: str, *, urgent: bool) -> None:
+    await add(db, ("urgent " if urgent else _DIGEST) + holds[0].key, message, urgent=urgent)
+
+
+async def claim(db: Executor) -> list[Alert]:
+    """Returns the next few to send, urgent ones first. If this process dies, another gets them a minute later."""
+    due = select(_a.key).where(~_a.sent, ~_IS_HOLD, _a.not_before <= func.now())
+    due = due.order_by(_a.urgent.desc(), _a.not_before).limit(_CLAIM_SIZE).with_for_update(skip_locked=True)
+    later = update(alerts).where(_a.key.in_(due)).values(not_before=func.now() + _CLAIM_LASTS)
+    rows = await db.execute(later.returning(_a.key, _a.message, _a.urgent, _a.raised_at))
+    claimed = [Alert(row.key, row.message, row.urgent, row.raised_at) for row in rows]
+    return sorted(claimed, key=lambda alert: (not alert.urgent, alert.raised_at))
 
 
 async def mark_sent(db: Executor, key: str) -> None:
     await db.execute(update(alerts).where(_a.key == key).values(sent=True))
 
 
+async def retry_after(db: Executor, key: str, delay: timedelta) -> None:
+    await db.execute(update(alerts).where(_a.key == key).values(not_before=func.now() + delay))
+
+
 async def prune(db: Executor) -> None:
-    await db.execute(delete(alerts).where(_a.raised_at < func.now() - timedelta(days=7)))
+    """A message that has not been delivered is kept, however old it is."""
+    await db.execute(delete(alerts).where(_a.sent | _IS_HOLD, _a.raised_at < func.now() - timedelta(days=7)))

@@ -36,7 +36,7 @@ async def mark_worked(db: Executor, link: Link) -> None:
 
 
 async def mark_failed(db: Executor, link: Link, said: str, *, post_id: str | None = None, lasted: float = 0) -> None:
-    """`said` is shown to the operator and may be sent in an alert. `lasted` is how many seconds the fault has taken."""
+    """`said` is shown to the operator. `lasted` is how many seconds the fault has taken."""
     another_failed_lately = _h.failed_for.is_distinct_from(post_id) & (_h.failed_at > func.now() - _MEMORY)
     failed = update(health).values(
         failing_since=func.least(_h.failing_since, func.now() - timedelta(seconds=lasted)),

@@ -223,6 +223,8 @@ alerts = Table(
     timestamp_now("raised_at"),
     timestamp_now("not_before"),
     flag("sent"),
+    flag("urgent"),
+    Column("post_id", Text),
 )
 
 sign_ins = Table(

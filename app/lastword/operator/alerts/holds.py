@@ -1,0 +1,55 @@
+"""Turns held mentions into alerts: urgent ones at once, and the rest in a digest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from lastword.core.formatting import counted
+from lastword.operator.alerts.links import ConsoleLinks
+from lastword.replies.timing import Timing
+from lastword.store import alerts
+from lastword.store.alerts import HeldMention
+from lastword.store.database import Database
+
+_MOST_NAMED = 5
+"""This keeps a message within Discord's 2,000 characters, however many mentions it covers."""
+
+
+async def announce_holds(db: Database, console: ConsoleLinks, timing: Timing) -> None:
+    delay, interval = timedelta(seconds=timing.digest_delay), timedelta(seconds=timing.digest_interval)
+    urgent_due, digest_due = await alerts.holds_due(db, delay, interval)
+    if urgent_due:
+        await _announce(db, console, urgent=True)
+    if digest_due:
+        await _announce(db, console, urgent=False)
+
+
+async def _announce(db: Database, console: ConsoleLinks, *, urgent: bool) -> None:
+    async with db.transaction() as tx:
+        if holds := await alerts.take_holds(tx, urgent=urgent):
+            message = _list_each(holds, console) if urgent or len(holds) == 1 else _count_by_reason(holds, console)
+            await alerts.add_summary(tx, holds, message, urgent=urgent)
+
+
+def _list_each(holds: Sequence[HeldMention], console: ConsoleLinks) -> str:
+    lines = [
+        f"A mention from @{hold.author} is held. {hold.why}\n{console.mention(hold.post_id)}"
+        for hold in holds[:_MOST_NAMED]
+    ]
+    if rest := holds[_MOST_NAMED:]:
+        lines.append(f"{counted(len(rest), 'more is', 'more are')} held.\n{console.needs_you}")
+    return "\n".join(lines)
+
+
+def _count_by_reason(holds: Sequence[HeldMention], console: ConsoleLinks) -> str:
+    authors_by_reason = defaultdict(list)
+    for hold in holds:
+        authors_by_reason[hold.why].append(hold.author)
+    lines = [f"{len(authors):,} from {_names(authors)}: {why}" for why, authors in authors_by_reason.items()]
+    return "\n".join([f"{len(holds):,} mentions are held.", *lines, console.needs_you])
+
+
+def _names(authors: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(authors))
+    named, rest = ", ".join(f"@{author}" for author in distinct[:_MOST_NAMED]), distinct[_MOST_NAMED:]
+    return f"{named} and {counted(len(rest), 'other', 'others')}" if rest else named

@@ -1,0 +1,24 @@
+"""Where an alert sends its reader."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class ConsoleLinks:
+    """Gives a page of the console, or the command that shows the same if the service has no public address."""
+
+    base_url: str | None
+
+    def mention(self, post_id: str) -> str:
+        return self._to(f"/engagements/{post_id}", f"show {post_id}")
+
+    @property
+    def needs_you(self) -> str:
+        return self._to("/", "skipped --status held")
+
+    @property
+    def overview(self) -> str:
+        return self._to("/overview", "status")
+
+    def _to(self, path: str, command: str) -> str:
+        return self.base_url + path if self.base_url else f"Run `lastword {command}`."

@@ -1,0 +1,82 @@
+"""Turns the picture of health into alerts: one when an outage has lasted, and one when it ends."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from lastword.core.failures import HaltCause
+from lastword.core.formatting import span
+from lastword.core.health import Link
+from lastword.operator.alerts.links import ConsoleLinks
+from lastword.operator.status import BotStatus, LinkState, LinkStatus
+from lastword.store import alerts
+from lastword.store.database import Database
+
+# When X is down, the poll, reads and posting all fail, and that is one outage.
+_SERVICES = {
+    Link.EVENTS: "Events from X",
+    Link.POLL: "X",
+    Link.READS: "X",
+    Link.TIMELINE: "X",
+    Link.POSTING: "X",
+    Link.MODEL: "The model",
+    Link.CHECKER: "The model",
+    Link.WORKER: "The worker",
+}
+_HALT = " (halt)"
+
+# A fault's stored explanation may quote X or the model, and their errors may repeat a post. Alerts use these instead.
+HALT_SENTENCES = {
+    HaltCause.CREDITS: "The X account is out of credits.",
+    HaltCause.SPEND_CAP: "The spending limit at X has been reached.",
+    HaltCause.USAGE_CAP: "The usage cap at X has been reached.",
+    HaltCause.BAD_CREDENTIAL: "X rejects the keys, or they belong to another account.",
+    HaltCause.WRONG_CLOCK: "This machine's clock is wrong, so X rejects its requests.",
+    HaltCause.NOT_ENROLLED: "The app has no access to this part of X's API.",
+    HaltCause.ACCOUNT_LOCKED: "X has locked or suspended the account.",
+    HaltCause.NEEDS_REAUTH: "The sign-in to X has ended. Run `lastword auth login`.",
+    HaltCause.REFUSALS: "Several mentions in a row were refused in the same way.",
+    HaltCause.MODEL_ACCESS: "The model's provider refuses the key, the balance or the model's name.",
+}
+_EVENTS_ADVICE = "X sent no event for some mentions, or the stream is down. Run `lastword doctor`."
+
+
+async def announce_outages(db: Database, status: BotStatus, console: ConsoleLinks, after: timedelta) -> None:
+    """A halt needs a person, so it is announced at once. Any other fault is announced once it has lasted `after`."""
+    faulty: dict[str, list[LinkStatus]] = defaultdict(list)
+    for link, service in _SERVICES.items():
+        if status.links[link].state in (LinkState.FAILING, LinkState.HALTED):
+            faulty[service].append(status.links[link])
+    announced = await alerts.announced_outages(db)
+
+    for service, links in faulty.items():
+        halted = [link for link in links if link.state is LinkState.HALTED]
+        lasting = [link for link in links if link.needs_attention and link.since and status.now - link.since >= after]
+        if halted and service + _HALT not in announced:
+            message = f"Lastword has halted. {_describe(status, halted)}\n{console.overview}"
+            await alerts.announce_outage(db, service + _HALT, message)
+        elif lasting and not {service, service + _HALT} & announced.keys():
+            message = f"Lastword has an outage. {_describe(status, lasting)}\n{console.overview}"
+            await alerts.announce_outage(db, service, message)
+
+    for service in {name.removesuffix(_HALT) for name in announced}:
+        links = faulty[service]
+        # It is over when nothing is held up, and something has worked since the faults that remain began.
+        worked = [status.links[link].worked_at for link, name in _SERVICES.items() if name == service]
+        if all(
+            not link.needs_attention and any(at and link.since and at > link.since for at in worked) for link in links
+        ):
+            began = min(since for name, since in announced.items() if name.removesuffix(_HALT) == service)
+            lasted = span((status.now - began).total_seconds())
+            message = f"Lastword has recovered. {service}: working again, {lasted} after the alert.\n{console.overview}"
+            await alerts.announce_recovery(db, [service, service + _HALT], message)
+
+
+def _describe(status: BotStatus, links: list[LinkStatus]) -> str:
+    affected = {link.link for link in links}
+    sentences = [link.headline for link in links]
+    sentences += [HALT_SENTENCES[each.halt] for each in status.suspensions if each.halt and each.link in affected]
+    if Link.EVENTS in affected:
+        sentences.append(_EVENTS_ADVICE)
+    if waiting := max(link.waiting for link in links):
+        sentences.append(status.describe_waiting(waiting))
+    return " ".join(dict.fromkeys(sentences))

@@ -1,0 +1,85 @@
+"""Raises the alerts that are due, and delivers the stored ones."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+from lastword.config.settings import Settings
+from lastword.core.formatting import day_and_time, span
+from lastword.operator.alerts.destination import Destination
+from lastword.operator.alerts.holds import announce_holds
+from lastword.operator.alerts.links import ConsoleLinks
+from lastword.operator.alerts.outages import announce_outages
+from lastword.operator.status import read_status
+from lastword.replies.timing import Timing
+from lastword.store import alerts
+from lastword.store.alerts import Alert
+from lastword.store.database import UNAVAILABLE, Database
+
+_NO_PINGS = str.maketrans("@<", "＠＜")
+"""Chat services notify people at `@name` or `<!name>`, and someone's handle on X may be `everyone`."""
+_LATE = timedelta(minutes=2)
+
+
+class AlertSender:
+    def __init__(self, db: Database, destination: Destination, settings: Settings, timing: Timing) -> None:
+        self._db = db
+        self._destination = destination
+        self._handle = settings.x_handle
+        self._policy = settings.policy
+        self._console = ConsoleLinks(settings.base_url)
+        self._timing = timing
+        self._database_worked_at = time.monotonic()
+        self._database_outage = False
+        self._database_outage_announced = False
+
+    async def send_due(self) -> None:
+        try:
+            await self._raise_alerts()
+            due = await alerts.claim(self._db)
+        except UNAVAILABLE:
+            await self._announce_database_outage()
+            raise
+        for alert in due:
+            await self._deliver(alert)
+        self._database_worked_at = time.monotonic()
+
+    async def _raise_alerts(self) -> None:
+        await announce_holds(self._db, self._console, self._timing)
+        await self._announce_database_recovery()
+        status = await read_status(self._db, self._policy)
+        await announce_outages(self._db, status, self._console, timedelta(seconds=self._timing.outage))
+        if status.over_budget:
+            message = (
+                f"Lastword has spent its nine tenths of today's budget of ${status.budget}. "
+                f"Mentions wait until midnight UTC, or until DAILY_BUDGET_USD is raised.\n{self._console.overview}"
+            )
+            await alerts.add(self._db, f"budget {status.now.astimezone(UTC):%F} {status.budget}", message)
+
+    async def _announce_database_outage(self) -> None:
+        """This alert cannot be stored, so each process sends its own."""
+        self._database_outage = time.monotonic() - self._database_worked_at >= self._timing.outage
+        if self._database_outage and not self._database_outage_announced:
+            self._database_outage_announced = await self._send(
+                "Lastword has an outage. The database: failing. No mention is stored or answered until it is back."
+            )
+
+    async def _announce_database_recovery(self) -> None:
+        """It is raised even if the outage's own alert never got through, so it says how long the outage lasted."""
+        if self._database_outage:
+            lasted = span(time.monotonic() - self._database_worked_at)
+            message = f"Lastword has recovered. The database: working again after {lasted}.\n{self._console.overview}"
+            await alerts.add(self._db, f"recovery database {datetime.now(UTC)}", message)
+            self._database_outage = self._database_outage_announced = False
+
+    async def _deliver(self, alert: Alert) -> None:
+        message = alert.message
+        if datetime.now(UTC) - alert.raised_at > _LATE:
+            message = f"This alert is late. It was raised on {day_and_time(alert.raised_at)}.\n{message}"
+        if await self._send(message, urgent=alert.urgent):
+            await alerts.mark_sent(self._db, alert.key)
+        else:
+            await alerts.retry_after(self._db, alert.key, timedelta(seconds=self._timing.last_retry))
+
+    async def _send(self, message: str, *, urgent: bool = False) -> bool:
+        title = f"{'URGENT: ' if urgent else ''}Lastword for @{self._handle}"
+        return await self._destination.send(title.translate(_NO_PINGS), message.translate(_NO_PINGS), urgent=urgent)
