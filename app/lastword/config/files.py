@@ -1,13 +1,26 @@
 """Finds the folders that ship beside the code, and reads the files that an operator writes."""
 
+import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lastword.core.errors import UserError
 
 
 class BadFile(UserError):
     """The message names the file, the line where there is one, and the fix."""
+
+
+class FileVersion(NamedTuple):
+    """It differs after any edit, even one that keeps the size and puts back the time of modification."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+def version_of(status: os.stat_result) -> FileVersion:
+    return FileVersion(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -1,0 +1,39 @@
+"""Cuts a document's sections into passages that are small enough to send."""
+
+from collections.abc import Iterable, Iterator
+
+from lastword.core.passages import Passage
+from lastword.writing.facts.documents import Section
+
+MAX_PASSAGE_BYTES = 1000
+"""Bytes, because they follow a model's tokens more closely than characters do in Chinese or Japanese."""
+_MAX_HEADING_CHARS = 160
+_BREAKS = tuple(mark.encode() for mark in ("\n", ". ", "。", " "))
+
+
+def split(file: str, sections: Iterable[Section]) -> Iterator[Passage]:
+    for section in sections:
+        heading = " > ".join(section.headings)[-_MAX_HEADING_CHARS:]
+        lines = (" ".join(line.split()) for line in section.text.split("\n"))
+        for text in _pieces("\n".join(filter(None, lines)).encode()):
+            yield Passage(file, heading, text)
+
+
+def _pieces(text: bytes) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = _end_of_piece(text, start)
+        if piece := text[start:end].decode().strip():
+            yield piece
+        start = end
+
+
+def _end_of_piece(text: bytes, start: int) -> int:
+    """Prefers the end of a line, then of a sentence, then of a word, and never cuts a character in two."""
+    limit = start + MAX_PASSAGE_BYTES
+    if limit >= len(text):
+        return len(text)
+    for mark in _BREAKS:
+        if (found := text.rfind(mark, start + MAX_PASSAGE_BYTES // 3, limit)) >= 0:
+            return found + len(mark)
+    return start + len(text[start:limit].decode(errors="ignore").encode())
