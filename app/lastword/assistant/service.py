@@ -10,6 +10,7 @@ from lastword.assistant.briefing import as_text
 from lastword.assistant.failures import ToolFailure, as_failure
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
+from lastword.config.reloading import Reloadable
 from lastword.core.costs import Meter
 from lastword.core.errors import UserError
 from lastword.core.formatting import Json
@@ -47,7 +48,9 @@ class _Conversation:
 
 
 class Assistant:
-    def __init__(self, tools: Tools, tracker: Tracker | None, model: Model | None, meter: Meter, persona: str) -> None:
+    def __init__(
+        self, tools: Tools, tracker: Tracker | None, model: Model | None, meter: Meter, persona: Reloadable[str]
+    ) -> None:
         self.tools = tools
         self._tracker = tracker
         self._model = model
@@ -99,7 +102,7 @@ class Assistant:
             {"type": "function", "function": {"name": name, "description": tool.description, "parameters": tool.schema}}
             for name, tool in self.tools.table.items()
         ]
-        messages = [{"role": "system", "content": self._persona}, *conversation.messages, asked]
+        messages = [{"role": "system", "content": self._persona.current}, *conversation.messages, asked]
         for rounds_left in reversed(range(MAX_ROUNDS + 1)):
             choice = {} if rounds_left else {"tool_choice": "none"}
             said = await self._model.chat(self._meter, messages, tools=offered, **choice)

@@ -133,6 +133,7 @@ class Settings(BaseModel):
     check_drafts: bool = True
     check_model: str | None = None
     prompts_dir: Annotated[DirectoryPath, _home] | None = None
+    facts_dir: Annotated[DirectoryPath, _home] | None = None
 
     database_url: PostgresUrl | None = _secret()
     require_database_url: bool = False

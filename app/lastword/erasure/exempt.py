@@ -71,7 +71,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_scores": ["agenda"],
     },
     "The operator wrote these, or the model made them from the operator's agenda alone.": {
-        "engagements": ["topic", "replacement"],
+        "engagements": ["topic", "replacement", "passages"],
         "scout_posts": ["queries"],
         "scout_cursors": ["query"],
         "scout_plans": ["queries"],

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from lastword.config.reloading import Reloadable
 from lastword.core.admission import (
     EVERYWHERE,
     AuthorRecord,
@@ -44,7 +45,7 @@ class Intake:
     db: Database
     worker: Worker
     policy: Policy
-    person_phrases: Phrases
+    person_phrases: Reloadable[Phrases]
     halt_if_revoked: Halted
 
     async def record(self, bot: User, events: Sequence[Event], source: Source) -> list[Arrival]:
@@ -77,7 +78,7 @@ class Intake:
             deleted |= await delete_late_edits(tx, every_post)
 
             new = (
-                await _Batch(tx, bot, self.policy, self.person_phrases, source, deleted).admit_all(mentions)
+                await _Batch(tx, bot, self.policy, self.person_phrases.current, source, deleted).admit_all(mentions)
                 if mentions
                 else []
             )

@@ -25,6 +25,8 @@ from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
 from lastword.store.snapshots import Snapshot
 from lastword.writing.checker import Checker
+from lastword.writing.facts.folder import FactsFolder
+from lastword.writing.facts.source import with_passages
 from lastword.writing.writer import Writer
 
 _CHECKER_SAYS = "The checker on the new draft: "
@@ -123,7 +125,9 @@ class Actions:
             with suppress(Stale, AlreadyAnswered, Failure):
                 await self.reply(post_id)
 
-    async def draft(self, writer: Writer, checker: Checker | None, post_id: str, hint: str = "") -> None:
+    async def draft(
+        self, writer: Writer, checker: Checker | None, facts: FactsFolder, post_id: str, hint: str = ""
+    ) -> None:
         """Has the writer draft a reply, whatever the cap or the writer said before. The draft is held, never sent."""
         engagement = _as_mention(await self._unanswered(post_id))
         snapshot = await self._answerable(engagement)
@@ -135,7 +139,8 @@ class Actions:
         hint = (own_hint := storable(hint).strip()) or "Answer it."
         if engagement.draft:
             hint += f" They did not want this draft: {engagement.draft!r}"
-        draft = await writer.write(meter, brief := brief_for(snapshot, bot, hint))
+        brief = await with_passages(brief_for(snapshot, bot, hint), facts)
+        draft = await writer.write(meter, brief)
         if draft.text is None:
             raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
         objection = await checker.check(meter, brief, draft.text) if checker else None
@@ -147,6 +152,7 @@ class Actions:
             detail = f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
         changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
         changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
+        changes["passages"] = brief.passages
         if own_hint:
             changes["hint"] = own_hint
         await change_status(self.db, engagement, Status.HELD, reason, actor="operator", detail=detail, **changes)

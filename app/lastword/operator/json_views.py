@@ -62,6 +62,7 @@ def detail_json(detail: MentionDetail) -> Json:
         "quoted": detail.quoted and turn(detail.quoted),
         "cap": item.cap and asdict(item.cap) | {"summary": item.cap.summary},
         "drafts": [asdict(attempt) for attempt in item.attempts],
+        "passages": [asdict(passage) for passage in item.passages],
         "history": [asdict(step) | {"at": moment(step.at)} for step in item.history],
         "costs": [asdict(cost) | {"usd": float(cost.usd)} for cost in detail.costs],
         "cost_usd": float(detail.usd),

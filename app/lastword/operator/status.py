@@ -27,6 +27,7 @@ _NAMES = {
     Link.POSTING: "Posting to X",
     Link.MODEL: "The model",
     Link.CHECKER: "The checker",
+    Link.FILES: "Prompts and facts",
     Link.DATABASE: "The database",
     Link.WORKER: "The worker",
 }
@@ -63,7 +64,7 @@ class LinkStatus:
     def needs_attention(self) -> bool:
         """One failed request is no outage if the mention that made it has ended and nothing else waits."""
         if self.state is LinkState.FAILING:
-            return self.waiting > 0 or self.link in (Link.EVENTS, Link.POLL, Link.WORKER)
+            return self.waiting > 0 or self.link in (Link.EVENTS, Link.POLL, Link.FILES, Link.WORKER)
         return self.state in (LinkState.HALTED, LinkState.RATE_LIMITED)
 
     @property
@@ -125,7 +126,7 @@ async def read_status(db: Database, policy: Policy) -> BotStatus:
     def status_of(link: Link) -> LinkStatus:
         if link is Link.DATABASE:
             return LinkStatus(link, LinkState.OK, now, None)
-        if not replying:
+        if not replying and link is not Link.FILES:
             return LinkStatus(link, LinkState.UNUSED, records[link].worked_at, records[link].said)
         if link is Link.WORKER:
             return _worker_status(records[link], waiting, now)

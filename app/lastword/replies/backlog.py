@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from lastword.config.reloading import Reloadable
 from lastword.core.backlog import SMALL_BACKLOG, is_worth_ranking
 from lastword.core.costs import Budget, MemoryMeter
 from lastword.core.errors import UserError
@@ -28,7 +29,7 @@ _CALLS_AT_ONCE = 4
 @dataclass(frozen=True)
 class BacklogRanking:
     db: Database
-    ranker: Ranker
+    ranker: Reloadable[Ranker]
     policy: Policy
     wait_rule: WaitRule
     timing: Timing
@@ -74,7 +75,7 @@ class BacklogRanking:
         # This meter stores no halt or rate limit, because a fault in ranking must not stop replies.
         meter = MemoryMeter()
         try:
-            ranks = await self.ranker.rank(meter, texts)
+            ranks = await self.ranker.current.rank(meter, texts)
         finally:
             await ledger.record(self.db, Budget.REPLIES, map(ledger.Charge, meter.costs))
         by_rank: dict[Rank, list[str]] = defaultdict(list)

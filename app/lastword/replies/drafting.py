@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lastword.config.reloading import Reloadable
 from lastword.core.costs import Budget
 from lastword.core.engagement import Attempt, Engagement
 from lastword.core.failures import MODEL, Failure, Outage, Refused
@@ -43,9 +44,9 @@ class Finished:
 @dataclass(frozen=True)
 class Drafter:
     db: Database
-    writer: Writer
-    checker: Checker | None
-    """None when CHECK_DRAFTS is off."""
+    writer: Reloadable[Writer]
+    checker: Reloadable[Checker | None]
+    """It holds None when CHECK_DRAFTS is off."""
     policy: Policy
     timing: Timing
 
@@ -62,8 +63,8 @@ class Drafter:
                 return None
             engagement = replace(engagement, draft=draft.text, typed=False, checked=False, stance=draft.stance, tries=0)
             attempts = draft.attempts
-        if self.checker and needs_check(engagement, self.policy):
-            if not await self._passes_check(self.checker, engagement, attempts, snapshot, brief):
+        if (checker := self.checker.current) and needs_check(engagement, self.policy):
+            if not await self._passes_check(checker, engagement, attempts, snapshot, brief):
                 return None
             engagement = replace(engagement, checked=True, tries=0)
         await self._model_answered(snapshot)
@@ -73,7 +74,7 @@ class Drafter:
         """The mention uses a try only if the fault is its own. Otherwise it waits for the model."""
         post_id = engagement.post_id
         try:
-            return await self.writer.write(self._meter(engagement, Link.MODEL), brief)
+            return await self.writer.current.write(self._meter(engagement, Link.MODEL), brief)
         except Outage as outage:
             if not (engagement.setbacks and await health.fails_only_for(self.db, Link.MODEL, post_id, last_tried_at)):
                 raise

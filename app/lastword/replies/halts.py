@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import structlog
 
 from lastword.account.identity import Identity
+from lastword.config.reloading import Reloadable
 from lastword.core.costs import Budget
 from lastword.core.failures import MODEL, Failure, HaltCause, Halted, Refused
 from lastword.core.health import Link
@@ -29,8 +30,8 @@ class HaltProber:
     db: Database
     identity: Identity
     reader: Reader
-    writer: Writer
-    checker: Checker | None
+    writer: Reloadable[Writer]
+    checker: Reloadable[Checker | None]
     service: EngagementService
     policy: Policy
     wait_rule: WaitRule
@@ -79,7 +80,7 @@ class HaltProber:
     async def _draft_a_reply(self, meter: StoredMeter, halt: Suspension) -> None:
         """The request has the same prompt and parameters as a real one, since any of them may be what is refused."""
         try:
-            await probe_models(self.writer, self.checker, meter)
+            await probe_models(self.writer.current, self.checker.current, meter)
         except BadAnswer as error:
             # An unusable answer still shows that access works, unless such answers are what caused the halt.
             if halt.halt is HaltCause.REFUSALS:

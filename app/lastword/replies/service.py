@@ -25,6 +25,8 @@ from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
 from lastword.store.snapshots import Snapshot
+from lastword.writing.facts.folder import FactsFolder
+from lastword.writing.facts.source import with_passages
 
 log = structlog.get_logger()
 
@@ -37,6 +39,7 @@ class EngagementService:
     identity: Identity
     timeline: OwnTimeline
     threads: Threads
+    facts: FactsFolder
     drafter: Drafter
     publisher: Publisher
     policy: Policy
@@ -96,9 +99,11 @@ class EngagementService:
         if not needs_the_model:
             await self.publisher.send(engagement, bystanders)
         elif not await self._must_wait(snapshot):  # The reads may have used up the budget.
-            drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **_place_in_thread(snapshot))
+            brief = await with_passages(brief_for(snapshot, bot), self.facts)
+            changes = _place_in_thread(snapshot) | Changes(passages=brief.passages)
+            drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **changes)
             async with self._retried_on_error(drafting):
-                if finished := await self.drafter.finish_draft(drafting, snapshot, brief_for(snapshot, bot)):
+                if finished := await self.drafter.finish_draft(drafting, snapshot, brief):
                     await self.publisher.send(finished.engagement, bystanders, finished.attempts)
 
     async def _already_answered(self, snapshot: Snapshot) -> bool:

@@ -10,6 +10,7 @@ from lastword.config.settings import Settings
 from lastword.core.states import Mode
 from lastword.llm.client import open_model
 from lastword.replies.timing import Timing
+from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.http_server import listening
 from lastword.runtime.scheduler import in_background
 from lastword.runtime.wiring import bot_for, open_assistant, open_scout
@@ -34,10 +35,13 @@ async def running(
         await controls.save_served_mode(db, settings.reply_mode)
         credentials = await stack.enter_async_context(open_credentials(settings, db))
         model = await stack.enter_async_context(open_model(settings.model))
-        bot = None if settings.reply_mode is Mode.OFF else bot_for(settings, db, credentials, model, timing)
-        assistant = await stack.enter_async_context(open_assistant(settings, db, credentials, model))
-        scout = await stack.enter_async_context(open_scout(settings, db, credentials, model))
-        await stack.enter_async_context(in_background(settings, db, bot, timing))
+        files = WatchedFiles(settings)
+        bot = (
+            None if settings.reply_mode is Mode.OFF else await bot_for(settings, db, credentials, model, files, timing)
+        )
+        assistant = await stack.enter_async_context(open_assistant(settings, db, credentials, model, files))
+        scout = await stack.enter_async_context(open_scout(settings, db, credentials, model, files))
+        await stack.enter_async_context(in_background(settings, db, bot, files, timing))
         token = settings.operator_token or await controls.generated_token(db)
         site = Site(settings, db, credentials, bot, assistant, scout, token, demo)
         if sock:

@@ -17,6 +17,7 @@ from lastword.intake.stream import clear_fault_of_disused_stream
 from lastword.operator.alerts.destination import destination_at
 from lastword.operator.alerts.sender import AlertSender
 from lastword.replies.timing import Timing
+from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.wiring import Bot
 from lastword.store import account, alerts, health, queue, suspensions
 from lastword.store.database import UNAVAILABLE, Database
@@ -59,11 +60,15 @@ async def _keep_polling(poll: MentionPoll) -> None:
 
 
 @asynccontextmanager
-async def in_background(settings: Settings, db: Database, bot: Bot | None, timing: Timing) -> AsyncIterator[None]:
+async def in_background(
+    settings: Settings, db: Database, bot: Bot | None, files: WatchedFiles, timing: Timing
+) -> AsyncIterator[None]:
     expiry_seconds = min(60, max(settings.retention.total_seconds() / 4, 0.2))
     loops = [
         partial(_every, expiry_seconds, "expiry", partial(erasure.expire_all, db, settings.retention)),
         partial(_every, 3600, "old alerts", partial(alerts.prune, db)),
+        *(partial(_every, timing.tick, watcher.name, watcher.reload_if_edited) for watcher in files.watchers),
+        partial(_every, timing.tick / 2, "broken edits", partial(files.report, db)),
     ]
     stop, workers = asyncio.Event(), []
     async with httpx.AsyncClient(timeout=10) as http:

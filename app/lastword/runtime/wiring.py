@@ -15,6 +15,7 @@ from lastword.assistant.service import Assistant
 from lastword.assistant.store import feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
+from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.phrases import Phrases
 from lastword.core.states import Mode
@@ -24,7 +25,6 @@ from lastword.intake.poll import MentionPoll
 from lastword.intake.record import Intake
 from lastword.intake.stream import EventStream
 from lastword.llm.client import Model
-from lastword.llm.prompts import Prompts
 from lastword.operator.actions import Actions
 from lastword.replies.backlog import BacklogRanking
 from lastword.replies.drafting import Drafter
@@ -36,11 +36,13 @@ from lastword.replies.service import EngagementService
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
 from lastword.replies.worker import Worker
+from lastword.runtime.edits import WatchedFiles
 from lastword.scout.service import Scout
 from lastword.store.arrivals import Source
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
 from lastword.writing.checker import Checker, checker_for
+from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.ranking import Ranker
 from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
@@ -64,8 +66,9 @@ class Bot:
     halt_prober: HaltProber
     ranking: BacklogRanking
     retractor: Retractor
-    writer: Writer
-    checker: Checker | None
+    writer: Reloadable[Writer]
+    checker: Reloadable[Checker | None]
+    facts: FactsFolder
     actions: Actions
 
 
@@ -88,19 +91,23 @@ class _PostingParts:
         self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
 
 
-def bot_for(settings: Settings, db: Database, credentials: Credentials, model: Model | None, timing: Timing) -> Bot:
+async def bot_for(
+    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles, timing: Timing
+) -> Bot:
     assert model, "checked by Settings.missing"
     parts, policy = _PostingParts(settings, db, credentials, timing), settings.policy
-    prompts = Prompts(settings.prompts_dir)
-    writer, checker = Writer(model, Voice.load(prompts)), checker_for(settings, model)
-    ranker, phrases = Ranker.load(model, prompts, settings.check_model), prompts.optional("needs-a-person.txt")
+    writer = files.from_prompts(lambda prompts: Writer(model, Voice.load(prompts)))
+    checker = files.from_prompts(lambda _: checker_for(settings, model))
+    ranker = files.from_prompts(lambda prompts: Ranker.load(model, prompts, settings.check_model))
+    phrases = files.from_prompts(lambda prompts: Phrases.parse(prompts.optional("needs-a-person.txt")))
+    facts = await files.facts()
     drafter = Drafter(db, writer, checker, policy, timing)
     identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
     service = EngagementService(
-        db, identity, timeline, parts.threads, drafter, parts.publisher, policy, wait_rule, timing
+        db, identity, timeline, parts.threads, facts, drafter, parts.publisher, policy, wait_rule, timing
     )
     worker = Worker(db, service, policy, wait_rule, timing, settings.worker_concurrency)
-    intake = Intake(db, worker, policy, Phrases.parse(phrases), rejected(parts.credential))
+    intake = Intake(db, worker, policy, phrases, rejected(parts.credential))
     stream = None
     if settings.x_stream and (app := credentials.app):
         subscriber = subscriber_for(app, credentials, quotes=settings.reply_to_quotes)
@@ -128,6 +135,7 @@ def bot_for(settings: Settings, db: Database, credentials: Credentials, model: M
         retractor=parts.retractor,
         writer=writer,
         checker=checker,
+        facts=facts,
         actions=parts.actions,
     )
 
@@ -140,7 +148,7 @@ async def open_actions(settings: Settings, db: Database) -> AsyncIterator[Action
 
 @asynccontextmanager
 async def open_assistant(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None
+    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
 ) -> AsyncIterator[Assistant]:
     meter = CompanionMeter(db, settings.companion_budget_usd)
 
@@ -163,14 +171,14 @@ async def open_assistant(
             tracker,
             model,
             meter,
-            Prompts(settings.prompts_dir).required("assistant.md"),
+            (files or WatchedFiles(settings)).prompt("assistant.md"),
         )
 
 
-def open_scout(settings: Settings, db: Database, credentials: Credentials, model: Model | None) -> "aclosing[Scout]":
-    prompts = Prompts(settings.prompts_dir)
+def open_scout(
+    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
+) -> "aclosing[Scout]":
+    files = files or WatchedFiles(settings)
     return aclosing(
-        Scout(
-            db, settings, credentials.app, model, prompts.required("scout-plan.md"), prompts.required("scout-triage.md")
-        )
+        Scout(db, settings, credentials.app, model, files.prompt("scout-plan.md"), files.prompt("scout-triage.md"))
     )

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
+from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.errors import Declined, UserError
 from lastword.core.failures import OverBudget, RateLimited
@@ -42,8 +43,8 @@ class Scout:
     settings: Settings
     app: Transport | None
     model: Model | None
-    plan_prompt: str
-    triage_prompt: str
+    plan_prompt: Reloadable[str]
+    triage_prompt: Reloadable[str]
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     async def run(self, request: Search) -> AsyncGenerator[Json]:
@@ -128,7 +129,7 @@ class Scout:
             budget=settings.scout_read_budget,
             report=lambda message: run.report("searching", message),
         )
-        model = ModelCalls(self.model, meter, self.plan_prompt, self.triage_prompt)
+        model = ModelCalls(self.model, meter, self.plan_prompt.current, self.triage_prompt.current)
         run: Run = Run(self.db, request, filters, pages, model, meter, emit)
         return run
 

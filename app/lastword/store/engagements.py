@@ -26,6 +26,7 @@ from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import Declined
+from lastword.core.passages import PassageName
 from lastword.core.states import AFTER_DELETION, LEGAL_CHANGES, UNSENT, Reason, Stance, Status
 from lastword.store import corrections
 from lastword.store.database import Executor
@@ -62,6 +63,7 @@ class Changes(TypedDict, total=False):
     urgent: bool
     attempts: Sequence[Attempt]
     """These are added to the attempts already stored."""
+    passages: Sequence[PassageName]
     cap: Cap
     approval: Approval | None
     sent_at: datetime
@@ -158,6 +160,8 @@ async def move(
         values["cap"] = asdict(values["cap"])
     if "attempts" in values:
         values["attempts"] = [asdict(attempt) for attempt in values["attempts"]]
+    if "passages" in values:
+        values["passages"] = [{"file": each.file, "heading": each.heading} for each in values["passages"]]
     parameters = {f"new_{name}": value for name, value in values.items()} | {
         "id": outgoing.post_id,
         "seen": outgoing.version,

@@ -9,6 +9,7 @@ from sqlalchemy import ARRAY, Row, Select, Text, any_, func, literal, select, tr
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
+from lastword.core.passages import PassageName
 from lastword.core.posts import Absence, User, post_url
 from lastword.core.states import Rank, Reason, Stance, Status
 from lastword.store import queue, takeovers
@@ -86,6 +87,8 @@ class Item:
     version: int
     cap: Cap | None
     attempts: tuple[Attempt, ...]
+    passages: tuple[PassageName, ...]
+    """Those of the facts folder that the writer was last shown."""
     history: tuple[Step, ...]
     urgent: bool
     priority: bool
@@ -134,6 +137,7 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
         rank=row.rank and Rank(row.rank),
         cap=row.cap and Cap(**row.cap),
         attempts=tuple(Attempt(each["text"], tuple(each["faults"])) for each in row.attempts),
+        passages=tuple(PassageName(**each) for each in row.passages),
         history=tuple(
             Step(
                 datetime.fromisoformat(s["at"]),

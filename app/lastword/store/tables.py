@@ -121,6 +121,7 @@ engagements = Table(
     Column("retracting_by", Text),
     timestamp("retracted_at"),
     Column("attempts", JSONB, nullable=False, server_default="[]"),
+    Column("passages", JSONB, nullable=False, server_default="[]"),
     Column("cap", JSONB),
     Column("approval", Text),
     Column("reply_id", Text),

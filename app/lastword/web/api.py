@@ -74,7 +74,9 @@ async def reply(request: Request) -> Response:
 
 async def draft(request: Request) -> Response:
     body, bot = await _Draft.of(request), site_of(request).running_bot
-    await bot.actions.draft(bot.writer, bot.checker, request.path_params["post_id"], body.hint)
+    await bot.actions.draft(
+        bot.writer.current, bot.checker.current, bot.facts, request.path_params["post_id"], body.hint
+    )
     return await show(request)
 
 

@@ -18,6 +18,8 @@ from lastword.core.length import weighted_length
 from lastword.llm.structured import BadAnswer
 from lastword.writing.cases import Case, DraftCase
 from lastword.writing.checker import Checker, Verdict
+from lastword.writing.facts.folder import FactsFolder
+from lastword.writing.facts.source import with_passages
 from lastword.writing.trial import Trial, brief_for, run_trial
 from lastword.writing.writer import Action, Writer
 
@@ -103,6 +105,7 @@ class Evaluation:
 
     writer: Writer
     checker: Checker
+    facts: FactsFolder
     checks_replies: bool
     """Whether the writer's drafts go to the checker. A draft that a case gives always does."""
     handle: str
@@ -117,14 +120,14 @@ class Evaluation:
         checker = self.checker if self.checks_replies else None
         try:
             trial: Trial = await _patiently(
-                run_trial, self.writer, self.handle, case.thread, recent[:RECENT], checker=checker
+                run_trial, self.writer, self.handle, case.thread, recent[:RECENT], checker=checker, facts=self.facts
             )
         except _NO_ANSWER as error:
             return Result(case, None, str(error))
         return Result(case, trial)
 
     async def _check(self, case: DraftCase) -> DraftResult:
-        meter, brief = MemoryMeter(), brief_for(self.handle, case.thread)
+        meter, brief = MemoryMeter(), await with_passages(brief_for(self.handle, case.thread), self.facts)
         try:
             reason: str | None = await _patiently(self.checker.check, meter, brief, case.draft)
         except _NO_ANSWER as error:

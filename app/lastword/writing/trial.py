@@ -13,6 +13,8 @@ from lastword.core.posts import Post, User
 from lastword.llm.structured import BadAnswer
 from lastword.writing.checker import Checker
 from lastword.writing.context import Brief
+from lastword.writing.facts.folder import FactsFolder
+from lastword.writing.facts.source import with_passages
 from lastword.writing.writer import Action, Draft, Writer
 
 BOT = "bot"
@@ -46,13 +48,20 @@ def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) ->
 
 
 async def run_trial(
-    writer: Writer, handle: str, turns: Sequence[Turn], recent: Sequence[str] = (), *, checker: Checker | None = None
+    writer: Writer,
+    handle: str,
+    turns: Sequence[Turn],
+    recent: Sequence[str] = (),
+    *,
+    checker: Checker | None = None,
+    facts: FactsFolder | None = None,
 ) -> Trial:
     brief, meter, started = brief_for(handle, turns, recent), MemoryMeter(), time.monotonic()
     draft = held_because = None
     if read_consent(turns[-1].text) is Consent.STOP:
         draft = Draft(Action.OPT_OUT, "recognised without the model")
     elif not brief.cap.skip:
+        brief = await with_passages(brief, facts)
         draft = await writer.write(meter, brief)
         if checker and draft.action is Action.REPLY and draft.text:
             held_because = await checker.check(meter, brief, draft.text)

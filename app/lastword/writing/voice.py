@@ -1,4 +1,4 @@
-"""The prompts that make up the bot's voice, read once at start."""
+"""The prompts that make up the bot's voice."""
 
 from dataclasses import dataclass
 from functools import cached_property

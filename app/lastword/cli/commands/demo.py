@@ -51,6 +51,8 @@ async def _show_conversation(deployment: DemoDeployment, conversation: Conversat
         text, tweet = await deployment.post(post, reply_to=bot_reply)
         say(f"@{post.author}", text, "cyan")
         item = await deployment.outcome(tweet)
+        if item.passages:
+            say("facts", str(item.passages[0]), "dim", "dim")
         for attempt in item.attempts:
             if attempt.faults:
                 say("draft", f"{attempt.text}  (stopped: {' '.join(attempt.faults)})", "dim", "dim")

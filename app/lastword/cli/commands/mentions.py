@@ -108,6 +108,7 @@ def _print_detail(detail: MentionDetail) -> None:
             "Rank": item.rank or "",
             "Priority": "yes" if item.priority else "",
             "Cap": item.cap.summary if item.cap else "",
+            "Passages": "\n".join(map(str, item.passages)),
             "Cost": dollars(detail.usd),
             "History": "\n".join(" ".join(step.split()) for step in steps),
             "On X": post_url(item.reply_id) if item.reply_id else item.url or "",

@@ -26,6 +26,7 @@ from lastword.llm.prompts import Prompts
 from lastword.writing.cases import load_cases
 from lastword.writing.checker import Checker, checker_for
 from lastword.writing.evaluation import DraftResult, Evaluation, Result, summarise
+from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.trial import BOT, Trial, Turn, run_trial
 from lastword.writing.writer import Action, open_writer
 
@@ -38,6 +39,7 @@ async def try_() -> None:
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
     async with open_writer(settings.model, settings.prompts_dir) as writer:
         checker = checker_for(settings, writer.model)
+        facts = await FactsFolder.open(settings.facts_dir, settings.prompts_dir)
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
             match (line or "").split():
@@ -52,7 +54,12 @@ async def try_() -> None:
                 case _:
                     try:
                         trial = await run_trial(
-                            writer, handle, [*turns, turn := Turn(who, line or "")], recent[:RECENT], checker=checker
+                            writer,
+                            handle,
+                            [*turns, turn := Turn(who, line or "")],
+                            recent[:RECENT],
+                            checker=checker,
+                            facts=facts,
                         )
                     except UserError as error:
                         say("error", str(error), "red", "red")
@@ -105,7 +112,10 @@ async def eval_(
         for name, folder in folders.items():
             writer = await stack.enter_async_context(open_writer(settings.model, folder))
             checker = Checker.load(writer.model, Prompts(folder), settings.check_model)
-            evaluations[name] = Evaluation(writer, checker, settings.check_drafts, settings.x_handle or "lastword")
+            facts = await FactsFolder.open(settings.facts_dir, folder)
+            evaluations[name] = Evaluation(
+                writer, checker, facts, settings.check_drafts, settings.x_handle or "lastword"
+            )
         done = 0
         try:
             for case in track(cases, "Cases", console=err, transient=True):

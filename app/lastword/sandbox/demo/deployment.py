@@ -6,6 +6,7 @@ import secrets
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from lastword.assistant import briefing
@@ -30,6 +31,7 @@ from lastword.web.context import Demo, Site
 
 # A mention with a longer history than this is being retried, and the demo reports why instead of waiting.
 _MAX_STATUS_CHANGES = 8
+_FACTS_DIR = Path(__file__).with_name("facts")
 
 
 class DemoDeployment:
@@ -90,6 +92,7 @@ async def open_demo(port: int, stop: asyncio.Event) -> AsyncIterator[DemoDeploym
     with tempfile.TemporaryDirectory(prefix="lastword-demo-") as data_dir:
         async with open_sandbox() as sandbox:
             own = {"DATA_DIR": data_dir, "OPERATOR_TOKEN": token, "X_REFRESH_TOKEN": sandbox.oauth2.seed()}
+            own["FACTS_DIR"] = str(_FACTS_DIR)
             model = real_model or sandbox.model_settings()
             settings = build_settings(sandbox.x_settings() | sandbox.app_settings() | model | own, Need.SERVING)
             sandbox.webhook_url = f"{url}/webhooks/x"

@@ -38,6 +38,14 @@ CONVERSATIONS = (
         ),
     ),
     Conversation(
+        "A question is answered from the owner's facts folder",
+        (
+            ScriptedPost(
+                "kit", "@lastword how much is the team plan?", ("$12 a seat each month. Chairs not included.",)
+            ),
+        ),
+    ),
+    Conversation(
         "Spam is declined",
         (
             ScriptedPost(

@@ -42,7 +42,13 @@ class FactsFolder:
 
     @property
     def path(self) -> Path:
-        return self._facts_dir or self._prompts.path("facts")
+        """With PROMPTS_DIR set, this is a folder in it even before that folder is made."""
+        found = self._facts_dir or self._prompts.path("facts")
+        return (
+            self._prompts.folder / "facts"
+            if self._prompts.folder and not (self._facts_dir or found.exists())
+            else found
+        )
 
     @property
     def passages_by_file(self) -> dict[str, int]:
@@ -51,7 +57,7 @@ class FactsFolder:
     @property
     def left_out(self) -> dict[str, str]:
         """The reason for each file that is not indexed as it now stands."""
-        empty = {file: "It has no text." for file in self._listing.documents.keys() - self._index.passages_by_file}
+        empty = dict.fromkeys(self._listing.documents.keys() - self._index.passages_by_file, "It has no text.")
         return dict(sorted((empty | self._listing.left_out | self._unreadable).items()))
 
     async def search(self, mention: str, earlier: Sequence[str] = ()) -> list[Passage]:
