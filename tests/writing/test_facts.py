@@ -21,7 +21,7 @@ LIBRARY = {
     "billing.md": REFUNDS,
     "plans.md": "# Plans\n## Solo\nFree for one person.\n## Studio\nIt has an audit log.\n## Rates\nStudio costs $12.",
     "hours.txt": "Thanks for asking! The shop is open every morning, and it is a nice place with good coffee.",
-    "ja/配送.md": "# 配送について\n送料は全国一律500円です。ありがとうございます。\n# 返品\n返品は到着後14日以内に受け付けます。",
+    "ja/配送.md": "# 配送について\n送料は全国一律500円です。ありがとうございます。\n# 返品\n14日以内です。",
     "zh/help.md": "# 常见问题\n我们支持支付宝和微信支付，谢谢。\n# 保修\n所有产品的保修期为两年。",
     "es.md": "# Envíos\nGracias por la compra. Los pedidos llegan a Canarias en una semana.",
     "ru.md": "# Гарантия\nСрок гарантии составляет два года.",
@@ -119,7 +119,7 @@ async def test_a_question_finds_its_answer_in_any_language(tmp_path, post, answe
 async def test_banter_gets_no_passages_even_when_its_words_are_in_the_documents(tmp_path):
     folder = await folder_of(tmp_path, LIBRARY)
     banter = ["lol nice", "thanks!", "good morning", "how are you?", "coffee or tea?", "@studio hi", "", "🙂"]
-    banter += ["ありがとうございます", "谢谢", "gracias por la ayuda", "my studio is a mess"]
+    banter += ["ありがとうございます", "谢谢", "gracias por la ayuda", "I slept like a log"]
     assert [post for post in banter if await folder.search(post)] == []
 
 

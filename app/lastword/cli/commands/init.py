@@ -52,7 +52,8 @@ async def init(
             prompts.mkdir(parents=True, exist_ok=True)
             for source in shipped("prompts").iterdir():
                 if not (prompts / source.name).exists():
-                    shutil.copyfile(source, prompts / source.name)
+                    copy = shutil.copytree if source.is_dir() else shutil.copyfile
+                    copy(source, prompts / source.name)
             answers["PROMPTS_DIR"] = str(prompts.resolve())
         env_file.update(ENV_FILE, {name: value for name, value in answers.items() if existing.get(name) != value})
     except OSError as error:

@@ -15,7 +15,7 @@ _EARLIER_POSTS = 3
 _MAX_THREAD_TERMS = 12
 _LARGE_FOLDER_PASSAGES = 500
 _UNKNOWN_PAIR_WEIGHT = 0.25
-_SAME_FILE_DISCOUNT = 0.75
+_SAME_FILE_DISCOUNT = 0.5
 _MIN_SHARE_OF_BEST = 0.4
 
 
@@ -39,30 +39,36 @@ def _threshold(query: Query, passages_in_all: int) -> _Threshold:
 def find_passages(index: Index, mention: str, earlier: Sequence[str] = ()) -> list[Passage]:
     """`earlier` holds the posts that the mention follows or quotes, oldest first."""
     query, before = Query.parse(mention), [Query.parse(text) for text in reversed(earlier[-_EARLIER_POSTS:])]
-    alone = _search(index, query.terms, [query])
+    alone = _search(index, [query], query.terms)
     answers_a_question = bool(query.terms and before and before[0].is_question)
     if not (before and (query.is_question or answers_a_question)):
         return alone
     # A follow-up such as "and how much is that?" leaves its subject to the thread.
     thread_terms = list(dict.fromkeys(term for post in before for term in post.terms))[:_MAX_THREAD_TERMS]
-    with_thread = _search(index, list(dict.fromkeys([*query.terms, *thread_terms])), [query, *before])
+    with_thread = _search(
+        index, [query, *before], query.terms, [term for term in thread_terms if term not in query.terms]
+    )
     alternating = chain.from_iterable(zip_longest(with_thread, alone))
     return list(dict.fromkeys(filter(None, alternating)))[:MAX_PASSAGES]
 
 
-def _search(index: Index, terms: Sequence[Term], posts: Sequence[Query]) -> list[Passage]:
+def _search(
+    index: Index, posts: Sequence[Query], own: Sequence[Term], from_thread: Sequence[Term] = ()
+) -> list[Passage]:
     """Finds nothing unless one of the best passages is relevant to one of the posts."""
-    if not terms:
+    if not (terms := [*own, *from_thread]):
         return []
     results = index.search(terms)
-    best = _best(results, terms)
+    # The passage that answered the thread's last question must not crowd out one that answers the new question too.
+    on_both = [hit for hit in results.hits if hit.terms.intersection(own) and hit.terms.intersection(from_thread)]
+    best = _best(on_both or results.hits, terms, results)
     relevant = any(_is_relevant(hit, post, results) for hit in best for post in posts)
     return [hit.passage for hit in best] if relevant else []
 
 
-def _best(results: Results, terms: Sequence[Term]) -> list[Hit]:
+def _best(hits: Sequence[Hit], terms: Sequence[Term], results: Results) -> list[Hit]:
     """Favours passages that have more of the terms, and spreads the choice over several files."""
-    scores = {hit: hit.score * _coverage(hit, terms, results) for hit in results.hits}
+    scores = {hit: hit.score * _coverage(hit, terms, results) for hit in hits}
     floor = max(scores.values(), default=0) * _MIN_SHARE_OF_BEST
     strong = sorted((hit for hit in scores if scores[hit] >= floor), key=scores.__getitem__, reverse=True)
     taken: Counter[str] = Counter()
