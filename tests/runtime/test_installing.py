@@ -36,6 +36,7 @@ async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, da
         "reply 3 of 3, closing",
         "thread_cap",
         "group of 2",
+        "plans.md: Plans > Team plan",
         "writer_declined",
         "unsafe_draft",
         "checker_held: It promises a refund",
