@@ -8,13 +8,15 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import companions, console, cost, replies, scale
+from benchmarks import companions, console, cost, replies, report, scale
 from benchmarks.setup import Setup
 from tests.support.postgres import cluster_in, sql
 from tests.support.processes import LASTWORD
 
 MEASURES = {
-    measure.__name__: measure for module in (replies, cost, scale, console, companions) for measure in module.MEASURES
+    measure.__name__: measure
+    for module in (replies, cost, scale, console, report, companions)
+    for measure in module.MEASURES
 }
 
 

@@ -10,6 +10,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "engagements": ["post_id", "target_id", "author_id", "conversation_id", "reply_id", "job_key"],
         "refusals": ["post_id"],
         "alerts": ["post_id"],
+        "reactions": ["post_id"],
         "takeovers": ["author_id", "conversation_id"],
         "health": ["failed_for"],
         "suspensions": ["let_through"],

@@ -15,6 +15,8 @@ class Timing:
     """How often the queue is checked for mentions whose wait has ended."""
     ranking_retry: float = 60
     """How long ranking waits after it has failed."""
+    reactions: float = 600
+    """How often a process asks whether the daily reading of our replies' likes is due."""
     outage: float = 60
     """How long a fault lasts before it gets an alert."""
     digest_delay: float = 10

@@ -89,6 +89,7 @@ async def in_background(
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
                 partial(_every, timing.tick / 4, "ranking", bot.ranking.rank_if_due),
                 partial(_every, timing.tick, "retractions", bot.retractor.finish_interrupted),
+                partial(_every, timing.reactions, "reactions", bot.reactions.read_if_due),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
             ]
             if bot.stream:

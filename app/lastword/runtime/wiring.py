@@ -36,6 +36,7 @@ from lastword.replies.service import EngagementService
 from lastword.replies.threads import Threads
 from lastword.replies.timing import Timing
 from lastword.replies.worker import Worker
+from lastword.results.reactions import ReactionReader
 from lastword.runtime.edits import WatchedFiles
 from lastword.scout.service import Scout
 from lastword.store.arrivals import Source
@@ -69,6 +70,7 @@ class Bot:
     writer: Reloadable[Writer]
     checker: Reloadable[Checker | None]
     facts: FactsFolder
+    reactions: ReactionReader
     actions: Actions
 
 
@@ -133,6 +135,7 @@ async def bot_for(
         ),
         ranking=BacklogRanking(db, ranker, policy, wait_rule, timing, settings.llm_timeout_seconds + 15),
         retractor=parts.retractor,
+        reactions=ReactionReader(db, identity, parts.reader, policy),
         writer=writer,
         checker=checker,
         facts=facts,

@@ -30,6 +30,7 @@ _PRECEDENCE = """
 """
 HAS_NOTES = text("(detail IS NOT NULL OR attempts <> '[]' OR corrections <> '[]')")
 IS_CORRECTED = text("(corrections <> '[]' OR reason = 'rejected')")
+WAS_CHECKER_HELD = text("""history @> '[{"reason": "checker_held"}]'""")
 _UNDER_WAY = text("status IN ('queued', 'drafting', 'posting')")
 
 
@@ -140,6 +141,9 @@ engagements = Table(
     Index("engagements_by_target", "target_id"),
     Index("engagements_unreviewed", "status", "seq", postgresql_where=text("reviewed_at IS NULL")),
     Index("engagements_by_time", "received_at"),
+    Index("engagements_by_sending", "sent_at", postgresql_where=text("status = 'replied'")),
+    Index("engagements_retracted", "retracted_at", postgresql_where=text("retracted_at IS NOT NULL")),
+    Index("engagements_checker_held", "changed_at", postgresql_where=WAS_CHECKER_HELD),
     Index("engagements_under_way", "job_key", "precedence", "seq", postgresql_where=_UNDER_WAY),
     Index("engagements_in_line", "precedence", "turn", "seq", postgresql_where=_UNDER_WAY),
     Index("engagements_by_reply", "reply_id", postgresql_where=text("reply_id IS NOT NULL")),
@@ -169,6 +173,18 @@ takeovers = Table(
 )
 
 ranking = single_row_table("ranking", timestamp_now("running_until"), timestamp_now("not_before"))
+
+# What X last said of each of the account's own posts.
+reactions = Table(
+    "reactions",
+    metadata,
+    Column("post_id", Text, primary_key=True),
+    Column("likes", BigInteger, nullable=False),
+    Column("replies", BigInteger, nullable=False),
+    Column("views", BigInteger, nullable=False),
+)
+
+reactions_schedule = single_row_table("reactions_schedule", timestamp_now("not_before"))
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
 

@@ -25,9 +25,10 @@ class Vocabulary:
         if self.new_names and "tweet.fields" in sent:
             fields = sent.pop("tweet.fields").replace("note_tweet", "note_post").split(",")
             sent["post.fields"] = ",".join(name for name in fields if name not in _NEW_EXPANSIONS)
-            sent["expansions"] = ",".join(_NEW_EXPANSIONS[name] for name in fields if name in _NEW_EXPANSIONS)
-            if self.affiliation:
-                sent["user.fields"] = "affiliation"
+            if expansions := ",".join(_NEW_EXPANSIONS[name] for name in fields if name in _NEW_EXPANSIONS):
+                sent["expansions"] = expansions
+                if self.affiliation:
+                    sent["user.fields"] = "affiliation"
         return sent
 
     def instead(self, refusal: Refused) -> "Vocabulary":

@@ -75,6 +75,9 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "hand-back": Command("authors:hand_back", "Let the bot answer an author who is with a person again."),
         "prioritize": Command("authors:prioritize", "Put an author's mentions ahead of other people's."),
         "status": Command("status:status", "Show how the bot is doing."),
+        "report": Command(
+            "report:report", "Show how the replies were received, what became of the drafts, and the cost."
+        ),
         "pause": Command("status:pause", "Stop drafting and posting, in every process. Mentions wait."),
         "resume": Command("status:resume", "Undo a pause, and retry whatever was halted."),
         "forget": Command("forget:forget", "Erase one person's text. Their opt-out stays."),

@@ -64,7 +64,13 @@ def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:
         "in_reply_to_user_id": tweet.parent and tweet.parent.author.id,
         "referenced_tweets": [{"type": kind, "id": other.id} for kind, other in references if other],
         "note_tweet": len(body) > 280 and {"text": body, "entities": _entities(tweet, body, urls)},
-        "public_metrics": {"like_count": tweet.likes, "retweet_count": 0, "reply_count": 0, "quote_count": 0},
+        "public_metrics": {
+            "like_count": tweet.likes,
+            "retweet_count": 0,
+            "reply_count": sum(not answer.deleted for answer in tweet.answers),
+            "quote_count": 0,
+            "impression_count": tweet.views,
+        },
     }
     always = {"id": tweet.id, "text": text, "edit_history_tweet_ids": [*tweet.earlier_ids, tweet.id]}
     return always | {name: value for name, value in optional.items() if value and (fields is None or name in fields)}

@@ -39,6 +39,8 @@ class Tweet:
     listed: bool = True
     """False while X has not yet put it on its timelines."""
     likes: int = 0
+    views: int = 0
+    answers: list["Tweet"] = field(default_factory=list, repr=False)
 
     @property
     def prefix(self) -> str:
@@ -112,6 +114,8 @@ class World:
             None,
             conversation_id,
         )
+        if reply_to:
+            reply_to.answers.append(tweet)
         if reply_to and author is self.bot:
             self._answers[reply_to.first_id].append(tweet)
         return self._publish(tweet)

@@ -1,0 +1,68 @@
+"""`lastword report`."""
+
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from lastword.cli.arguments import AsJson
+from lastword.cli.database import database
+from lastword.cli.runner import command
+from lastword.cli.terminal import out, print_facts, print_json
+from lastword.core.formatting import counted, dollars
+from lastword.results.report import DEFAULT_DAYS, MAX_DAYS, Day, Reply, Report, read_report, report_json
+
+Days = Annotated[int, typer.Option(min=1, max=MAX_DAYS, help="How many UTC days to cover, ending today.")]
+
+
+@command
+async def report(days: Days = DEFAULT_DAYS, as_json: AsJson = False) -> None:
+    async with database() as (_, db):
+        results = await read_report(db, days)
+    if as_json:
+        print_json(report_json(results))
+        return
+    _print_totals(results)
+    out.print(f"\n{results.readiness.verdict}", style="bold")
+    out.print(results.readiness.explanation)
+    _print_days([day for day in results.days if day.replies or day.spent])
+    _print_replies("Best replies", results.best)
+    _print_replies("Worst replies", results.worst)
+
+
+def _print_totals(results: Report) -> None:
+    total = results.total
+    print_facts(
+        {
+            "Period": f"{counted(len(results.days), 'day', 'days')} from {results.days[0].date}, in UTC",
+            "Replies": f"{total.replies:,}",
+            "Likes": f"{total.likes:,}, with {counted(total.measured, 'reply', 'replies')} read from X",
+            "Reply-backs": f"{total.reply_backs:,}",
+            "Approved unchanged": f"{total.approved_unchanged:,}",
+            "Edited": f"{total.edited:,}",
+            "Rejected": f"{total.rejected:,}",
+            "Held by the checker": f"{total.checker_held:,}",
+            "Retracted": f"{total.retracted:,}",
+            "Spent": dollars(total.spent),
+            "Cost of a reply": "" if total.cost_per_reply is None else dollars(total.cost_per_reply),
+        }
+    )
+
+
+def _print_days(days: list[Day]) -> None:
+    if not days:
+        return
+    table = Table("Day", box=None, pad_edge=False)
+    for heading in ("Replies", "Likes", "Reply-backs", "Unchanged", "Edited", "Rejected", "Spent"):
+        table.add_column(heading, justify="right")
+    for day in days:
+        counts = (day.replies, day.likes, day.reply_backs, day.approved_unchanged, day.edited, day.rejected)
+        table.add_row(str(day.date), *(f"{count:,}" for count in counts), dollars(day.spent))
+    out.print()
+    out.print(table)
+
+
+def _print_replies(title: str, replies: list[Reply]) -> None:
+    if replies:
+        out.print(f"\n{title}", style="bold")
+        print_facts({reply.post_id: f"{reply.text or ''} ({reply.summary})" for reply in replies})

@@ -1,0 +1,111 @@
+"""The report's queries. Those by day have a `day` column, and name the others after the fields of `Figures`."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, DateTime, Select, cast, func, select
+from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
+
+from lastword.core.states import Reason, Status
+from lastword.store.activity import day_of, sent_since
+from lastword.store.sql import as_json, fixed
+from lastword.store.tables import WAS_CHECKER_HELD, engagements, posts, reactions
+
+Query = Select[*tuple[Any, ...]]
+
+_LISTED = 5
+_e = engagements.c
+_is_mention = _e.author_id.is_not(None)
+_was_reviewed = _e.history.contains([{"reason": Reason.REVIEW}])
+_auto_would_have_posted = _e.history.contains([{"reason": Reason.REVIEW, "actor": "bot"}])
+_was_redrafted = _e.history.contains([{"status": Status.HELD, "actor": "operator"}])
+
+
+def _count(name: str, *conditions: ColumnElement[bool]) -> ColumnElement[int]:
+    return (func.count().filter(*conditions) if conditions else func.count()).label(name)
+
+
+def reception(since: datetime) -> Query:
+    """One row with three JSON lists, `days`, `best` and `worst`, so that the replies are gathered only once."""
+    # Answers that came to us as mentions are known at once and for free. X's count covers any that did not.
+    answers = (
+        select(posts.c.parent_id, _count("total"))
+        .where(posts.c.seen_at >= since, posts.c.author_id != posts.c.parent_author_id, posts.c.edit_of.is_(None))
+        .group_by(posts.c.parent_id)
+        .subquery()
+    )
+    replies = (
+        select(
+            _e.seq,
+            day_of(_e.sent_at),
+            func.coalesce(reactions.c.likes, 0).label("likes"),
+            func.greatest(reactions.c.replies, answers.c.total, 0).label("reply_backs"),
+            reactions.c.views,
+        )
+        .outerjoin_from(engagements, reactions, reactions.c.post_id == _e.reply_id)
+        .outerjoin(answers, answers.c.parent_id == _e.reply_id)
+        .where(sent_since(since), _is_mention)
+        .cte("replies")
+    )
+    r = replies.c
+    days = select(
+        r.day,
+        _count("replies"),
+        func.count(r.views).label("measured"),
+        func.sum(r.likes).label("likes"),
+        func.sum(r.reply_backs).label("reply_backs"),
+    ).group_by(r.day)
+    score = r.likes + r.reply_backs
+
+    # Postgres reads these only for the rows that are left after the limit.
+    details = (
+        select(column).where(_e.seq == r.seq).scalar_subquery().label(name)
+        for name, column in {"post_id": _e.post_id, "reply_id": _e.reply_id, "text": _e.draft}.items()
+    )
+    listed = select(*details, r.likes, r.reply_backs, r.views).limit(_LISTED)
+    best = listed.where(score > 0).order_by(score.desc(), r.seq.desc())
+    # Most replies get no reaction, so the worst are those that the most people saw and passed over.
+    worst = listed.where(r.views.is_not(None)).order_by(score, r.views.desc(), r.seq.desc())
+    return select(as_json(days).label("days"), as_json(best).label("best"), as_json(worst).label("worst"))
+
+
+def approvals(since: datetime) -> Query:
+    """What a person sent in place of a retracted reply is neither an approval nor an edit."""
+    day = day_of(_e.sent_at)
+    # Sending the draft from the editor as it stood makes it typed, but not edited.
+    unchanged = _e.approval.is_not(None) & ~_e.edited & (~_e.typed | _was_reviewed)
+    return (
+        select(
+            day,
+            _count("approved_unchanged", unchanged),
+            _count("edited", _e.edited),
+            _count("reviewed", _auto_would_have_posted),
+            _count("right_first_time", unchanged, _auto_would_have_posted, ~_was_redrafted),
+        )
+        .where(sent_since(since), _is_mention, _e.retracted_at.is_(None), unchanged | _e.edited)
+        .group_by(day)
+    )
+
+
+def rejections(since: datetime) -> Query:
+    """Rejecting a mention that had no draft says nothing about the writer. The history outlasts an erased draft."""
+    day, had_draft = day_of(_e.changed_at), (_e.draft.is_not(None) & ~_e.typed) | _was_reviewed
+    return (
+        select(day, _count("rejected"), _count("reviewed", _auto_would_have_posted))
+        .where(_e.reason == fixed(Reason.REJECTED), _e.changed_at >= since, _is_mention, had_draft)
+        .group_by(day)
+    )
+
+
+def checker_holds(since: datetime) -> Query:
+    """Each mention counts once, at its first hold, whatever the operator made of it afterwards."""
+    path = cast(fixed('$[*] ? (@.reason == "checker_held")'), JSONPATH)
+    held_at = cast(func.jsonb_path_query_first(_e.history, path, type_=JSONB)["at"].astext, DateTime(timezone=True))
+    holds = select(held_at.label("at")).where(WAS_CHECKER_HELD, _e.changed_at >= since).subquery()
+    day = day_of(holds.c.at)
+    return select(day, _count("checker_held")).where(holds.c.at >= since).group_by(day)
+
+
+def retractions(since: datetime) -> Query:
+    day = day_of(_e.retracted_at)
+    return select(day, _count("retracted")).where(_e.retracted_at >= since, _is_mention).group_by(day)

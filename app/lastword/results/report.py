@@ -1,0 +1,133 @@
+"""The report that the Results page, `GET /api/report` and `lastword report` all show."""
+
+import asyncio
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from datetime import date
+from decimal import Decimal
+
+from lastword.core.costs import Budget
+from lastword.core.errors import BadInput
+from lastword.core.formatting import Json, counted
+from lastword.results import queries
+from lastword.results.readiness import Readiness
+from lastword.store.activity import last_days, scan, spent_by_day, start_of
+from lastword.store.database import Database
+
+DEFAULT_DAYS = 7
+MAX_DAYS = 3650
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Figures:
+    replies: int = 0
+    measured: int = 0
+    """The replies whose likes have been read from X."""
+    likes: int = 0
+    reply_backs: int = 0
+    approved_unchanged: int = 0
+    edited: int = 0
+    rejected: int = 0
+    checker_held: int = 0
+    retracted: int = 0
+    reviewed: int = 0
+    right_first_time: int = 0
+    spent: Decimal
+    """On everything but the assistant and Scout."""
+
+    @property
+    def cost_per_reply(self) -> Decimal | None:
+        return self.spent / self.replies if self.replies else None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Day(Figures):
+    date: date
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    post_id: str
+    """The mention's id."""
+    reply_id: str
+    text: str | None
+    likes: int
+    reply_backs: int
+    views: int | None
+    """None until the reply has been read from X."""
+
+    @property
+    def score(self) -> int:
+        return self.likes + self.reply_backs
+
+    @property
+    def summary(self) -> str:
+        views = "" if self.views is None else f", {counted(self.views, 'view', 'views')}"
+        reply_backs = counted(self.reply_backs, "reply-back", "reply-backs")
+        return f"{counted(self.likes, 'like', 'likes')}, {reply_backs}{views}"
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    total: Figures
+    days: list[Day]
+    best: list[Reply]
+    worst: list[Reply]
+
+    @property
+    def readiness(self) -> Readiness:
+        return Readiness(self.total.reviewed, self.total.right_first_time, self.total.retracted)
+
+
+def parse_days(typed: str) -> int:
+    typed = typed.strip() or str(DEFAULT_DAYS)
+    if not (typed.isdecimal() and len(typed) < 10 and 1 <= int(typed) <= MAX_DAYS):
+        raise BadInput("bad_request", f"The number of days must be a whole number from 1 to {MAX_DAYS}.")
+    return int(typed)
+
+
+async def read_report(db: Database, day_count: int) -> Report:
+    """Covers that many UTC days, of which today is the last."""
+    dates = last_days(day_count)
+    since = start_of(dates[0])
+    wanted = (queries.reception, queries.approvals, queries.rejections, queries.checker_holds, queries.retractions)
+    (reception_rows, *decisions), spent = await asyncio.gather(
+        asyncio.gather(*(scan(db, query(since)) for query in wanted)),
+        spent_by_day(db, dates[0], [Budget.REPLIES, Budget.OVERHEAD]),
+    )
+    reception = reception_rows.one()
+
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in [*reception.days, *(row for rows in decisions for row in rows.mappings())]:
+        counts[str(row["day"])].update({name: count for name, count in row.items() if name != "day"})
+    days = [Day(date=day, spent=spent.get(day, Decimal()), **counts[str(day)]) for day in dates]
+    totals = sum((counts[str(day)] for day in dates), Counter[str]())
+    total = Figures(spent=sum((day.spent for day in days), Decimal()), **totals)
+
+    # The average divides the two lists, so that no reply is on both when there are only a few.
+    average = (total.likes + total.reply_backs) / (total.replies or 1)
+    best = [reply for row in reception.best if (reply := Reply(**row)).score >= average]
+    worst = [reply for row in reception.worst if (reply := Reply(**row)).score < average or not reply.score]
+    return Report(total, days, best, worst)
+
+
+def report_json(report: Report) -> Json:
+    readiness = report.readiness
+    return {
+        "days": len(report.days),
+        **_figures_json(report.total),
+        "supports_auto": readiness.supports_auto,
+        "verdict": f"{readiness.verdict} {readiness.explanation}",
+        "best": [asdict(reply) for reply in report.best],
+        "worst": [asdict(reply) for reply in report.worst],
+        "by_day": [{"date": str(day.date), **_figures_json(day)} for day in report.days],
+    }
+
+
+def _figures_json(figures: Figures) -> Json:
+    counts = {name: getattr(figures, name) for name in Figures.__dataclass_fields__ if name != "spent"}
+    each = figures.cost_per_reply
+    return counts | {
+        "spent_usd": float(figures.spent),
+        "cost_per_reply_usd": None if each is None else float(round(each, 6)),
+    }
