@@ -7,6 +7,7 @@ from lastword.config.load import BadSettings, build_settings
 from lastword.config.settings import Need
 from lastword.sandbox import openid
 from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault
+from lastword.sandbox.server import DELETE
 from lastword.sandbox.x import oauth2
 from tests.support.rig import NO_AUTHORITIES, TOKEN
 
@@ -148,6 +149,36 @@ async def test_signing_in_leaves_the_bots_grant_alone_even_when_it_fails(rig, vi
     assert (rig.sql("SELECT * FROM oauth2_grant"), rig.sandbox.oauth2.refresh_tokens) == (grant, refresh_tokens)
     assert rig.x.requests["POST /2/oauth2/revoke"] == 0
     assert (await rig.reply_to(await rig.say("cy", "@lastword hello"))).author is rig.world.bot
+
+
+async def test_the_history_says_who_did_what(rig, visitor):
+    async def act(path):
+        (await visitor.http.post(f"{rig.url}/api/{path}", json={}, headers={"Origin": rig.url})).raise_for_status()
+
+    async def names(mention):
+        history = (await rig.until(mention))["history"]
+        assert not any(step.get("name") for step in history if step["actor"] != "operator")
+        return [(step["status"], step.get("name")) for step in history if step["actor"] == "operator"]
+
+    await visitor.serve(REPLY_MODE="review")
+    sent, blocked, by_token = mentions = [await rig.say(who, "@lastword hello") for who in ("bo", "cy", "di")]
+    for mention in mentions:
+        await rig.until(mention, "held")
+    await visitor.sign_in("x", "ana")
+    await act(f"engagements/{sent.id}/draft")
+    await act(f"engagements/{sent.id}/reply")
+    await rig.reply_to(sent)
+    await visitor.sign_in("oidc", "kim@example.com")
+    await act("authors/cy/block")
+    # X is down at first, so the retraction is finished after Kim's request has ended.
+    rig.x.fail_next(DELETE, OUTAGE)
+    await act(f"engagements/{sent.id}/retract")
+    await rig.until(sent, reason="retracted")
+    await rig.post(f"/api/engagements/{by_token.id}/reject")
+
+    assert await names(sent) == [("held", "@ana"), ("posting", "@ana"), ("skipped", "kim@example.com")]
+    assert await names(blocked) == [("skipped", "kim@example.com")]
+    assert await names(by_token) == [("skipped", None)]
 
 
 async def test_a_provider_that_fails_is_explained_on_the_sign_in_page(rig, visitor):

@@ -1,11 +1,29 @@
 """The people who may sign in as themselves. Each is named by an `@handle` or an email address, in lower case."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from lastword.core.posts import parse_handle
 
 _EMAIL = re.compile(r"[a-z0-9][a-z0-9._%+'=-]*@[a-z0-9-]+(\.[a-z0-9-]+)+", re.IGNORECASE | re.ASCII)
+_acting: ContextVar[str | None] = ContextVar("acting_operator", default=None)
+
+
+@contextmanager
+def acting_as(name: str | None) -> Iterator[None]:
+    """Names the operator in every history entry that they cause within the block, so that no action can omit it."""
+    previous = _acting.set(name)
+    try:
+        yield
+    finally:
+        _acting.reset(previous)
+
+
+def acting_operator() -> str | None:
+    return _acting.get()
 
 
 @dataclass(frozen=True)

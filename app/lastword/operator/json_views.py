@@ -8,7 +8,7 @@ from lastword.core.posts import Post
 from lastword.operator.mentions import MentionDetail
 from lastword.operator.status import BotStatus, LinkStatus
 from lastword.store.activity import Activity
-from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page, View
+from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page, Step, View
 
 
 def item_json(item: Item) -> Json:
@@ -43,6 +43,11 @@ def page_json(page: Page) -> Json:
     return {"items": [item_json(item) for item in page.items], "next": page.next and str(page.next)}
 
 
+def _step_json(step: Step) -> Json:
+    named = {"name": step.name} if step.name else {}
+    return {"at": moment(step.at), "status": step.status, "reason": step.reason, "actor": step.actor, **named}
+
+
 def detail_json(detail: MentionDetail) -> Json:
     def turn(post: Post) -> Json:
         return {
@@ -63,7 +68,7 @@ def detail_json(detail: MentionDetail) -> Json:
         "cap": item.cap and asdict(item.cap) | {"summary": item.cap.summary},
         "drafts": [asdict(attempt) for attempt in item.attempts],
         "passages": [asdict(passage) for passage in item.passages],
-        "history": [asdict(step) | {"at": moment(step.at)} for step in item.history],
+        "history": [_step_json(step) for step in item.history],
         "costs": [asdict(cost) | {"usd": float(cost.usd)} for cost in detail.costs],
         "cost_usd": float(detail.usd),
     }

@@ -8,12 +8,14 @@ from functools import cache
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from sqlalchemy import (
+    BindParameter,
     ColumnElement,
     Interval,
     Text,
     TextClause,
     Update,
     bindparam,
+    case,
     cast,
     func,
     insert,
@@ -26,6 +28,7 @@ from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import Declined
+from lastword.core.operators import acting_operator
 from lastword.core.passages import PassageName
 from lastword.core.states import AFTER_DELETION, LEGAL_CHANGES, UNSENT, Reason, Stance, Status
 from lastword.store import corrections
@@ -85,15 +88,20 @@ def read_standalone_post(row: Mapping[Any, Any]) -> StandalonePost:
     return _read(StandalonePost, row)
 
 
-def history_entry(status: Any, reason: Any, actor: Any) -> ColumnElement[Any]:
-    status, reason, actor = (cast(value, Text) for value in (status, reason, actor))
+_ACTING: BindParameter[str] = bindparam("acting_operator", type_=Text, callable_=acting_operator)
+
+
+def history_entry(status: Any, reason: Any, actor: Any, name: Any = _ACTING) -> ColumnElement[Any]:
+    """`name` says which operator it was, so it is recorded only if the actor is one."""
+    status, reason, actor, name = (cast(value, Text) for value in (status, reason, actor, name))
     entry = func.jsonb_build_object(
-        fixed("at"), func.now(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor
+        fixed("at"), func.now(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor, type_=JSONB
     )
-    return func.jsonb_build_array(entry, type_=JSONB)
+    named = entry.concat(func.jsonb_build_object(fixed("name"), name))
+    return func.jsonb_build_array(case((actor == fixed("operator"), named), else_=entry), type_=JSONB)
 
 
-def transition(status: Status, reason: Any, actor: Any, *, after_deletion: bool = False) -> Update:
+def transition(status: Status, reason: Any, actor: Any, *, name: Any = _ACTING, after_deletion: bool = False) -> Update:
     """The only statement that changes a status. It matches no row for which the change would be illegal."""
     legal = {Status.REPLIED: AFTER_DELETION} if after_deletion else LEGAL_CHANGES
     legal_from = [fixed(before) for before, allowed in legal.items() if status in allowed]
@@ -108,7 +116,7 @@ def transition(status: Status, reason: Any, actor: Any, *, after_deletion: bool 
             version=_e.version + fixed(1),
             changed_at=func.now(),
             reviewed_at=null(),
-            history=kept.concat(history_entry(fixed(status), reason, actor)),
+            history=kept.concat(history_entry(fixed(status), reason, actor, name)),
         )
     )
 

@@ -62,6 +62,8 @@ class Step:
     status: Status
     reason: Reason | None
     actor: str
+    name: str | None
+    """Which operator it was, if they had signed in as themselves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +146,7 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
                 Status(s["status"]),
                 s["reason"] and Reason(s["reason"]),
                 s["actor"],
+                s.get("name"),
             )
             for s in row.history
         ),

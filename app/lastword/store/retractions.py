@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import func, null, select, update
+from sqlalchemy import case, func, null, select, update
 
 from lastword.core.engagement import Approval
+from lastword.core.operators import acting_operator
 from lastword.core.states import Reason, Status
 from lastword.store import corrections
 from lastword.store.database import Executor
@@ -26,6 +27,7 @@ async def begin(db: Executor, post_id: str, version: int, replacement: str | Non
     as_seen = update(engagements).where(_e.post_id == post_id, _e.version == version, _e.status == Status.REPLIED)
     begun = as_seen.values(
         retracting=True,
+        retracting_by=acting_operator(),
         replacement=replacement,
         version=_e.version + 1,
         not_before=func.now() + timedelta(seconds=lease),
@@ -56,7 +58,9 @@ async def reply_was_deleted(db: Executor, reply_id: str) -> None:
         "retracting": False,
         "retracted_at": func.now(),
     }
-    queued = transition(Status.QUEUED, null(), "operator", after_deletion=True).where(
+    # The request that began the retraction may be over by now. Nobody is named for a deletion in X's app.
+    name = case((_e.retracting, _e.retracting_by))
+    queued = transition(Status.QUEUED, null(), "operator", name=name, after_deletion=True).where(
         answered, _e.replacement.is_not(None)
     )
     await db.execute(
@@ -64,5 +68,5 @@ async def reply_was_deleted(db: Executor, reply_id: str) -> None:
             **forgotten, draft=_e.replacement, typed=True, approval=Approval.REPLACEMENT, tries=0, not_before=func.now()
         )
     )
-    ended = transition(Status.SKIPPED, Reason.RETRACTED, "operator", after_deletion=True).where(answered)
+    ended = transition(Status.SKIPPED, Reason.RETRACTED, "operator", name=name, after_deletion=True).where(answered)
     await db.execute(ended.values(**forgotten, draft=None, typed=False, approval=None))

@@ -52,5 +52,8 @@ def as_json(rows: Select[*tuple[Any, ...]]) -> ColumnElement[Any]:
 def precompiled(statement: ClauseElement) -> TextClause:
     """A long statement as text, which spares SQLAlchemy from hashing its whole tree at every execution."""
     compiled = statement.compile(dialect=_DIALECT)
-    parameters = (bindparam(name, type_=parameter.type) for parameter, name in compiled.bind_names.items())  # type: ignore[attr-defined]
+    parameters = (
+        bindparam(name, type_=parameter.type, callable_=parameter.callable)
+        for parameter, name in compiled.bind_names.items()  # type: ignore[attr-defined]
+    )
     return text(str(compiled).replace("::", r"\:\:")).bindparams(*parameters)

@@ -30,6 +30,8 @@ async def test_signing_in_as_yourself(rig, page, provider, account, size):
 
     await continue_with(page, provider, account)
     await expect(page).to_have_url(wanted)
+    await page.get_by_role("button", name="Reject").click()
+    await expect(page.locator("main")).to_contain_text(f"by {account}")
 
     rig.sql("DELETE FROM sign_ins")
     await page.get_by_role("button", name="Sign out").click()

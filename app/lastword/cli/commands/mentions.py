@@ -97,7 +97,7 @@ def _print_detail(detail: MentionDetail) -> None:
     if item.draft:
         say("reply" if item.reply_id else "draft", item.draft, "green")
     out.print()
-    steps = (f"{s.at.astimezone(UTC):%F %T} {s.status} {s.reason or ''} by {s.actor}" for s in item.history)
+    steps = (f"{s.at.astimezone(UTC):%F %T} {s.status} {s.reason or ''} by {s.name or s.actor}" for s in item.history)
     print_facts(
         {
             "Status": item.status + (f" ({item.reason}). {item.explanation}" if item.reason else ""),

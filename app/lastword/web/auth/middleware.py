@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lastword.core.operators import acting_as
 from lastword.setup import webhook
 from lastword.store.database import UNAVAILABLE
 from lastword.web import assistant
@@ -47,7 +48,8 @@ class RequireAuth:
             refusal = None if is_static else await self._refusal(request)
         except (Problem, *UNAVAILABLE) as error:
             refusal = await respond(request, error)
-        return await (refusal or self._app)(scope, receive, send_with_headers)
+        with acting_as(getattr(request.state, "operator", None)):
+            return await (refusal or self._app)(scope, receive, send_with_headers)
 
     async def _refusal(self, request: Request) -> Response | None:
         path, unsafe = request.scope["path"], request.method not in ("GET", "HEAD")
@@ -59,10 +61,11 @@ class RequireAuth:
         assistant_token = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
         if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, assistant_token):
             return None
-        if await sessions.current(request):
+        if session := await sessions.current(request):
             # A browser sends the cookie even when another site's page made the request.
             if unsafe and not _same_origin(request):
                 raise Problem(*_CROSS_SITE)
+            request.state.operator = session.name
             return None
         if not unsafe and (wants_page(request) or path == "/"):
             destination = f"{path}?{request.url.query}".rstrip("?")
