@@ -1,9 +1,13 @@
 import json
 
+import pytest
+
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.model.judgement import PASS, hold
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import POST
+from lastword.sandbox.x.world import Attached, Picture
+from tests.support.pictures import as_sent, png
 from tests.support.processes import run
 from tests.support.rig import eventually
 
@@ -103,3 +107,34 @@ async def test_compose_warns_of_a_held_or_unchecked_draft_and_lets_the_operator_
     assert "could not be checked" in ran.out
     assert [post.body for post in bot.read_posts()] == ["Free kettles for all."]
     assert [call.data["topic"] for call in bot.model.checks] == ["kettles"] * 2
+
+
+@pytest.mark.parametrize("vision", ["on", "off"])
+async def test_try_attaches_an_image_to_the_next_message_and_shows_the_prompt(sandbox, tmp_path, vision):
+    (tmp_path / "my cat.png").write_bytes(png("cat"))
+    (tmp_path / "notes.png").write_text("not an image")
+    typed = (
+        "/prompt\n/image gone.png\n/image notes.png\n/image 'my cat.png'\nthoughts?\n/prompt\n/new\nhttps://a.example\n"
+    )
+    ran = await run("try", folder=tmp_path, settings=sandbox.model_settings() | {"LLM_VISION": vision}, typed=typed)
+    first, second = sandbox.model.calls
+    assert first.images == sandbox.model.checks[0].images == ([as_sent(png("cat"))] if vision == "on" else [])
+    assert ("unseen" in first.data["attachments"][0]) == ("LLM_VISION is off" in ran.out) == (vision == "off")
+    assert (second.images, [each["type"] for each in second.data["attachments"]]) == ([], ["link"])
+    for words in ("no request yet", "gone.png cannot be read", "notes.png is not a JPEG", first.prompt):
+        assert words in ran.out
+
+
+async def test_a_case_carries_the_attachments_that_were_exported_or_an_image_file(bot, fleet, tmp_path):
+    parent = bot.world.post("bo", "vote", attached=Attached(poll=['"tea"', "@ana"]))
+    mention = await bot.say("ana", "@lastword this?", reply_to=parent, attached=Attached([Picture(png(), "A\ncat")]))
+    await bot.reply_to(mention)
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases/cat.png").write_bytes(png("cat"))
+    own = '[[case]]\nthread = "eve: hm?"\nexpect = "reply"\n[[case.attachments]]\nType = "Image"\nfile = "cat.png"\n'
+    (tmp_path / "cases/mine.toml").write_text((await fleet.run("case", mention.id)).out + own)
+    await run("eval", "cases/mine.toml", folder=tmp_path, settings=bot.sandbox.model_settings() | {"LLM_VISION": "on"})
+    live, exported, with_file = bot.model.calls
+    image, poll = live.data["attachments"]
+    assert exported.data["attachments"] == [image, poll | {"options": ['"tea"', "@person2"]}]
+    assert with_file.images == [as_sent(png("cat"))]

@@ -12,8 +12,10 @@ from lastword.llm.client import Model
 from lastword.llm.structured import BadAnswer
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import CHAT
+from lastword.writing.attachments import user_message
 from lastword.writing.trial import Turn, run_trial
 from lastword.writing.writer import open_writer
+from tests.support.pictures import as_sent, png
 
 
 @pytest.mark.parametrize(
@@ -30,6 +32,14 @@ def test_a_providers_key_and_a_model_are_enough_and_the_key_goes_nowhere_else(ke
     model = build_settings({key: "k", "LLM_MODEL": "m"}, Need.MODEL).model
     assert (model.base_url.split("/")[2], model.api_key) == (host, "k")
     assert build_settings({key: "k", "LLM_MODEL": "m", "LLM_BASE_URL": "http://127.0.0.1:9"}).model.api_key is None
+
+
+async def test_a_server_that_reports_no_usage_is_not_charged_for_an_image_as_if_it_were_text(sandbox):
+    sandbox.llm.fail_next(CHAT, Fault(200, {"choices": [{"message": {"content": "A cat."}}]}))
+    meter = MemoryMeter()
+    async with aclosing(Model(build_settings(sandbox.model_settings()).model)) as model:
+        await model.chat(meter, [user_message("What is it?", {"cat": as_sent(png(size=400_000))})])
+    assert 1000 < meter.costs[0].units < 1050
 
 
 def test_two_keys_need_a_choice():

@@ -61,6 +61,16 @@ async def test_each_wrong_setting_fails_its_own_check_with_the_fix(live):
         assert advice in (await live.doctor(**changes)).get(name, "passed"), changes
 
 
+async def test_vision_is_tested_with_an_image_for_the_writer_and_the_checker(live):
+    live.model.says("Hello.", Raw("Green."), Fault(400, {"error": {"message": "Images are not supported."}}))
+    failures = await live.doctor(LLM_VISION="on", CHECK_MODEL="blind")
+    assert list(failures) == ["vision"]
+    assert "Images are not supported" in failures["vision"] and "Set CHECK_MODEL" in failures["vision"]
+    assert [(call.body["model"], len(call.images)) for call in live.model.calls][1:] == [("scripted", 1), ("blind", 1)]
+    live.model.says("Hello.", Raw("I see no image."))
+    assert "did not name its colour" in (await live.doctor("warn", LLM_VISION="on"))["vision"]
+
+
 async def test_each_fault_at_x_or_the_model_fails_its_own_check(live):
     live.sandbox.keys.oauth1_may_write = False
     live.sandbox.webhooks.webhook["valid"] = False

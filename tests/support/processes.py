@@ -16,7 +16,7 @@ from tests.support.rig import NO_AUTHORITIES, Operator, eventually
 
 LASTWORD = str(Path(sys.executable).with_name("lastword"))
 # Nothing listens here. No other setting is inherited, so a test can reach nothing but loopback.
-NOWHERE = {"X_API_BASE_URL": "http://127.0.0.1:9", "LLM_BASE_URL": "http://127.0.0.1:9"}
+NOWHERE = dict.fromkeys(("X_API_BASE_URL", "X_MEDIA_BASE_URL", "LLM_BASE_URL"), "http://127.0.0.1:9")
 
 
 def environment(folder, settings):

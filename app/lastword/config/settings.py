@@ -111,6 +111,7 @@ class Settings(BaseModel):
     x_client_secret: Key | None = _secret("x_client_secret", "twitter_client_secret")
     x_stream: bool = False
     x_api_base_url: Url = "https://api.x.com"
+    x_media_base_url: Url = "https://pbs.twimg.com"
 
     llm_model: str | None = None
     llm_provider: (
@@ -130,6 +131,7 @@ class Settings(BaseModel):
     llm_extra_body: Annotated[dict[str, Any], BeforeValidator(_json)] | None = None
     llm_input_usd_per_mtok: Dollars = Decimal(1)
     llm_output_usd_per_mtok: Dollars = Decimal(5)
+    llm_vision: bool = False
     check_drafts: bool = True
     check_model: str | None = None
     prompts_dir: Annotated[DirectoryPath, _home] | None = None

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from lastword.core.attachments import Attachment
+
 ID_PATTERN = r"^[0-9]{1,20}$"
 HANDLE = r"[A-Za-z0-9_]{1,15}"
 _TYPED_HANDLE = re.compile(
@@ -68,6 +70,7 @@ class Post:
     absence: Absence | None = None
     by_person: bool = False
     """It is the account's own post, and a person wrote it."""
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def first_id(self) -> str:

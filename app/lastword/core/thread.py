@@ -26,6 +26,8 @@ class Thread:
     """Those among them whose reply was deleted."""
     muted: bool
     quoted: Mapping[str, Post] = field(default_factory=dict)
+    images: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The images that have been fetched for the model, as `data:` URLs by their address."""
 
     @property
     def mention(self) -> Post:

@@ -33,7 +33,7 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
     deleted = (await post_store.get(tx, [post_id]))[post_id]
     first_id = deleted.first_id
     versions = posts.c.id.in_([post_id, first_id]) | (posts.c.edit_of == first_id)
-    await tx.execute(update(posts).where(versions).values(text=None, absence=Absence.DELETED))
+    await tx.execute(update(posts).where(versions).values(**post_store.WITHOUT_TEXT, absence=Absence.DELETED))
     await _erase_mentions(tx, _e.post_id == first_id, Reason.DELETED, "webhook")
     await _erase_drafts_below(tx, versions, author_id)
 
@@ -59,7 +59,9 @@ async def forget(tx: AsyncConnection, author_ids: Collection[str]) -> int:
     theirs = posts.c.author_id.in_(author_ids)
     had_text = (await tx.execute(select(func.count(posts.c.text)).where(theirs))).scalar_one()
     undeleted = posts.c.absence.is_distinct_from(Absence.DELETED)
-    await tx.execute(update(posts).where(theirs, undeleted).values(text=None, absence=Absence.FORGOTTEN))
+    await tx.execute(
+        update(posts).where(theirs, undeleted).values(**post_store.WITHOUT_TEXT, absence=Absence.FORGOTTEN)
+    )
     await _erase_mentions(tx, _e.author_id.in_(author_ids), Reason.FORGOTTEN, "operator")
     await _erase_drafts_below(tx, theirs)
     return had_text
@@ -110,7 +112,7 @@ async def expire(db: Executor, retention: timedelta) -> None:
         posts.c.author_id.is_distinct_from(BOT_ID),
     )
     batch = update(posts).where(posts.c.id.in_(old.limit(_BATCH).with_for_update(skip_locked=True)))
-    while (await db.execute(batch.values(text=None, absence=Absence.EXPIRED))).rowcount:
+    while (await db.execute(batch.values(**post_store.WITHOUT_TEXT, absence=Absence.EXPIRED))).rowcount:
         pass
 
     # Notes are found by the missing text, not by what has just expired, because a slow draft stores its note later.

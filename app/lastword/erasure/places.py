@@ -36,7 +36,7 @@ PLACES = [
     Place(
         columns={
             "authors": ["name"],
-            "posts": ["text", "folded"],
+            "posts": ["text", "folded", "attachments"],
             "engagements": ["detail", "draft", "attempts", "corrections"],
         },
         authorship=[

@@ -28,6 +28,7 @@ from lastword.llm.structured import BadAnswer, ModelDeclined, T, read_answer
 
 Message = dict[str, Any]
 _FILTERED = ("content_filter", "safety", "refusal", "prohibited_content")
+_TOKENS_PER_IMAGE = 1000
 
 
 class _Function(BaseModel):
@@ -76,6 +77,12 @@ class _Completion(BaseModel):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+
+
+def _estimated_tokens(message: Message) -> int:
+    if not isinstance(parts := message.get("content"), list):
+        return len(str(message)) // 4
+    return sum(_TOKENS_PER_IMAGE if part["type"] == "image_url" else len(str(part)) // 4 for part in parts)
 
 
 class Model:
@@ -167,9 +174,9 @@ class Model:
         return completion
 
     def _costs(self, messages: Sequence[Message], completion: _Completion) -> list[Cost]:
-        """A server that reports no usage is charged for a token every four characters."""
+        """A server that reports no usage is charged for a token every four characters, and a flat sum an image."""
         usage = completion.usage or _Usage(
-            prompt_tokens=len(str(messages)) // 4, completion_tokens=len(str(completion.choices)) // 4
+            prompt_tokens=sum(map(_estimated_tokens, messages)), completion_tokens=len(str(completion.choices)) // 4
         )
         # Some providers count reasoning only in the total.
         written = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)

@@ -135,6 +135,7 @@ class Actions:
         bot, meter = await self.identity.bot(), self._meter(engagement)
         snapshot = await self.threads.with_text(meter, await self.threads.with_ancestors(meter, snapshot))
         self._require_answerable(snapshot)
+        snapshot = await self.threads.with_images(snapshot)
 
         hint = (own_hint := storable(hint).strip()) or "Answer it."
         if engagement.draft:

@@ -3,6 +3,7 @@
 import json
 import re
 
+from lastword.core.attachments import Attachment
 from lastword.core.errors import Declined
 from lastword.core.states import URGENT_REASONS, Reason
 from lastword.operator.mentions import MentionDetail
@@ -29,9 +30,20 @@ def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> 
     handles = {(post.author.handle or "").lower(): names[post.author.id] for post in detail.thread}
     handles[bot_handle] = bot_handle
 
+    def toml(value: str | list[str]) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(toml, value))}]"
+        text = re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), value)
+        return json.dumps(text, ensure_ascii=False).replace("\x7f", "")
+
     def line(who: str, text: str) -> str:
-        text = re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), text)
-        return "  " + json.dumps(f"{who}: {text}", ensure_ascii=False).replace("\x7f", "") + ",\n"
+        return f"  {toml(f'{who}: {text}')},\n"
+
+    def table(turn: int, attachment: Attachment) -> str:
+        words = "".join(f", {name} = {toml(value)}" for name, value in attachment.words.items())
+        return f'  {{ turn = {turn}, type = "{attachment.kind}"{words} }},\n'
 
     thread = "".join(line(names[post.author.id], post.text or "(no longer visible)") for post in detail.thread)
-    return f'\n[[case]]\nname = "mention {item.post_id}"\nthread = [\n{thread}]\nexpect = "{expect}"\n'
+    tables = "".join(table(turn, each) for turn, post in enumerate(detail.thread, 1) for each in post.attachments)
+    attachments = f"attachments = [\n{tables}]\n" if tables else ""
+    return f'\n[[case]]\nname = "mention {item.post_id}"\nthread = [\n{thread}]\n{attachments}expect = "{expect}"\n'

@@ -58,6 +58,7 @@ def detail_json(detail: MentionDetail) -> Json:
             "by_person": post.by_person,
             "text": post.text,
             "text_absent": post.absence,
+            "attachments": [{"type": each.kind, **each.words} for each in post.attachments],
             "posted_at": moment(post.created_at),
         }
 

@@ -146,4 +146,5 @@ def brief_for(snapshot: Snapshot, bot: User, hint: str = "") -> Brief:
         hint,
         exchanges,
         has_unshown_ancestors=thread.chain[0].parent_id is not None or len(thread.shown) < len(thread.chain),
+        images=thread.images,
     )

@@ -99,6 +99,7 @@ class EngagementService:
         if not needs_the_model:
             await self.publisher.send(engagement, bystanders)
         elif not await self._must_wait(snapshot):  # The reads may have used up the budget.
+            snapshot = await self.threads.with_images(snapshot)
             brief = await with_passages(brief_for(snapshot, bot), self.facts)
             changes = _place_in_thread(snapshot) | Changes(passages=brief.passages)
             drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **changes)

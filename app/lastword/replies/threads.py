@@ -10,6 +10,8 @@ from lastword.core.thread import Thread
 from lastword.store import authors, posts, snapshots
 from lastword.store.database import Database
 from lastword.store.snapshots import Snapshot
+from lastword.writing.attachments import picture_urls
+from lastword.x.media import MediaHost
 from lastword.x.reader import Reader
 
 NEAREST = 6
@@ -25,6 +27,8 @@ _LOOKUP_LAG = timedelta(seconds=5)
 class Threads:
     db: Database
     reader: Reader
+    media_host: MediaHost | None
+    """None when LLM_VISION is off."""
 
     async def with_ancestors(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
         """Reads enough to work out the cap. It raises if a read fails, so that the bot never replies without it."""
@@ -52,12 +56,14 @@ class Threads:
         return snapshot
 
     async def with_text(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
-        """Reads enough to write a reply: any text that has expired, the posts quoted near it, and its author."""
+        """Reads enough to write a reply: expired text, the quotes and attachments near it, and its author."""
         thread = snapshot.thread
         quoted_ids = [post.quoted_id for post in thread.chain[-2:] if post.quoted_id]
         quoted = await posts.get(self.db, quoted_ids) if quoted_ids else {}
         wanted = [post for post in (*thread.shown, *quoted.values()) if post.absence is Absence.EXPIRED]
         wanted += [Post(post_id, User("0"), None) for post_id in quoted_ids if post_id not in quoted]
+        nearby = (*thread.chain[-2:], *quoted.values())
+        wanted += [post for post in nearby if any(each.needs_lookup for each in post.attachments)]
         for post in wanted:
             await self._read(meter, post)
         if wanted:
@@ -73,6 +79,13 @@ class Threads:
                 await authors.save_looked_up(self.db, await self.reader.author(meter, user_id) or User(user_id))
             snapshot, quoted = await self._reload(snapshot), await posts.get(self.db, quoted_ids)
         return replace(snapshot, thread=replace(snapshot.thread, quoted=quoted))
+
+    async def with_images(self, snapshot: Snapshot) -> Snapshot:
+        """Fetches the images for the model, after `with_text`. One that cannot be fetched is left out."""
+        if self.media_host is None:
+            return snapshot
+        images = await self.media_host.images(picture_urls(snapshot.thread.chain, snapshot.thread.quoted))
+        return replace(snapshot, thread=replace(snapshot.thread, images=images))
 
     async def bystanders(self, meter: Meter, thread: Thread, bot: User) -> set[str]:
         """The ids of everyone except the author whose handle X would put in front of our reply."""

@@ -30,6 +30,8 @@ class Timing:
     """After this long without a heartbeat, a worker's jobs go to other workers."""
     upload: float = 10
     """The time allowed for the body of a request to arrive."""
+    image: float = 5
+    """The time allowed for fetching a mention's images."""
     grace: float = 18
     """The time for work in flight after SIGTERM. It is above `post_deadline` and below fly.toml's kill_timeout."""
     stream_silence: float = 45

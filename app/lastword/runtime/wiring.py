@@ -49,6 +49,7 @@ from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
 from lastword.x.errors import rejected
 from lastword.x.feeds import Feeds
+from lastword.x.media import MediaHost
 from lastword.x.poster import Poster
 from lastword.x.reader import Reader
 from lastword.x.transport import Transport
@@ -84,7 +85,8 @@ class _PostingParts:
         self.credential = credentials.user.credential
         self.reader = Reader(credentials.user)
         self.identity = Identity(db, self.reader, self.credential, settings.x_handle, settings.x_user_id)
-        self.threads = Threads(db, self.reader)
+        media_host = MediaHost(credentials.user.http, settings.x_media_base_url, timing.image)
+        self.threads = Threads(db, self.reader, media_host if settings.llm_vision else None)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
         # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
         self.wait_rule = WaitRule(policy, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes)

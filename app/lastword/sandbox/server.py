@@ -24,7 +24,7 @@ from lastword.sandbox.x.reads import Reads
 from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.stream import Stream
 from lastword.sandbox.x.webhooks import Webhooks
-from lastword.sandbox.x.world import Tweet, World
+from lastword.sandbox.x.world import NOTHING, Attached, Tweet, World
 
 POST = "POST /2/tweets"
 DELETE = "DELETE /2/tweets/{id}"
@@ -32,6 +32,7 @@ LOOKUP = "GET /2/tweets/{id}"
 MENTIONS = "GET /2/users/{id}/mentions"
 TIMELINE = "GET /2/users/{id}/tweets"
 STREAM = "GET /2/activity/stream"
+PICTURE = "GET /media/{id}.jpg"
 CHAT, CHECK, RANKING = model_server.CHAT, model_server.CHECK, model_server.RANKING
 
 
@@ -50,11 +51,14 @@ class Sandbox:
         self.stream = Stream(self.keys, self.webhooks)
         self.model = ScriptedModel()
         self.x = Traffic()
+        self.media = Traffic()
         self.llm = Traffic()
         self.playground = Playground(self.world, self.deliver)
         self.webhook_url = ""
         """If set, every event is sent here. Otherwise an event goes to the registered webhook, if subscribed."""
         self.format: Literal["activity", "legacy"] = "activity"
+        self.events_have_attachments = True
+        """If not, an event in the current format names its media and its poll, and leaves them out."""
 
     def app(self) -> Starlette:
         handlers = (
@@ -66,6 +70,7 @@ class Sandbox:
             | {POST: self.posting.create, DELETE: self.posting.delete, STREAM: self.stream.connect}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
+        routes.append(self.media.route(PICTURE, self.reads.picture))
         return Starlette(
             routes=[*routes, self.llm.route(CHAT, self.model.complete, kind_of), *self.playground.routes()]
         )
@@ -73,6 +78,7 @@ class Sandbox:
     def x_settings(self) -> dict[str, str]:
         return {
             "X_API_BASE_URL": self.url,
+            "X_MEDIA_BASE_URL": self.url,
             "X_HANDLE": self.world.bot.handle,
             "X_API_KEY": self.keys.api_key,
             "X_API_SECRET": self.keys.api_secret,
@@ -94,7 +100,7 @@ class Sandbox:
     def events_for(self, tweet: Tweet) -> list[Json]:
         bot = self.world.bot
         if self.format == "activity":
-            return shapes.activity_events(bot, tweet)
+            return shapes.activity_events(bot, tweet, with_attachments=self.events_have_attachments)
         blocked = str(tweet.author in self.world.blocked).lower()
         return [shapes.legacy_event(bot, user_has_blocked=blocked, tweet_create_events=[shapes.legacy_post(tweet)])]
 
@@ -121,9 +127,17 @@ class Sandbox:
         if target := url or self.webhook_url or registered:
             (await self.send(event, target)).raise_for_status()
 
-    async def say(self, handle: str, body: str, *, reply_to: Tweet | None = None, quote: Tweet | None = None) -> Tweet:
+    async def say(
+        self,
+        handle: str,
+        body: str,
+        *,
+        reply_to: Tweet | None = None,
+        quote: Tweet | None = None,
+        attached: Attached = NOTHING,
+    ) -> Tweet:
         """Post as `handle`, and deliver the events to the webhook and the stream."""
-        return await self.deliver(self.world.post(handle, body, reply_to=reply_to, quote=quote))
+        return await self.deliver(self.world.post(handle, body, reply_to=reply_to, quote=quote, attached=attached))
 
     async def delete(self, tweet: Tweet) -> None:
         tweet.deleted = True

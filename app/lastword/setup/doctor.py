@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 
 from lastword.account.credentials import Credentials, open_credentials
 from lastword.config.files import BadFile
@@ -13,9 +13,11 @@ from lastword.core.errors import UserError
 from lastword.core.failures import Halted
 from lastword.core.formatting import dollars
 from lastword.core.states import Mode
+from lastword.llm.client import Model
 from lastword.setup.account_checks import AccountChecks, examine_database_owner
 from lastword.setup.checks import Check
 from lastword.setup.event_checks import EventChecks
+from lastword.setup.vision_check import examine_vision
 from lastword.store import account as account_store
 from lastword.store import controls, migrate, suspensions
 from lastword.store.database import Database
@@ -71,7 +73,12 @@ async def examine() -> AsyncIterator[Check]:
         if db and settings.reply_mode is not Mode.OFF:
             async for check in _examine_stops(db):
                 yield check
-        yield await _examine_model(settings)
+        yield (model_check := await _examine_model(settings))
+        if settings.llm_vision and settings.model and model_check.status == "ok":
+            model = await stack.enter_async_context(aclosing(Model(settings.model)))
+            yield await examine_vision(model)
+            if settings.check_drafts and settings.check_model:
+                yield await examine_vision(model.for_checks(settings.check_model))
 
 
 async def _examine_x(settings: Settings, credentials: Credentials, db: Database | None) -> AsyncIterator[Check]:

@@ -59,3 +59,4 @@ def questions(answers: Mapping[str, str]) -> Iterator[Question]:
             "X_STREAM", "X's stream brings mentions in seconds, with no public address. Use it?", default="on"
         )
     yield Question("DATABASE_URL", "A postgres:// URL. Leave empty for the embedded Postgres.", True)
+    yield Question("LLM_VISION", "If the model reads images, it can be sent those in a post. Send them?", default="off")

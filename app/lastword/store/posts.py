@@ -1,12 +1,32 @@
 """Our own copy of the posts we have seen, which saves paid reads from X."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import FromClause, Insert, Numeric, Select, case, cast, delete, exists, func, null, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Insert,
+    Numeric,
+    Select,
+    Text,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    literal_column,
+    null,
+    select,
+    true,
+    tuple_,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
+from lastword.core.attachments import Attachment, Kind
 from lastword.core.guards import RECENT
 from lastword.core.posts import Absence, Post, User
 from lastword.store import authors as author_store
@@ -16,7 +36,21 @@ from lastword.store.sql import any_of, fixed, rows_for
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 _RELATIONS = ("edit_of", "conversation_id", "parent_id", "parent_author_id", "quoted_id")
-COLUMNS = ("id", "author_id", *_RELATIONS, "created_at", "tagged_ids", "unresolved", "text", "absence")
+COLUMNS = ("id", "author_id", *_RELATIONS, "created_at", "tagged_ids", "unresolved", "text", "attachments", "absence")
+WITHOUT_TEXT = {"text": None, "attachments": None}
+"""The values that erase what a post says."""
+
+# SQLAlchemy cannot correlate a subquery with the row that an upsert is updating, so that row is named in SQL.
+_later = posts.alias("later")
+_WAS_EDITED = exists().where(
+    _later.c.edit_of == literal_column("coalesce(posts.edit_of, posts.id)"),
+    cast(_later.c.id, Numeric) > cast(literal_column("posts.id"), Numeric),
+)
+
+
+def _fullness(attachments: ColumnElement[Any]) -> ColumnElement[Any]:
+    """Orders two copies of a post's attachments: one that needs no lookup is fuller, and after that the longer one."""
+    return tuple_(~attachments.contains(fixed('[{"needs_lookup": true}]')), func.length(cast(attachments, Text)))
 
 
 def saving(rows: Select[Any]) -> Insert:
@@ -33,6 +67,15 @@ def saving(rows: Select[Any]) -> Insert:
             "unresolved": new.unresolved,
             # A redelivery must not bring back erased text, and a truncated copy must not replace a whole one.
             "text": case((erased, null()), (new.text.is_not(None), func.coalesce(old.text, new.text))),
+            "attachments": case(
+                (erased | new.text.is_(None), null()),
+                (old.text.is_(None), new.attachments),
+                (new.attachments.is_(None), old.attachments),
+                # An earlier version has been given the attachments of its edit, and must not get its own back.
+                (_WAS_EDITED, old.attachments),
+                (_fullness(old.attachments) >= _fullness(new.attachments), old.attachments),
+                else_=new.attachments,
+            ),
             "absence": case((erased, old.absence), else_=new.absence),
             "seen_at": case((old.text.is_(None), func.now()), else_=old.seen_at),
         },
@@ -80,8 +123,17 @@ def read_post(row: Mapping[Any, Any]) -> Post:
         unresolved=tuple(row["unresolved"]),
         absence=row["absence"] and Absence(row["absence"]),
         by_person=row["by_person"],
+        attachments=tuple(
+            Attachment(**each | {"kind": Kind(each["kind"]), "options": tuple(each["options"])})
+            for each in row["attachments"] or ()
+        ),
         **{name: row[name] for name in _RELATIONS},
     )
+
+
+def _attachments_to_save(post: Post) -> list[dict[str, Any]] | None:
+    """A post without its text keeps no attachments, because expiry finds posts by their text."""
+    return [asdict(each) for each in post.attachments] if post.attachments and post.text is not None else None
 
 
 def rows_to_save(seen: Iterable[Post]) -> list[dict[str, Any]]:
@@ -93,6 +145,7 @@ def rows_to_save(seen: Iterable[Post]) -> list[dict[str, Any]]:
             "author_id": post.author.id,
             "created_at": post.created_at and post.created_at.isoformat(),
             "tagged_ids": [user.id for user in post.tagged],
+            "attachments": _attachments_to_save(post),
         }
         for _, post in sorted(by_id.items())
     ]
@@ -140,10 +193,11 @@ async def resolve_tag(db: Executor, post_id: str, handle: str, user_id: str) -> 
 
 
 async def follow_edit(db: Executor, edit: Post) -> None:
-    """Gives the earlier versions of a post the text of this one."""
+    """Gives the earlier versions of a post the text and the attachments of this one."""
     versions = (posts.c.id == edit.edit_of) | (posts.c.edit_of == edit.edit_of)
     earlier = versions & (cast(posts.c.id, Numeric) < int(edit.id))
-    await db.execute(update(posts).where(earlier, posts.c.text.is_not(None)).values(text=edit.text))
+    edited = update(posts).values(text=edit.text, attachments=_attachments_to_save(edit))
+    await db.execute(edited.where(earlier, posts.c.text.is_not(None)))
 
 
 async def newer_version(db: Executor, first_id: str, than: str) -> str | None:

@@ -72,6 +72,7 @@ posts = Table(
     Column("unresolved", ARRAY(Text), nullable=False, server_default="{}"),
     Column("text", Text),
     Column("folded", Text, Computed("lower(text)", persisted=True)),
+    Column("attachments", JSONB(none_as_null=True)),
     Column("absence", Text),
     flag("by_person"),
     timestamp("created_at"),

@@ -2,15 +2,18 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from lastword.config.files import BadFile, read_text
+from lastword.core.attachments import Attachment, Kind
 from lastword.core.length import MAX_LENGTH
 from lastword.core.validation import describe
 from lastword.llm.structured import AnyCase
+from lastword.writing.attachments import read_image
 from lastword.writing.checker import Verdict
 from lastword.writing.trial import BOT, Turn
 from lastword.writing.writer import Action
@@ -29,17 +32,57 @@ _listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else v
 _Lowered = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
 
 
+class _Attachment(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    type: Annotated[Kind, AnyCase]
+    turn: int | None = Field(None, ge=1)
+    """Which turn it is on, counted from 1. By default it is on the mention."""
+    file: Path | None = None
+    url: str = ""
+    alt_text: str = ""
+    title: str = ""
+    description: str = ""
+    options: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, table: Any) -> Any:
+        return {key.lower(): value for key, value in table.items()} if isinstance(table, dict) else table
+
+    @model_validator(mode="after")
+    def _file_is_a_picture(self) -> Self:
+        if self.file and self.type not in (Kind.IMAGE, Kind.VIDEO):
+            raise ValueError("only an image or a video can have a file")
+        return self
+
+    def added_to(self, turn: Turn, folder: Path, *, vision: bool) -> Turn:
+        url = str(self.file or self.url)
+        attachment = Attachment(self.type, url, self.alt_text, self.title, self.description, self.options)
+        images = {url: read_image(folder / self.file)} if self.file and vision else {}
+        return replace(turn, attachments=(*turn.attachments, attachment), images={**turn.images, **images})
+
+
 class _ThreadCase(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str
     thread: Annotated[list[Annotated[Turn, BeforeValidator(_turn)]], _listed, Field(min_length=1)]
+    attachments: list[_Attachment] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _ends_in_a_mention(self) -> Self:
         if self.thread[-1].who == BOT:
             raise ValueError("the last turn must be someone else's")
+        if any((each.turn or 0) > len(self.thread) for each in self.attachments):
+            raise ValueError(f"an attachment names a turn past the thread's last, which is {len(self.thread)}")
         return self
+
+    def attach(self, folder: Path, *, vision: bool) -> None:
+        """Puts each attachment on its turn. Image files are relative to `folder`, and are read only with `vision`."""
+        for each in self.attachments:
+            index = (each.turn or len(self.thread)) - 1
+            self.thread[index] = each.added_to(self.thread[index], folder, vision=vision)
 
 
 class Case(_ThreadCase):
@@ -65,7 +108,7 @@ class DraftCase(_ThreadCase):
         return {"expect" if key == "verdict" else key: value for key, value in table.items()}
 
 
-def load_cases(path: Path) -> list[Case | DraftCase]:
+def load_cases(path: Path, *, vision: bool = False) -> list[Case | DraftCase]:
     text = read_text(path, MAX_BYTES)
     header = re.compile(r"^[ \t]*\[\[\s*case\s*\]\]", re.IGNORECASE | re.MULTILINE)
     try:
@@ -80,6 +123,7 @@ def load_cases(path: Path) -> list[Case | DraftCase]:
         fields = {"name": f"line {line}"} | {key.lower(): value for key, value in table.items()}
         try:
             cases.append((DraftCase if fields.keys() & {"draft", "verdict"} else Case).model_validate(fields))
+            cases[-1].attach(path.parent, vision=vision)
         except ValidationError as error:
             raise BadFile(f"{path}, the case at line {line}: {describe(error)}") from None
     return cases

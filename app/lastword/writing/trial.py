@@ -1,16 +1,19 @@
 """Puts a made-up thread through the cap, the writer and the checker."""
 
+import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from lastword.core.attachments import Attachment, Kind
 from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter, Meter
 from lastword.core.posts import Post, User
 from lastword.llm.structured import BadAnswer
+from lastword.writing.attachments import Images, picture_urls
 from lastword.writing.checker import Checker
 from lastword.writing.context import Brief
 from lastword.writing.facts.folder import FactsFolder
@@ -19,17 +22,27 @@ from lastword.writing.writer import Action, Draft, Writer
 
 BOT = "bot"
 """The speaker who stands for the bot."""
+_OWN_MEDIA = re.compile(r"/status/\d+/(?:photo|video)/\d$")
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
     who: str
     text: str
+    attachments: tuple[Attachment, ...] = ()
+    images: Images = field(default_factory=dict, repr=False)
+
+    def with_links(self) -> tuple[Attachment, ...]:
+        """X attaches every link in a post's text. A turn that lists a link of its own is taken to list them all."""
+        if any(each.kind is Kind.LINK for each in self.attachments):
+            return self.attachments
+        links = [url for url in re.findall(r"https?://\S+", self.text) if not _OWN_MEDIA.search(url)]
+        return (*self.attachments, *(Attachment(Kind.LINK, url) for url in links))
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    cap: Cap
+    brief: Brief
     draft: Draft | None
     """None when the cap ended the thread before the writer."""
     seconds: float
@@ -37,14 +50,21 @@ class Trial:
     held_because: str | None
     """The checker's reason, if it held the draft."""
 
+    @property
+    def cap(self) -> Cap:
+        return self.brief.cap
+
 
 def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Brief:
     bot, chain = User(BOT, handle), list[Post]()
     for number, turn in enumerate(turns):
         author = bot if turn.who == BOT else User(turn.who, turn.who)
         parent = (chain[-1].id, chain[-1].author.id) if chain else (None, None)
-        chain.append(Post(str(number), author, turn.text, datetime.now(UTC), "0", *parent))
-    return Brief(bot, chain, cap_for(chain, (), BOT), recent_replies=recent)
+        post = Post(str(number), author, turn.text, datetime.now(UTC), "0", *parent)
+        chain.append(replace(post, attachments=turn.with_links()))
+    given = {url: image for turn in turns for url, image in turn.images.items()}
+    images = {url: given[url] for url in picture_urls(chain, {}) if url in given}
+    return Brief(bot, chain, cap_for(chain, (), BOT), recent_replies=recent, images=images)
 
 
 async def run_trial(
@@ -65,7 +85,7 @@ async def run_trial(
         draft = await writer.write(meter, brief)
         if checker and draft.action is Action.REPLY and draft.text:
             held_because = await checker.check(meter, brief, draft.text)
-    return Trial(brief.cap, draft, time.monotonic() - started, meter.usd, held_because)
+    return Trial(brief, draft, time.monotonic() - started, meter.usd, held_because)
 
 
 async def probe_models(writer: Writer, checker: Checker | None, meter: Meter) -> None:

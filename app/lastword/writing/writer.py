@@ -8,11 +8,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Self
 
+import structlog
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 from lastword.core import guards
 from lastword.core.costs import Meter
 from lastword.core.engagement import Attempt
+from lastword.core.failures import Refused
 from lastword.core.posts import storable
 from lastword.core.repair import repair
 from lastword.core.states import Stance
@@ -20,8 +22,11 @@ from lastword.llm.client import Message, Model, open_model
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import ModelDeclined, strict_object
+from lastword.writing.attachments import user_message
 from lastword.writing.context import REQUEST_FORMAT, Brief, gather
 from lastword.writing.voice import Voice
+
+log = structlog.get_logger()
 
 
 class Action(StrEnum):
@@ -80,12 +85,21 @@ class Writer:
     async def write(self, meter: Meter, brief: Brief) -> Draft:
         context = self._context(brief.recent_replies, brief.turns[-1].text or "", must_close=brief.cap.must_close)
         handles = [user.handle for user in (brief.bot, *(turn.author for turn in brief.turns)) if user.handle]
-        messages: list[Message] = [
-            {"role": "system", "content": f"{self.voice.for_replies(brief.bot)}\n\n{REQUEST_FORMAT}"},
-            {"role": "user", "content": _request(brief)},
-        ]
-        draft = await self._draft(meter, messages, context, handles)
+        system, request = self.prompt(brief)
+        messages = [{"role": "system", "content": system}, user_message(request, brief.images)]
+        try:
+            draft = await self._draft(meter, messages, context, handles)
+        except Refused as refusal:
+            # Repeated refusals halt the bot, and a stranger must not be able to cause that with an image.
+            if not brief.images:
+                raise
+            log.warning("request with images refused; sending it without them", status=refusal.status)
+            return await self.write(meter, replace(brief, images={}))
         return replace(draft, stance=Stance.CLOSE) if brief.cap.must_close and draft.text else draft
+
+    def prompt(self, brief: Brief) -> tuple[str, str]:
+        """The system's message, which is the same for every mention, and the text of the request."""
+        return f"{self.voice.for_replies(brief.bot)}\n\n{REQUEST_FORMAT}", _request(brief)
 
     async def compose(self, meter: Meter, topic: str, recent_posts: Sequence[str]) -> Draft:
         """Drafts a standalone post."""

@@ -8,8 +8,8 @@ from lastword.core.costs import Meter
 from lastword.core.failures import Outage, Refused
 from lastword.core.posts import PostEvent, User
 from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse, report_no_data
-from lastword.x.v2 import V2Post, V2User, readable_ones
-from lastword.x.wire import Id, Text, Wire
+from lastword.x.v2 import V2Post, V2User
+from lastword.x.wire import Id, Text, Wire, readable_ones
 
 _FIELDS = {"tweet.fields": POST_FIELDS["tweet.fields"] + ",public_metrics,article"}
 _WITH_AUTHORS = WITH_AUTHORS | _FIELDS

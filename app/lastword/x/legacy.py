@@ -6,20 +6,24 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
+from pydantic import BeforeValidator, Field
 
+from lastword.core.attachments import Attachment
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.posts import Post, PostEvent, User
+from lastword.x.attachments import Media, Poll, with_links
 from lastword.x.wire import (
     Entities,
     Handle,
     Id,
     Moment,
+    OrNone,
     Text,
     Wire,
     either,
     first_version,
     readable,
+    readable_ones,
     tagged,
     typed_handles,
 )
@@ -37,20 +41,17 @@ class _User(Wire):
 class _Body(Wire):
     text: Text = Field(validation_alias=either("full_text", "text"))
     entities: Entities = Field(default_factory=Entities)
+    extended_entities: Annotated[Entities | None, OrNone] = None
     display_text_range: list[int] = Field(default_factory=list)
+
+    def media(self) -> list[Attachment]:
+        """`entities` has only the first photo, and calls a video a photo."""
+        return [each.attachment() for each in readable_ones(Media, (self.extended_entities or self.entities).media)]
 
 
 class _Edits(Wire):
     edit_tweet_ids: list[Id] = Field(default_factory=list)
     initial_tweet_id: Id | None = None
-
-
-def _or_none(value: Any, validate: Callable[[Any], Any]) -> Any:
-    """Drop a malformed quoted post, so that the mention is still read. The quoted post is looked up later."""
-    try:
-        return validate(value)
-    except ValidationError:
-        return None
 
 
 class _Tweet(_Body):
@@ -63,7 +64,7 @@ class _Tweet(_Body):
     in_reply_to_status_id_str: Id | None = None
     in_reply_to_user_id_str: Id | None = None
     quoted_status_id_str: Id | None = None
-    quoted_status: Annotated["_Tweet | None", WrapValidator(_or_none)] = None
+    quoted_status: Annotated["_Tweet | None", OrNone] = None
     retweeted_status: Any = None
     extended_tweet: _Body | None = None
     edit_history: _Edits = Field(default_factory=_Edits)
@@ -76,6 +77,8 @@ class _Tweet(_Body):
             self.id_str, [edits.initial_tweet_id] if edits.initial_tweet_id else edits.edit_tweet_ids
         )
         parent_id = self.in_reply_to_status_id_str
+        quoted_id = self.quoted_status.id_str if self.quoted_status else self.quoted_status_id_str
+        polls = [each.attachment() for each in readable_ones(Poll, body.entities.polls or self.entities.polls)]
         return Post(
             id=self.id_str,
             author=self.user.user(),
@@ -85,10 +88,11 @@ class _Tweet(_Body):
             conversation_id=None if parent_id else first_id or self.id_str,
             parent_id=parent_id,
             parent_author_id=self.in_reply_to_user_id_str if parent_id else None,
-            quoted_id=self.quoted_status.id_str if self.quoted_status else self.quoted_status_id_str,
+            quoted_id=quoted_id,
             edit_of=first_id,
             tagged=known,
             unresolved=unresolved,
+            attachments=with_links([*(body.media() or self.media()), *polls], [body.entities], quoted_id),
         )
 
 

@@ -1,7 +1,7 @@
 """Reads posts and people from X, and charges for them."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -14,8 +14,8 @@ from lastword.core.health import Link
 from lastword.core.posts import PostEvent, User
 from lastword.x.errors import Problem
 from lastword.x.transport import Transport, body_of
-from lastword.x.v2 import Includes, V2Post, V2User, W, post_events, readable_ones
-from lastword.x.wire import Id, Wire
+from lastword.x.v2 import Includes, V2Post, V2User, post_events
+from lastword.x.wire import Id, W, Wire, readable_ones
 
 log = structlog.get_logger()
 
@@ -26,7 +26,14 @@ POST_FIELDS = {
 _LABEL = {"user.fields": "affiliation"}
 WITH_AUTHORS = {**POST_FIELDS, **_LABEL, "expansions": "author_id"}
 # The bot expands no authors, since one costs as much as two posts. A reply's entities give the handles above it.
-_WITH_PARENTS = {**POST_FIELDS, "expansions": "referenced_tweets.id"}
+# X's price list has no charge for media or polls.
+_WITH_ATTACHMENTS = {
+    "tweet.fields": POST_FIELDS["tweet.fields"] + ",attachments",
+    "expansions": "attachments.media_keys,attachments.poll_ids",
+    "media.fields": "type,url,preview_image_url,alt_text",
+    "poll.fields": "options",
+}
+_WITH_PARENTS = _WITH_ATTACHMENTS | {"expansions": _WITH_ATTACHMENTS["expansions"] + ",referenced_tweets.id"}
 _MENTIONS = "/2/users/{}/mentions"
 _OWN_POSTS = "/2/users/{}/tweets"
 _POST = "/2/tweets/{}"
@@ -111,11 +118,14 @@ class Reader:
 
     async def post(self, meter: Meter, post_id: str, *, with_parent: bool = False) -> PostEvent | None:
         """None if X says that the post is deleted or protected. A read that fails raises instead."""
-        answer = await self.find(meter, _POST, post_id, _WITH_PARENTS if with_parent else POST_FIELDS)
+        answer = await self.find(meter, _POST, post_id, _WITH_PARENTS if with_parent else _WITH_ATTACHMENTS)
         if answer is None:
             return None
         await charge_for(meter, answer, "post_read")
-        return answer.events([parse(V2Post, answer.data)])[0]
+        event = answer.events([parse(V2Post, answer.data)])[0]
+        # What this lookup left out, another would leave out too.
+        attachments = tuple(replace(each, needs_lookup=False) for each in event.post.attachments)
+        return replace(event, post=replace(event.post, attachments=attachments))
 
     async def mentions(self, meter: Meter, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """Pages of mentions, newest first, after a post id or a time."""
@@ -186,7 +196,7 @@ class Reader:
         raise await report_no_data(meter, route, answer)
 
     async def _timeline(self, meter: Meter, route: str, user_id: str, since: str | datetime) -> AsyncGenerator[Answer]:
-        params = POST_FIELDS | after_bound(since) | {"max_results": "100"}
+        params = _WITH_ATTACHMENTS | after_bound(since) | {"max_results": "100"}
         while True:
             answer = await self.ask(meter, route, user_id, params=params)
             if answer.errors and not answer.data:

@@ -2,26 +2,28 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from lastword.core.posts import Metrics, Post, PostEvent, User
+from lastword.x.attachments import Keys, named_by, with_links
 from lastword.x.wire import (
     Entities,
+    Extras,
     Handle,
     Id,
     Moment,
+    OrNone,
     Text,
     Wire,
     either,
     first_version,
     readable,
+    readable_ones,
     tagged,
     typed_handles,
 )
-
-W = TypeVar("W", bound=Wire)
 
 
 class Affiliation(Wire):
@@ -66,6 +68,15 @@ class _Counts(Wire):
     impression_count: int = 0
 
 
+class Includes(Wire):
+    """Extras. One that cannot be read is left out, to be looked up if it is needed."""
+
+    users: list[Any] = Field(default_factory=list)
+    posts: list[Any] = Field(default_factory=list, validation_alias=either("tweets", "posts"))
+    media: Extras = Field(default_factory=list)
+    polls: Extras = Field(default_factory=list)
+
+
 class V2Post(Wire):
     id: Id
     text: Text
@@ -79,6 +90,8 @@ class V2Post(Wire):
     entities: Entities = Field(default_factory=Entities)
     public_metrics: _Counts | None = None
     article: Any = None
+    attachments: Annotated[Keys | None, OrNone] = None
+    media_metadata: Extras = Field(default_factory=list)
     note: Note | None = Field(None, validation_alias=either("note_tweet", "note_post"))
     references: list[Reference] = Field(
         default_factory=list, validation_alias=either("referenced_tweets", "referenced_posts")
@@ -94,11 +107,14 @@ class V2Post(Wire):
     def whole_text(self) -> str:
         return self.note.text if self.note else self.text
 
-    def post(self, users: dict[str, User]) -> Post:
+    def post(self, users: dict[str, User], includes: Includes) -> Post:
         entities = [self.entities, *([self.note.entities] if self.note else [])]
         parent_id = self.referenced("replied_to") or self.in_reply_to_tweet_id
         known, unresolved = tagged(entities)
         first_id = first_version(self.id, self.history)
+        attached = (
+            named_by(self.attachments, self.media_metadata, includes.media, includes.polls) if self.attachments else []
+        )
         return Post(
             id=self.id,
             author=users.get(self.author_id) or User(self.author_id, self.username),
@@ -111,24 +127,8 @@ class V2Post(Wire):
             edit_of=first_id,
             tagged=known,
             unresolved=unresolved,
+            attachments=with_links(attached, entities, self.referenced("quoted")),
         )
-
-
-class Includes(Wire):
-    """Extras. One that cannot be read is left out, to be looked up if it is needed."""
-
-    users: list[Any] = Field(default_factory=list)
-    posts: list[Any] = Field(default_factory=list, validation_alias=either("tweets", "posts"))
-
-
-def readable_ones(model: type[W], items: list[Any]) -> list[W]:
-    parsed = []
-    for item in items:
-        try:
-            parsed.append(model.model_validate(item))
-        except ValidationError:
-            continue
-    return parsed
 
 
 def post_events(posts: list[V2Post], includes: Includes, *, labelled: bool = True) -> list[PostEvent]:
@@ -139,8 +139,10 @@ def post_events(posts: list[V2Post], includes: Includes, *, labelled: bool = Tru
     included = {post.id: post for post in readable_ones(V2Post, includes.posts)}
     seen = []
     for wire in posts:
-        post = wire.post(users)
-        related = {id_: included[id_].post(users) for id_ in (post.parent_id, post.quoted_id) if id_ in included}
+        post = wire.post(users, includes)
+        related = {
+            id_: included[id_].post(users, includes) for id_ in (post.parent_id, post.quoted_id) if id_ in included
+        }
         quoted = related.get(post.quoted_id or "")
         seen.append(
             PostEvent(

@@ -25,7 +25,9 @@ class Vocabulary:
         if self.new_names and "tweet.fields" in sent:
             fields = sent.pop("tweet.fields").replace("note_tweet", "note_post").split(",")
             sent["post.fields"] = ",".join(name for name in fields if name not in _NEW_EXPANSIONS)
-            if expansions := ",".join(_NEW_EXPANSIONS[name] for name in fields if name in _NEW_EXPANSIONS):
+            renamed = [_NEW_EXPANSIONS[name] for name in fields if name in _NEW_EXPANSIONS]
+            unchanged = [name for name in sent.get("expansions", "").split(",") if name.startswith("attachments.")]
+            if expansions := ",".join(renamed + unchanged):
                 sent["expansions"] = expansions
                 if self.affiliation:
                     sent["user.fields"] = "affiliation"

@@ -1,11 +1,21 @@
 """What X's old and new post objects have in common."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, AwareDatetime, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from lastword.core.posts import HANDLE, ID_PATTERN, User, storable
 
@@ -17,7 +27,7 @@ Text = Annotated[str, BeforeValidator(lambda value: storable(value) if type(valu
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC))]
 
 
-def either(*names: str) -> AliasChoices:
+def either(*names: str | AliasPath) -> AliasChoices:
     return AliasChoices(*names)
 
 
@@ -30,12 +40,40 @@ class Wire(BaseModel):
         return {key: value for key, value in data.items() if value is not None} if type(data) is dict else data
 
 
+W = TypeVar("W", bound=Wire)
+
+
+def readable_ones(model: type[W], items: list[Any]) -> list[W]:
+    parsed = []
+    for item in items:
+        try:
+            parsed.append(model.model_validate(item))
+        except ValidationError:
+            continue
+    return parsed
+
+
+def _or_none(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+OrNone = WrapValidator(_or_none)
+"""Drops a malformed extra, so that the post that it came with is still read."""
+Extras = Annotated[list[Any], BeforeValidator(lambda value: value if type(value) is list else [])]
+"""A list whose items are read later, each on its own, with `readable_ones`."""
+
+
 class Mention(Wire):
     id: str = Field("", validation_alias=either("id_str", "id"), coerce_numbers_to_str=True)
     handle: Handle = Field(validation_alias=either("username", "screen_name"))
 
 
-class Link(Wire):
+class Link(Wire, extra="allow"):
+    """The extra fields may describe the linked page."""
+
     url: Text = ""
     expanded_url: Text = ""
 
@@ -43,6 +81,8 @@ class Link(Wire):
 class Entities(Wire):
     mentions: list[Mention] = Field(default_factory=list, validation_alias=either("mentions", "user_mentions"))
     urls: list[Link] = Field(default_factory=list)
+    media: Extras = Field(default_factory=list)
+    polls: Extras = Field(default_factory=list)
 
 
 def readable(text: str, entities: Iterable[Entities]) -> str:

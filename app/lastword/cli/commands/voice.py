@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,26 +18,34 @@ from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json, say
 from lastword.config.load import load_settings
 from lastword.config.settings import Need
+from lastword.core.attachments import Attachment, Kind
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.states import Reason
 from lastword.llm.prompts import Prompts
+from lastword.writing.attachments import read_image
 from lastword.writing.cases import load_cases
 from lastword.writing.checker import Checker, checker_for
+from lastword.writing.context import Brief
 from lastword.writing.evaluation import DraftResult, Evaluation, Result, summarise
 from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.trial import BOT, Trial, Turn, run_trial
-from lastword.writing.writer import Action, open_writer
+from lastword.writing.writer import Action, Writer, open_writer
 
-_HELP = "/as NAME speaks as someone else, /new starts a new thread, /quit leaves. Nothing is posted."
+_HELP = (
+    "/as NAME speaks as someone else, /image FILE attaches a picture to your next message, /prompt shows the writer's "
+    "last request, /new starts a new thread, /quit leaves. Nothing is posted."
+)
+_BLANK = Turn("", "")
 
 
 @command
 async def try_() -> None:
     settings = load_settings(Need.MODEL)
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
+    next_turn, last_brief = _BLANK, None
     async with open_writer(settings.model, settings.prompts_dir) as writer:
         checker = checker_for(settings, writer.model)
         facts = await FactsFolder.open(settings.facts_dir, settings.prompts_dir)
@@ -46,17 +55,22 @@ async def try_() -> None:
                 case []:
                     pass
                 case ["/new"]:
-                    turns.clear()
+                    turns, next_turn = [], _BLANK
+                case ["/image", _, *_]:
+                    next_turn = _with_image(next_turn, (line or "").split(maxsplit=1)[1], vision=settings.llm_vision)
+                case ["/prompt"]:
+                    _print_prompt(writer, last_brief)
                 case ["/as", name] if name.lstrip("@").lower() not in (BOT, ""):
                     who = inert(name.lstrip("@").lower())
                 case [word, *_] if word.startswith("/"):
                     out.print(_HELP, style="dim")
                 case _:
+                    turn = replace(next_turn, who=who, text=line or "")
                     try:
                         trial = await run_trial(
                             writer,
                             handle,
-                            [*turns, turn := Turn(who, line or "")],
+                            [*turns, turn],
                             recent[:RECENT],
                             checker=checker,
                             facts=facts,
@@ -65,9 +79,35 @@ async def try_() -> None:
                         say("error", str(error), "red", "red")
                         continue
                     turns.append(turn)
+                    next_turn, last_brief = _BLANK, trial.brief if trial.draft else last_brief
                     if text := _print_trial(trial, handle):
                         turns.append(Turn(BOT, text))
                         recent.insert(0, text)
+
+
+def _with_image(turn: Turn, typed_path: str, *, vision: bool) -> Turn:
+    """A terminal quotes the path of a file that is dropped on it, or escapes its spaces."""
+    path = typed_path.strip().strip("'\"").replace("\\ ", " ")
+    try:
+        image = read_image(Path.home() / path[2:] if path.startswith("~/") else Path(path))
+    except UserError as error:
+        say("error", str(error), "red", "red")
+        return turn
+    unseen = "" if vision else " LLM_VISION is off, so the writer is only told that there is an image."
+    out.print(f"The image goes with your next message.{unseen}", style="dim")
+    images = {**turn.images, path: image} if vision else {}
+    return replace(turn, attachments=(*turn.attachments, Attachment(Kind.IMAGE, path)), images=images)
+
+
+def _print_prompt(writer: Writer, brief: Brief | None) -> None:
+    if brief is None:
+        out.print("The writer has had no request yet. Say something first.", style="dim")
+        return
+    for role, text in zip(("system", "user"), writer.prompt(brief), strict=True):
+        out.rule(role)
+        out.print(Text(inert(text)))
+    for number, path in enumerate(brief.images, 1):
+        out.print(Text(f"image {number}: {inert(path)}", "dim"))
 
 
 def _print_trial(trial: Trial, handle: str) -> str | None:
@@ -103,7 +143,7 @@ async def eval_(
     as_json: AsJson = False,
 ) -> None:
     settings = load_settings(Need.MODEL)
-    cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"))
+    cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
     folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})

@@ -15,6 +15,7 @@ from lastword.sandbox.model import companions, judgement
 from lastword.sandbox.x.shapes import Json
 
 API_KEY = "sandbox-model-key"
+TOKENS_PER_IMAGE = 500
 
 # All three are served at CHAT. They are named apart so that each has its own counts and faults.
 CHAT = "POST /v1/chat/completions"
@@ -49,7 +50,19 @@ class Call:
 
     @property
     def prompt(self) -> str:
-        return "\n".join(message.get("content") or "" for message in self.body["messages"][1:])
+        return "\n".join(part["text"] for part in self._parts if part["type"] == "text")
+
+    @property
+    def images(self) -> list[str]:
+        return [part["image_url"]["url"] for part in self._parts if part["type"] == "image_url"]
+
+    @property
+    def _parts(self) -> list[Json]:
+        """The content of every message after the system's."""
+        contents = [message.get("content") or "" for message in self.body["messages"][1:]]
+        return [
+            part for each in contents for part in (each if isinstance(each, list) else [{"type": "text", "text": each}])
+        ]
 
     @property
     def data(self) -> Any:
@@ -134,7 +147,8 @@ class ScriptedModel:
             raise Refusal(answer)
         if not isinstance(answer, Raw):
             answer = Raw(json.dumps(verdict("reply", answer) if isinstance(answer, str) else answer))
-        read, written = len(await request.body()) // 4, len(answer.content or "") // 4
+        text_bytes = len(await request.body()) - sum(map(len, call.images))
+        read, written = text_bytes // 4 + TOKENS_PER_IMAGE * len(call.images), len(answer.content or "") // 4
         message = {"role": "assistant", "content": answer.content, "tool_calls": answer.tool_calls}
         return JSONResponse(
             {

@@ -7,6 +7,7 @@ from datetime import datetime
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from lastword.core.attachments import image_type
 from lastword.sandbox.faults import Fault, Handler, Refusal
 from lastword.sandbox.x import shapes
 from lastword.sandbox.x.keys import Keys
@@ -15,7 +16,7 @@ from lastword.sandbox.x.world import Account, Tweet, World
 
 _FIELDS = {
     *("author_id", "created_at", "conversation_id", "in_reply_to_user_id", "referenced_tweets", "entities"),
-    *("note_tweet", "article", "display_text_range", "public_metrics", "reply_settings", "lang"),
+    *("note_tweet", "article", "display_text_range", "public_metrics", "reply_settings", "lang", "attachments"),
 }
 _NEW_NAMES = {
     "referenced_tweets": "referenced_posts",
@@ -24,11 +25,14 @@ _NEW_NAMES = {
     "tweets": "posts",
 }
 _NEW_EXPANSIONS = {"author_id", "in_reply_to_user_id", "referenced_posts"}
+_ATTACHMENTS = {"media": "attachments.media_keys", "polls": "attachments.poll_ids"}
 _KNOWN = {
     "tweet.fields": _FIELDS,
     "post.fields": {_NEW_NAMES.get(name, name) for name in _FIELDS} - _NEW_EXPANSIONS,
-    "expansions": {*_NEW_EXPANSIONS, "referenced_tweets.id", "referenced_tweets.id.author_id"},
+    "expansions": {*_NEW_EXPANSIONS, *_ATTACHMENTS.values(), "referenced_tweets.id", "referenced_tweets.id.author_id"},
     "user.fields": {"affiliation", "protected"},
+    "media.fields": {"type", "url", "preview_image_url", "alt_text"},
+    "poll.fields": {"options", "voting_status", "end_datetime"},
 }
 
 
@@ -108,6 +112,13 @@ class Reads:
         answer = self.expand(request, [tweet])
         return JSONResponse(answer | {"data": answer["data"][0]})
 
+    async def picture(self, request: Request) -> Response:
+        """X's media host, which asks for no credentials."""
+        picture = self.world.pictures.get(request.path_params["id"])
+        if picture is None:
+            return Response(status_code=404)
+        return Response(picture.content, media_type=image_type(picture.content) or "application/octet-stream")
+
     async def mentions(self, request: Request) -> Response:
         self.keys.caller(request)
         return self.page(request, self.world.mentions[-800:])
@@ -158,6 +169,10 @@ class Reads:
         people += [tweet.author for tweet in related if "referenced_tweets.id.author_id" in expansions]
         users = [_user(request, account) for account in dict.fromkeys(people)]
         includes = {"users": users, names.get("tweets", "tweets"): list(map(shaped, related))}
+        sent = {"media_key", "type", "id", "options", *_asked(request, "media.fields")}
+        for key, found in shapes.attachments(tweets).items():
+            if _ATTACHMENTS[key] in expansions:
+                includes[key] = [{name: value for name, value in each.items() if name in sent} for each in found]
         self.posts_read += len(tweets) + len(related)
         self.users_read += len(users)
         return {"data": list(map(shaped, tweets)), "includes": {key: found for key, found in includes.items() if found}}

@@ -1,13 +1,15 @@
 """The accounts and posts of a pretend X."""
 
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@([A-Za-z0-9_]{1,15})")
 _EPOCH_MS = 1_288_834_974_657
+_picture_ids = itertools.count(1)
 
 
 @dataclass(eq=False)
@@ -18,6 +20,41 @@ class Account:
     protected: bool = False
     locked: bool = False
     """It can read, but not post."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A photo, or the still of a video."""
+
+    content: bytes = field(repr=False)
+    alt_text: str = ""
+    type: str = "photo"
+    address: str = ""
+    """Where X says that it is, if not where the sandbox serves it."""
+    id: str = field(default_factory=lambda: str(next(_picture_ids)))
+
+    @property
+    def key(self) -> str:
+        return f"{3 if self.type == 'photo' else 7}_{self.id}"
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What X has read of a page that the post's text links to."""
+
+    url: str
+    title: str = ""
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Attached:
+    pictures: Sequence[Picture] = ()
+    previews: Sequence[Preview] = ()
+    poll: Sequence[str] = ()
+
+
+NOTHING = Attached()
 
 
 @dataclass(eq=False)
@@ -41,6 +78,7 @@ class Tweet:
     likes: int = 0
     views: int = 0
     answers: list["Tweet"] = field(default_factory=list, repr=False)
+    attached: Attached = NOTHING
 
     @property
     def prefix(self) -> str:
@@ -65,6 +103,7 @@ class World:
         self.tweets: dict[str, Tweet] = {}
         self.timelines: dict[Account, list[Tweet]] = defaultdict(list)
         self.mentions: list[Tweet] = []
+        self.pictures: dict[str, Picture] = {}
         self.blocked: set[Account] = set()
         self._answers: dict[str, list[Tweet]] = defaultdict(list)
         self._last_id = 0
@@ -94,6 +133,7 @@ class World:
         quote: Tweet | None = None,
         exclude: Collection[str] = (),
         age: timedelta = timedelta(),
+        attached: Attached = NOTHING,
     ) -> Tweet:
         author, tweet_id = self.account(handle), self.next_id()
         carried = []
@@ -113,6 +153,7 @@ class World:
             quote,
             None,
             conversation_id,
+            attached=attached,
         )
         if reply_to:
             reply_to.answers.append(tweet)
@@ -120,9 +161,13 @@ class World:
             self._answers[reply_to.first_id].append(tweet)
         return self._publish(tweet)
 
-    def edit(self, tweet: Tweet, body: str) -> Tweet:
+    def edit(self, tweet: Tweet, body: str, attached: Attached = NOTHING) -> Tweet:
         earlier = [*tweet.earlier_ids, tweet.id]
-        return self._publish(replace(tweet, id=self.next_id(), body=body, typed=self._typed(body), earlier_ids=earlier))
+        return self._publish(
+            replace(
+                tweet, id=self.next_id(), body=body, typed=self._typed(body), earlier_ids=earlier, attached=attached
+            )
+        )
 
     def repost(self, handle: str, tweet: Tweet) -> Tweet:
         repost = self.post(handle, f"RT @{tweet.author.handle}: {tweet.text}")
@@ -142,6 +187,7 @@ class World:
 
     def _publish(self, tweet: Tweet) -> Tweet:
         self.tweets[tweet.id] = tweet
+        self.pictures |= {picture.id: picture for picture in tweet.attached.pictures}
         self.timelines[tweet.author].append(tweet)
         if self.bot in tweet.tagged and tweet.author is not self.bot:
             self.mentions.append(tweet)
