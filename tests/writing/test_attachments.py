@@ -150,3 +150,15 @@ async def test_the_sandbox_page_posts_a_picture_a_link_and_a_poll(rig):
     assert call.images == [as_sent(png("cat"))]
     for words in ("<b>cat", '["tea", "coffee"]', '"title": "Moon"'):
         assert words in json.dumps(call.data["attachments"])
+
+
+async def test_the_operator_is_shown_the_attachments_as_text_only(bot, fleet):
+    quote = bot.world.post("bo", "vote", attached=POLL)
+    attached = Attached([Picture(png(), "<img src=x> \x1b[2J[red]cat")], [PAGE])
+    mention = await bot.say("ana", f"@lastword {PAGE.url}", quote=quote, attached=attached)
+    await bot.reply_to(mention)
+    page, shown = (await bot.api.get(f"/engagements/{mention.id}")).text, (await fleet.run("show", mention.id)).out
+    assert "Image: &lt;img src=x&gt;" in page and "Image: <img src=x> \\x1b[2J[red]cat" in shown
+    for words in (f"Link: {PAGE.url} · Moon is cheese", "Poll: tabs · スペース"):
+        assert words in page and words in shown
+    assert "twimg" not in page and f'href="{PAGE.url}' not in page

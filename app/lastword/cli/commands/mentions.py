@@ -91,6 +91,10 @@ def _print_detail(detail: MentionDetail) -> None:
     for post in detail.thread:
         style = "green" if post.author.id == detail.bot_id else "cyan"
         say(_who(post.author), _words(post), style, note="written by a person" if post.by_person else "")
+        _print_attachments(post)
+    if detail.quoted:
+        say("quoting", f"{_who(detail.quoted.author)}: {_words(detail.quoted)}", "dim")
+        _print_attachments(detail.quoted)
     for attempt in item.attempts:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", note=" ".join(attempt.faults))
@@ -114,6 +118,11 @@ def _print_detail(detail: MentionDetail) -> None:
             "On X": post_url(item.reply_id) if item.reply_id else item.url or "",
         }
     )
+
+
+def _print_attachments(post: Post) -> None:
+    for attachment in post.attachments:
+        say("", attachment.summary, "dim", "dim")
 
 
 def _who(user: User | None) -> str:

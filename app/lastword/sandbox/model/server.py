@@ -58,8 +58,8 @@ class Call:
 
     @property
     def _parts(self) -> list[Json]:
-        """The content of every message after the system's."""
-        contents = [message.get("content") or "" for message in self.body["messages"][1:]]
+        """The content of every message but the system's."""
+        contents = [message.get("content") or "" for message in self.body["messages"] if message["role"] != "system"]
         return [
             part for each in contents for part in (each if isinstance(each, list) else [{"type": "text", "text": each}])
         ]
