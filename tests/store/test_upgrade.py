@@ -125,6 +125,8 @@ async def test_the_api_answers_as_the_release_did(rig, released, unchanged_setti
         if before.get("author_id") == "operator":
             # The release made up a one-post thread for a standalone post.
             ignored |= {"thread", "cap", "conversation_id"}
+        for turn in filter(None, [*after.get("thread", []), after.get("quoted")]):
+            del turn["attachments"], turn["by_person"]  # The release had neither field.
         kept = before.keys() - ignored
         assert {name: after[name] for name in kept} == {name: before[name] for name in kept}, path
 
