@@ -8,19 +8,19 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import companions, console, cost, replies, report, scale
+from benchmarks import companions, console, cost, facts, replies, report, scale
 from benchmarks.setup import Setup
 from tests.support.postgres import cluster_in, sql
 from tests.support.processes import LASTWORD
 
 MEASURES = {
     measure.__name__: measure
-    for module in (replies, cost, scale, console, report, companions)
+    for module in (replies, cost, scale, console, report, companions, facts)
     for measure in module.MEASURES
 }
 
 
-async def main(names, program):
+async def main(names, program, documents, questions):
     if unknown := set(names) - set(MEASURES):
         sys.exit(f"No measure is called {', '.join(unknown)}. Choose from {', '.join(MEASURES)}.")
     missed = False
@@ -30,7 +30,7 @@ async def main(names, program):
         ]
         print(f"{os.cpu_count()} cores\n\n| Measure | Result | Target | |\n|---|---|---|---|")
         for name in names or MEASURES:
-            async for row in MEASURES[name](Setup(cluster, Path(folder), program)):
+            async for row in MEASURES[name](Setup(cluster, Path(folder), program, documents, questions)):
                 verdict = {None: "", True: "met", False: "MISSED"}[row.met]
                 print(f"| {row.measure} | {row.result} | {row.target} | {verdict} |", flush=True)
                 missed |= row.met is False
@@ -41,5 +41,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*")
     parser.add_argument("--program", default=LASTWORD, help="another installation's `lastword`, to compare with")
+    parser.add_argument("--facts", type=Path, help="a folder or an archive of documents, for the facts rows")
+    parser.add_argument("--questions", type=Path, help='a JSON list of {"question", "file"} about those documents')
     options = parser.parse_args()
-    uvloop.run(main(options.measures, options.program))
+    if bool(options.facts) != bool(options.questions) or ("facts" in options.measures and not options.facts):
+        parser.error("The facts rows need both --facts and --questions.")
+    uvloop.run(main(options.measures, options.program, options.facts and options.facts.resolve(), options.questions))

@@ -26,6 +26,8 @@ class Setup:
     folder: Path
     program: str
     """The `lastword` command that is measured."""
+    facts: Path | None = None
+    questions: Path | None = None
 
     @asynccontextmanager
     async def fleet(self):

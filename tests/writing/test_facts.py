@@ -1,6 +1,7 @@
 """Reading the facts folder, and choosing passages from it."""
 
 import io
+import json
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from lastword.writing.facts.folder import MAX_FOLDER_BYTES, FactsFolder
 from lastword.writing.facts.index import Index
 from lastword.writing.facts.search import MAX_PASSAGES, find_passages
 from lastword.writing.facts.splitting import MAX_PASSAGE_BYTES, split
+from tests.support.processes import run
 
 REFUNDS = "# Billing\n\n## Refunds\n\nWe refund £20 within 30 days.\n"
 LIBRARY = {
@@ -152,3 +154,19 @@ def test_no_post_can_break_the_search(noise):
     index, passage = Index(), Passage("a.md", "Refunds", "Within 30 days.")
     index.replace("a.md", [passage])
     assert find_passages(index, f"refunds? {noise}", [noise]) in ([passage], [])
+
+
+async def test_a_question_need_not_use_the_documents_own_word_for_a_limit_or_a_name(tmp_path):
+    folder = await folder_of(tmp_path, {"a.md": "# Uploads\nThe quota is 5 GB.\n# Sync\nUse Team Drive."})
+    assert [passage.heading for passage in await folder.search("what's the max?")] == ["Uploads"]
+    assert [passage.heading for passage in await folder.search("is there TeamDrive?")] == ["Sync"]
+
+
+async def test_the_command_needs_no_database_model_or_keys(tmp_path):
+    await folder_of(tmp_path / "docs", {"help/a.md": REFUNDS, "logo.png": b""})
+    settings = {"FACTS_DIR": str(tmp_path / "docs")}
+    found = await run("facts", "refunds?", "--json", folder=tmp_path, settings=settings)
+    passage = {"file": "help/a.md", "heading": "Billing > Refunds", "text": "We refund £20 within 30 days."}
+    assert json.loads(found.out) == [passage]
+    listed = await run("facts", folder=tmp_path, settings=settings)
+    assert "help/a.md  (1 passage)" in listed.out and "Left out logo.png: Only Markdown" in listed.out

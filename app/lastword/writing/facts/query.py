@@ -16,6 +16,7 @@ _HANGUL, _THAI_TO_KHMER = "\uac00-\ud7a3", "\u0e01-\u0eff\u1000-\u109f\u1780-\u1
 # These scripts put no space between words, or join endings to them, so they are matched by pairs of characters.
 _UNSPACED = re.compile("|".join(f"[{script}]+" for script in (_HAN, _HIRAGANA, _KATAKANA, _HANGUL, _THAI_TO_KHMER)))
 _KANA_ENDING = re.compile(f"[{_HIRAGANA}]+")
+_COMPOUND = re.compile(r"\b([A-Z]?[a-z]+)([A-Z][a-z]+)\b")
 _ADDRESS = re.compile(r"(?<![a-z0-9])@[a-z0-9_]+|https?://[!-~]+")
 
 
@@ -37,9 +38,11 @@ class Query:
     @classmethod
     def parse(cls, post_text: str) -> Self:
         text = _ADDRESS.sub(" ", _fold(post_text[:_MAX_POST_CHARS]))
-        terms = [*_word_terms(_UNSPACED.sub(" ", text)), *_pair_terms(text)]
+        # A name typed as "TeamPlan" may be "Team Plan" in the documents.
+        compounds = {"".join(parts).lower(): " ".join(parts) for parts in _COMPOUND.findall(post_text)}
+        terms = [*_word_terms(_UNSPACED.sub(" ", text), compounds), *_pair_terms(text)]
         if vocabulary.ASKS_THE_PRICE.search(text):
-            terms.insert(0, Term("(" + " OR ".join(vocabulary.PRICE_WORDS) + ")"))
+            terms.insert(0, _any_of(vocabulary.ALIKE["price"]))
         is_question, asks_what_it_is = vocabulary.QUESTION.search(text), vocabulary.ASKS_WHAT_IT_IS.search(text)
         return cls(tuple(dict.fromkeys(terms))[:_MAX_TERMS], bool(is_question), bool(asks_what_it_is))
 
@@ -59,16 +62,24 @@ def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1)]
 
 
-def _word_terms(text: str) -> Iterator[Term]:
+def _any_of(phrases: list[str]) -> Term:
+    return Term("(" + " OR ".join(f'"{phrase}"' for phrase in phrases) + ")")
+
+
+def _word_terms(text: str, compounds: dict[str, str]) -> Iterator[Term]:
     words = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in text).split()
     # The post's language is taken to be the one with the most of its small words. English wins a tie.
     english = vocabulary.ENGLISH_GRAMMAR | vocabulary.CONVERSATION
     grammar = max([english, *vocabulary.OTHER_GRAMMARS], key=lambda small_words: len(small_words.intersection(words)))
     for word in words:
-        if word in grammar or word in vocabulary.CONVERSATION or vocabulary.ASKS_THE_PRICE.fullmatch(word):
+        if word in grammar or word in vocabulary.CONVERSATION:
             continue
+        if word in vocabulary.ALIKE:
+            yield _any_of(vocabulary.ALIKE[word])
+        elif word in compounds:
+            yield _any_of([word, compounds[word]])
         # SQLite knows only English endings, so in other languages the last letters of a long word may differ.
-        if len(word) >= _STEM_CHARS and not (grammar is english and word.isascii()):
+        elif len(word) >= _STEM_CHARS and not (grammar is english and word.isascii()):
             yield Term(f'"{word[: max(_STEM_CHARS, len(word) - 2)]}"*')
         else:
             yield Term(f'"{word}"', is_everyday=word in vocabulary.EVERYDAY)

@@ -55,5 +55,8 @@ QUESTION = re.compile(
     r"|are|will|any|tell me|explain)\b(?! an?\b)|\b(?:wondering|need to know|how to|how do)\b"
 )
 ASKS_WHAT_IT_IS = re.compile(r"\bwhat(?:\W?s| is| are) (?!your?\b)|\bexplain\b|とは|什么是|是什么")
-ASKS_THE_PRICE = re.compile(r"\bhow much(?: (?:is|are|for|would|will)\b|\W*$)|\b(?:costs?|prices?|pricing)\b")
-PRICE_WORDS = ("price", "cost")
+ASKS_THE_PRICE = re.compile(r"\bhow much(?: (?:is|are|for|would|will)\b|\W*$)")
+
+# Customers and documents often use different words for these few things. Any word of a group finds the others.
+_ALIKE = ("price cost", "limit maximum max quota", "minimum min")
+ALIKE = {word + ending: group.split() for group in _ALIKE for word in group.split() for ending in ("", "s")}
