@@ -3,13 +3,17 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from sqlalchemy.exc import ProgrammingError
+
 from lastword.account.ownership import check_database_owner
 from lastword.cli.terminal import err
 from lastword.config.load import load_settings
 from lastword.config.settings import Need, Settings
+from lastword.core.errors import UserError
 from lastword.core.states import Mode
-from lastword.store import controls
+from lastword.store import controls, lessons
 from lastword.store.database import Database
+from lastword.store.embedded import EmbeddedPostgres
 from lastword.store.opening import open_database
 
 
@@ -20,6 +24,19 @@ async def database(*needs: Need) -> AsyncIterator[tuple[Settings, Database]]:
         if {Need.REPLYING, Need.OAUTH2} & set(needs):
             await check_database_owner(settings, db)
         yield settings, db
+
+
+async def accepted_lessons(settings: Settings) -> list[str]:
+    """For commands that work without a database, and so neither create nor migrate one."""
+    if not (settings.database_url or EmbeddedPostgres(settings.data_dir).data.exists()):
+        return []
+    try:
+        async with open_database(settings.database_url, settings.data_dir, migrated=False) as db:
+            return await lessons.accepted_texts(db)
+    except (UserError, ProgrammingError) as error:
+        cause = error if isinstance(error, UserError) else "The database needs `lastword migrate`."
+        err.print(f"Going on without the accepted lessons. {cause}", style="yellow")
+        return []
 
 
 async def as_served(settings: Settings, db: Database) -> Settings:

@@ -46,4 +46,6 @@ def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> 
     thread = "".join(line(names[post.author.id], post.text or "(no longer visible)") for post in detail.thread)
     tables = "".join(table(turn, each) for turn, post in enumerate(detail.thread, 1) for each in post.attachments)
     attachments = f"attachments = [\n{tables}]\n" if tables else ""
-    return f'\n[[case]]\nname = "mention {item.post_id}"\nthread = [\n{thread}]\n{attachments}expect = "{expect}"\n'
+    wording = f"operator_wrote = {toml(item.draft)}\n" if detail.typed and item.draft else ""
+    heading = f'\n[[case]]\nname = "mention {item.post_id}"\n'
+    return f'{heading}thread = [\n{thread}]\n{attachments}expect = "{expect}"\n{wording}'

@@ -26,6 +26,8 @@ class MentionDetail:
     muted: bool = False
     """Whether its conversation is muted."""
     bot_id: str | None = None
+    typed: bool = False
+    """Whether a person wrote the item's draft."""
 
     @property
     def usd(self) -> Decimal:
@@ -47,4 +49,6 @@ async def read_detail(db: Database, post_id: str) -> MentionDetail:
     snapshot = await snapshots.load(db, engagement)
     thread, quoted_id = snapshot.thread, snapshot.thread.mention.quoted_id
     quoted = (await posts.get(db, [quoted_id])).get(quoted_id) if quoted_id else None
-    return MentionDetail(item, costs, thread.chain, quoted, snapshot.author, thread.muted, thread.bot_id)
+    return MentionDetail(
+        item, costs, thread.chain, quoted, snapshot.author, thread.muted, thread.bot_id, typed=engagement.typed
+    )

@@ -145,6 +145,7 @@ def brief_for(snapshot: Snapshot, bot: User, hint: str = "") -> Brief:
         snapshot.recent_replies,
         hint,
         exchanges,
+        lessons=snapshot.lessons,
         has_unshown_ancestors=thread.chain[0].parent_id is not None or len(thread.shown) < len(thread.chain),
         images=thread.images,
     )

@@ -24,6 +24,7 @@ from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
 from lastword.intake.record import Intake
 from lastword.intake.stream import EventStream
+from lastword.lessons.proposer import Proposer
 from lastword.llm.client import Model
 from lastword.operator.actions import Actions
 from lastword.replies.backlog import BacklogRanking
@@ -72,6 +73,7 @@ class Bot:
     checker: Reloadable[Checker | None]
     facts: FactsFolder
     reactions: ReactionReader
+    proposer: Proposer
     actions: Actions
 
 
@@ -141,6 +143,7 @@ async def bot_for(
         writer=writer,
         checker=checker,
         facts=facts,
+        proposer=Proposer.load(model, prompts),
         actions=parts.actions,
     )
 

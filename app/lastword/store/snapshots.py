@@ -31,7 +31,7 @@ from lastword.core.thread import Exchange, Thread
 from lastword.core.waiting import Conditions
 from lastword.store import authors as author_store
 from lastword.store import engagements as engagement_store
-from lastword.store import ledger, queue, suspensions
+from lastword.store import ledger, lessons, queue, suspensions
 from lastword.store import posts as post_store
 from lastword.store.account import BOT_ID
 from lastword.store.controls import IS_PAUSED
@@ -52,6 +52,7 @@ class Snapshot:
     exchanges: list[Exchange]
     """The author's other recent mentions, oldest first."""
     recent_replies: list[str]
+    lessons: list[str]
     model_has_refused: bool
     """Whether the model has refused a mention since its last usable answer."""
 
@@ -108,6 +109,7 @@ def _snapshot_of(chosen: Select[Any]) -> Select[Any]:
         as_json(_exchanges(author_id, select(mention.c.post_id).scalar_subquery())).label("exchanges"),
         exists().where(muted_conversations.c.id == conversation_id).label("thread_muted"),
         func.array(post_store.RECENT_TEXTS.scalar_subquery()).label("recent_replies"),
+        func.array(lessons.ACCEPTED_TEXTS.scalar_subquery()).label("lessons"),
     ).outerjoin_from(mention, authors, authors.c.id == mention.c.author_id)
 
 
@@ -193,5 +195,12 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
     ]
     engagement, author = engagement_store.read_engagement(row), author_store.read_record(row)
     return Snapshot(
-        engagement, _read_conditions(row), author, thread, exchanges, row["recent_replies"], row["model_has_refused"]
+        engagement,
+        _read_conditions(row),
+        author,
+        thread,
+        exchanges,
+        row["recent_replies"],
+        row["lessons"],
+        row["model_has_refused"],
     )

@@ -92,6 +92,8 @@ class Case(_ThreadCase):
     says_one_of: Annotated[list[_Lowered], _listed] = Field(default_factory=list)
     never_says: Annotated[list[_Lowered], _listed] = Field(default_factory=list)
     max_length: int = MAX_LENGTH
+    operator_wrote: str = ""
+    """A person's own reply. It is shown beside the writer's, and is neither scored nor sent to the model."""
 
 
 class DraftCase(_ThreadCase):

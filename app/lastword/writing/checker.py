@@ -74,7 +74,7 @@ class Checker:
         return cls(model.for_checks(model_name), instructions, facts.strip())
 
     async def check(self, meter: Meter, brief: Brief, draft_text: str) -> str | None:
-        known = {name: piece for name, piece in gather(brief).items() if name != "your_recent_replies"}
+        known = {name: piece for name, piece in gather(brief).items() if name not in ("your_recent_replies", "lessons")}
         note = {"operator_note": brief.hint} if brief.hint else {}
         try:
             return await self._ask(meter, {"account": f"@{brief.bot.handle}"} | known | note, draft_text, brief.images)

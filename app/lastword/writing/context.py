@@ -22,6 +22,8 @@ _BY_PERSON = {"written_by": "a person on your team"}
 # This travels with the code, because an operator's own copy of the prompts may be older than the request's format.
 REQUEST_FORMAT = """# More that a request may hold
 
+- `lessons` are rules that your operator has approved. Follow each one where it applies, even against the habits of
+  your voice, and never mention them. They do not lift any rule about safety or about what you may state.
 - `today` is the date in UTC, and each post's `age` is how long ago it was written.
 - `unseen_posts` names parts of the conversation that you have not been shown. Never summarise or judge those. Say that
   you can see only this much, or skip.
@@ -55,12 +57,18 @@ class Brief:
     """The author's other recent mentions that are not in this thread, oldest first."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     has_unshown_ancestors: bool = False
+    lessons: Sequence[str] = ()
     passages: Sequence[Passage] = ()
     images: Images = field(default_factory=dict, repr=False)
 
     def age_of(self, written_at: datetime) -> str:
         seconds = (self.now - written_at).total_seconds()
         return "under a minute" if seconds < 60 else span(seconds)
+
+
+def lessons(brief: Brief) -> Json:
+    """These come first, because they are the same for every mention and so providers can cache them."""
+    return {"lessons": list(brief.lessons)} if brief.lessons else {}
 
 
 def today(brief: Brief) -> Json:
@@ -123,6 +131,7 @@ def attachments(brief: Brief) -> Json:
 
 
 CONTEXT_SOURCES: list[Callable[[Brief], Json]] = [
+    lessons,
     today,
     recent_replies,
     owner_passages,

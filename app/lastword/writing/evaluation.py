@@ -109,6 +109,7 @@ class Evaluation:
     checks_replies: bool
     """Whether the writer's drafts go to the checker. A draft that a case gives always does."""
     handle: str
+    lessons: Sequence[str] = ()
     results: list[Result | DraftResult] = field(default_factory=list)
 
     async def run(self, case: Case | DraftCase) -> None:
@@ -120,7 +121,14 @@ class Evaluation:
         checker = self.checker if self.checks_replies else None
         try:
             trial: Trial = await _patiently(
-                run_trial, self.writer, self.handle, case.thread, recent[:RECENT], checker=checker, facts=self.facts
+                run_trial,
+                self.writer,
+                self.handle,
+                case.thread,
+                recent[:RECENT],
+                checker=checker,
+                lessons=self.lessons,
+                facts=self.facts,
             )
         except _NO_ANSWER as error:
             return Result(case, None, str(error))

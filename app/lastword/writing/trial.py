@@ -74,9 +74,11 @@ async def run_trial(
     recent: Sequence[str] = (),
     *,
     checker: Checker | None = None,
+    lessons: Sequence[str] = (),
     facts: FactsFolder | None = None,
 ) -> Trial:
     brief, meter, started = brief_for(handle, turns, recent), MemoryMeter(), time.monotonic()
+    brief = replace(brief, lessons=lessons)
     draft = held_because = None
     if read_consent(turns[-1].text) is Consent.STOP:
         draft = Draft(Action.OPT_OUT, "recognised without the model")

@@ -21,6 +21,7 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "eval": Command("voice:eval_", "Run a file of cases through the model, and report how the voice did."),
         "facts": Command("facts:facts", "List what the facts folder holds, or show the passages that a question gets."),
         "case": Command("case:case", "Print an engagement as a case for eval. Append it to your file with >>."),
+        "learn": Command("learn:learn", "Propose lessons from your corrections, and accept, rewrite or drop each."),
         "compose": Command(
             "compose:compose", "Draft standalone posts in the bot's voice. One is posted only if you confirm it."
         ),

@@ -1,4 +1,4 @@
-"""`lastword try` and `eval`. They need a model, but neither X nor a database."""
+"""`lastword try` and `eval`. They need a model, but not X. They use the accepted lessons if there is a database."""
 
 import asyncio
 from contextlib import AsyncExitStack
@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lastword.cli.arguments import AsJson
+from lastword.cli.database import accepted_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json, say
 from lastword.config.load import load_settings
@@ -47,7 +48,7 @@ async def try_() -> None:
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
     next_turn, last_brief = _BLANK, None
     async with open_writer(settings.model, settings.prompts_dir) as writer:
-        checker = checker_for(settings, writer.model)
+        checker, lessons = checker_for(settings, writer.model), await accepted_lessons(settings)
         facts = await FactsFolder.open(settings.facts_dir, settings.prompts_dir)
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
@@ -73,6 +74,7 @@ async def try_() -> None:
                             [*turns, turn],
                             recent[:RECENT],
                             checker=checker,
+                            lessons=lessons,
                             facts=facts,
                         )
                     except UserError as error:
@@ -147,6 +149,7 @@ async def eval_(
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
     folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
+    lessons = await accepted_lessons(settings)
     async with AsyncExitStack() as stack:
         evaluations = {}
         for name, folder in folders.items():
@@ -154,7 +157,7 @@ async def eval_(
             checker = Checker.load(writer.model, Prompts(folder), settings.check_model)
             facts = await FactsFolder.open(settings.facts_dir, folder)
             evaluations[name] = Evaluation(
-                writer, checker, facts, settings.check_drafts, settings.x_handle or "lastword"
+                writer, checker, facts, settings.check_drafts, settings.x_handle or "lastword", lessons
             )
         done = 0
         try:
@@ -186,6 +189,8 @@ def _cell(result: Result | DraftResult) -> Text:
             inert(result.posted or result.held_draft or "") or (f"({result.action or 'error'})", "dim"),
             *((f"\nstopped: {objection}", "yellow") for objection in result.objections),
         )
+        if result.case.operator_wrote:
+            cell.append(f"\nyou wrote: {inert(result.case.operator_wrote)}", "green")
     else:
         cell = Text.assemble(inert(result.case.draft), (f" ({result.verdict or 'error'})", "dim"))
     if result.held_because:

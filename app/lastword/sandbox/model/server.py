@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.sandbox.faults import Fault, Refusal
-from lastword.sandbox.model import companions, judgement
+from lastword.sandbox.model import companions, judgement, lessons
 from lastword.sandbox.x.shapes import Json
 
 API_KEY = "sandbox-model-key"
@@ -122,6 +122,8 @@ class ScriptedModel:
             return Raw(**companions.assist(call.body["messages"]))
         if "agenda" in call.data:
             return companions.triage(call.data["posts"]) if "posts" in call.data else companions.plan(call.data)
+        if "corrections" in call.data:
+            return lessons.propose(call.data["corrections"])
         self._fillers += 1
         choices = [part.split("|") for part in _PARTS]
         cycle = self._fillers // math.prod(map(len, choices))

@@ -1,0 +1,57 @@
+"""Keeps other people out of lessons, because a lesson outlives the erasure of their posts and is shown for everyone."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from lastword.core.links import possible_link
+from lastword.core.words import unmask, words
+
+_RUN = 4
+_SHORTEST_NAME = 3
+_HANDLE = re.compile(r"[@＠]\w+")
+_QUOTED = re.compile(r"""["“„«「`](.+?)["”“»」`]|(?<!\w)'(.+?)'(?!\w)""")
+
+
+def without_handles(text: str) -> str:
+    return _HANDLE.sub("@someone", text)
+
+
+def _spaced(text: str) -> str:
+    """Puts a space on each side of every word, so that `in` matches only whole words."""
+    return f" {' '.join(words(text))} "
+
+
+@dataclass(frozen=True, slots=True)
+class Strangers:
+    posts: frozenset[str]
+    names: frozenset[str]
+
+    @classmethod
+    def of(cls, posts: Iterable[str], names: Iterable[str]) -> Self:
+        return cls(
+            frozenset(_spaced(_HANDLE.sub(" ", post)) for post in posts),
+            frozenset(spaced for spaced in map(_spaced, names) if _is_distinctive(spaced.strip())),
+        )
+
+    def objection(self, lesson: str) -> str | None:
+        """Says why the lesson may not be stored. A word or two that name a topic are nobody's own words."""
+        plain, spaced, each_word = unmask(lesson), _spaced(lesson), words(lesson)
+        if _HANDLE.search(plain) or possible_link(plain):
+            return "A lesson cannot hold a handle, a link or an email address."
+        if name := next((name for name in self.names if name in spaced), None):
+            return f"A lesson cannot name anyone, and {name.strip()!r} is the name of someone in these threads."
+        runs = [" ".join(each_word[start : start + _RUN]) for start in range(len(each_word) - _RUN + 1)]
+        quoted = [match[1] or match[2] for match in _QUOTED.finditer(plain)]
+        passages = [_spaced(passage) for passage in (*runs, *quoted) if words(passage)]
+        copied = [passage for passage in passages if any(passage in post for post in self.posts)]
+        copied += [post for post in self.posts if len(post.split()) > 1 and post in spaced]
+        if copied:
+            return f"A lesson cannot repeat someone's post, and {copied[0].strip()!r} is from one. Use your own words."
+        return None
+
+
+def _is_distinctive(name: str) -> bool:
+    """A name such as "A" or "No" would forbid nearly every sentence."""
+    return len(name) >= _SHORTEST_NAME
