@@ -72,9 +72,15 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "skipped": Command("mentions:skipped", "List the mentions that got no reply, and why."),
         "show": Command("mentions:show", "Show one mention: its thread, drafts, history and cost."),
         "reply": Command("reply:reply", "Send your own reply to a mention, or approve its draft."),
+        "reject": Command("drafts:reject", "Decide that a waiting, held or failed mention gets no reply."),
+        "redraft": Command("drafts:redraft", "Have a new draft written for a mention. It is held, not sent."),
         "retract": Command("retract:retract", "Delete the reply to a mention on X. Give a text to replace it."),
         "hand-back": Command("authors:hand_back", "Let the bot answer an author who is with a person again."),
         "prioritize": Command("authors:prioritize", "Put an author's mentions ahead of other people's."),
+        "block": Command("authors:block", "Stop answering an author. They are not blocked on X."),
+        "unblock": Command("authors:unblock", "Undo a block."),
+        "mute": Command("conversations:mute", "Stop answering in the conversation that a mention is in."),
+        "unmute": Command("conversations:unmute", "Undo a mute."),
         "status": Command("status:status", "Show how the bot is doing."),
         "report": Command(
             "report:report", "Show how the replies were received, what became of the drafts, and the cost."

@@ -1,4 +1,4 @@
-"""`lastword hand-back` and `prioritize`."""
+"""`lastword hand-back`, `prioritize`, `block` and `unblock`."""
 
 from typing import Annotated
 
@@ -26,3 +26,17 @@ async def prioritize(
     async with database() as (_, db):
         await controls.set_priority(db, handle, priority=not off)
     out.print("Their mentions now wait their turn." if off else "Their mentions now go ahead of other people's.")
+
+
+@command
+async def block(handle: Author) -> None:
+    async with database() as (_, db):
+        await controls.set_blocked(db, handle, blocked=True)
+    out.print("They are blocked in Lastword, not on X.")
+
+
+@command
+async def unblock(handle: Author) -> None:
+    async with database() as (_, db):
+        await controls.set_blocked(db, handle, blocked=False)
+    out.print("The bot may answer them again.")

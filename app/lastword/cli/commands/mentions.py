@@ -16,6 +16,7 @@ from lastword.cli.terminal import out, print_facts, print_json, say
 from lastword.core.escaping import inert
 from lastword.core.formatting import ago, day_and_time, dollars
 from lastword.core.posts import Post, User, post_url
+from lastword.core.states import Status
 from lastword.operator import export, json_views
 from lastword.operator.filters import ListQuery
 from lastword.operator.mentions import MentionDetail, read_detail
@@ -76,8 +77,12 @@ def _print_page(page: Page) -> None:
     table.add_column("Why", overflow="fold")
     for item in page.items:
         who = Text.assemble(item.post_id, (f"\n{_who(item.author)}, {ago(item.posted_at, datetime.now(UTC))}\n", "dim"))
-        post = Text(inert(" ".join(_words(item).split())))
+        post = Text(_one_line(_words(item)))
         post.truncate(200, overflow="ellipsis")
+        if item.draft:
+            post.append(
+                f"\n{'Reply' if item.status is Status.REPLIED else 'Draft'}: {_one_line(item.draft)}\n", "green"
+            )
         table.add_row(who, post, Text.assemble((item.reason or item.status, "yellow"), f"\n{item.explanation}\n"))
     out.print(table, soft_wrap=False)
     if page.next:
@@ -123,6 +128,10 @@ def _print_detail(detail: MentionDetail) -> None:
 def _print_attachments(post: Post) -> None:
     for attachment in post.attachments:
         say("", attachment.summary, "dim", "dim")
+
+
+def _one_line(text: str) -> str:
+    return inert(" ".join(text.split()))
 
 
 def _who(user: User | None) -> str:
