@@ -25,12 +25,21 @@ def test_every_listed_command_loads_and_shows_its_summary():
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
-    [("--help", ""), ("--version", ""), ("init --help", ""), ("status --help", "sqlalchemy"), ("try --help", "openai")],
+    [
+        ("--help", ""),
+        ("--version", ""),
+        ("init --help", ""),
+        ("status --help", "sqlalchemy"),
+        ("reply --help", "sqlalchemy"),
+        ("briefing --help", "sqlalchemy"),
+        ("case --help", "sqlalchemy"),
+        ("serve --help", "sqlalchemy"),
+    ],
 )
 def test_a_command_imports_only_the_heavy_libraries_that_it_uses(arguments, expected):
     script = (
         "import sys; from lastword.cli import app; app(standalone_mode=False);"
-        "print(*{'openai', 'sqlalchemy', 'mcp', 'a2a'} & set(sys.modules), file=sys.stderr)"
+        "print(*{'openai', 'sqlalchemy', 'mcp', 'a2a', 'apprise'} & set(sys.modules), file=sys.stderr)"
     )
     ran = subprocess.run([sys.executable, "-c", script, *arguments.split()], capture_output=True, text=True, check=True)
     assert ran.stderr.strip() == expected

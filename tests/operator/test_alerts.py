@@ -8,6 +8,7 @@ from lastword.sandbox.faults import NO_CREDITS, Fault
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import CHAT, POST
 from tests.support.launcher import QUICK
+from tests.support.proxy import proxy_to
 from tests.support.rig import eventually
 
 CONSOLE = "https://bot.example"
@@ -147,3 +148,15 @@ async def test_a_failing_destination_blocks_no_reply_loses_no_alert_and_stays_ou
 async def test_the_service_refuses_an_address_that_cannot_work_without_repeating_it(fleet, address):
     ran = await fleet.run("worker", ALERT_WEBHOOK_URL=address)
     assert (ran.code != 0, "ALERT_WEBHOOK_URL" in ran.err, "hunter2" in ran.out + ran.err) == (True, True, False)
+
+
+async def test_an_outage_of_the_database_is_announced_without_it(rig, channel):
+    async with proxy_to(rig.database_url) as proxy:
+        messages = await channel(DATABASE_URL=proxy.url)
+        proxy.stalls_new_connections = True
+        proxy.stall_all()
+        await eventually(lambda: messages, 40)
+        proxy.stalls_new_connections = False
+        await eventually(lambda: "The database: working again" in str(messages), 40)
+        await rig.stop()
+    assert ["The database: failing" in message for message in messages].count(True) == 1

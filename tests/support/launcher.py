@@ -23,7 +23,7 @@ QUICK_PROCESS = replace(QUICK, post_deadline=5, heartbeat=0.3, presumed_dead=4, 
 
 _forks = multiprocessing.get_context("forkserver")
 # The commands themselves load after the fork, because their consoles read the environment when imported.
-_forks.set_forkserver_preload(["lastword.runtime.process", "rich.console", "typer"])
+_forks.set_forkserver_preload(["lastword.runtime.process", "lastword.llm.endpoint", "rich.console", "typer"])
 
 
 def _main(arguments, folder, env, stdin, stdout, stderr):

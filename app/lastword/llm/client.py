@@ -6,9 +6,9 @@ import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-import openai
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from tenacity import (
     AsyncRetrying,
@@ -25,6 +25,9 @@ from lastword.core.posts import storable
 from lastword.llm.config import JsonMode, ModelConfig
 from lastword.llm.errors import classify
 from lastword.llm.structured import BadAnswer, ModelDeclined, T, read_answer
+
+if TYPE_CHECKING:
+    from lastword.llm.endpoint import ChatEndpoint
 
 Message = dict[str, Any]
 _FILTERED = ("content_filter", "safety", "refusal", "prohibited_content")
@@ -88,12 +91,8 @@ def _estimated_tokens(message: Message) -> int:
 class Model:
     def __init__(self, config: ModelConfig) -> None:
         self.config = config
-        self._client = openai.AsyncOpenAI(
-            base_url=config.base_url,
-            api_key=config.api_key or "none",
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=min(5, config.timeout / 2)),
-        )
+        # The library takes seconds to load, and many commands that import this module never open a model.
+        self._endpoint: ChatEndpoint = resolve_name("lastword.llm.endpoint:ChatEndpoint")(config)
 
     def for_checks(self, name: str | None) -> Self:
         """The model that CHECK_MODEL names, if any. It shares this one's connections, so it needs no closing."""
@@ -103,7 +102,7 @@ class Model:
         return other
 
     async def aclose(self) -> None:
-        await self._client.close()
+        await self._endpoint.aclose()
 
     async def structured(
         self, meter: Meter, messages: Sequence[Message], shape: type[T], schema: dict[str, Any], extra_tokens: int = 0
@@ -151,20 +150,14 @@ class Model:
         try:
             # The SDK's read timeout would never expire while a server keeps sending keep-alive bytes.
             async with asyncio.timeout(config.timeout):
-                raw = await self._client.post(
-                    "/chat/completions", body=body | request | config.extra_body, cast_to=bytes
-                )
+                raw = await self._endpoint.post(body | request | config.extra_body, config)
             completion = _Completion.model_validate(json.loads(raw))
-        except openai.APIStatusError as error:
-            retry_after = error.response.headers.get("retry-after", "")
-            raise classify(error.status_code, error.body, retry_after, config.api_key, config.model_setting) from None
-        except (openai.APIConnectionError, TimeoutError) as error:
-            if isinstance(error, TimeoutError):  # the provider may finish the answer, and bill it
-                prompt, _ = self._costs(messages, _Completion())
-                await meter.charge([Cost("model_timeout", 1, prompt.usd)])
-                detail = f"The model did not answer within {config.timeout:g} s, which is LLM_TIMEOUT_SECONDS."
-                raise Outage(detail, waited=config.timeout) from None
-            raise Outage("The model's server cannot be reached. Check LLM_BASE_URL and the network.") from None
+        except TimeoutError:
+            # The provider may finish the answer, and bill it.
+            prompt, _ = self._costs(messages, _Completion())
+            await meter.charge([Cost("model_timeout", 1, prompt.usd)])
+            detail = f"The model did not answer within {config.timeout:g} s, which is LLM_TIMEOUT_SECONDS."
+            raise Outage(detail, waited=config.timeout) from None
         except (ValidationError, ValueError):
             raise Outage("The model's server did not answer with a chat completion.") from None
         # OpenRouter can send an error with status 200.
