@@ -21,8 +21,9 @@ from pathlib import Path
 import httpx
 
 from lastword.sandbox.faults import LOCKED, OUTAGE, Fault, rate_limit
+from lastword.sandbox.model import judgement
 from lastword.sandbox.model.server import Raw, verdict
-from lastword.sandbox.server import CHAT, POST, TIMELINE, open_sandbox
+from lastword.sandbox.server import CHAT, CHECK, DELETE, POST, TIMELINE, open_sandbox
 from tests.support.postgres import cluster_in
 from tests.support.processes import Fleet, Serve
 from tests.support.proxy import proxy_to
@@ -30,24 +31,37 @@ from tests.support.rig import eventually
 
 SETTINGS = {"DAILY_BUDGET_USD": "1000", "AUTHOR_DAILY_LIMIT": "1000", "CATCH_UP_SECONDS": "3"}
 MODEL_REFUSAL = Fault(400, {"error": {"message": "This deployment takes no more requests."}})
+CHECKER_GARBAGE = [Raw('{"verdict": "pa'), Raw(""), Raw("pass"), {"verdict": "probably"}, {"reason": "pass"}, OUTAGE]
+GOOD_REASONS = {
+    *("thread_cap", "opted_out", "unsafe_draft", "writer_failed", "author_limit"),
+    *("checker_held", "retracted", "with_person", "edited"),
+}
 
 
 class Storm:
     def __init__(self, fleet, cluster, proxy, seed):
         self.fleet, self.cluster, self.sandbox, self.world = fleet, cluster, fleet.sandbox, fleet.world
         self.proxy = proxy
-        self.people, self.network, self.faults, self.saboteur, self.outages = (
-            random.Random(f"{seed} {n}") for n in range(5)
+        self.people, self.network, self.faults, self.saboteur, self.outages, self.operator = (
+            random.Random(f"{seed} {n}") for n in range(6)
         )
         self.counts = Counter()
         self.stopped_at = {}
         self.deliveries = []
+        self.passed_drafts, self.held_drafts = set(), set()
+        self.replacements = {}
+        """For each reply that the operator asked to retract, the text to take its place, or None."""
+        self.accepted_retractions = []
+        self.broken_when_posted = []
 
     def x_fault(self, endpoint):
         faults = {"5xx before": OUTAGE, "dropped before": Fault(drop=True), "slow": Fault(delay=0.5)}
-        if endpoint == POST:
+        if endpoint in (POST, DELETE):
             faults |= {"5xx after": Fault(503, after=True), "dropped after": Fault(drop=True, after=True)}
-        if self.faults.random() < 0.01:
+        if endpoint == DELETE and self.faults.random() < 0.5:
+            # A slow answer gives a kill the time to fall between the deletion and its record.
+            faults["slow deletion"] = Fault(delay=2, after=True)
+        elif self.faults.random() < 0.01:
             faults = {"429": rate_limit(1, remaining=self.faults.choice([0, 7]))}
         elif self.faults.random() > 0.15:
             return None
@@ -60,6 +74,31 @@ class Storm:
             self.counts["model garbage"] += 1
             return self.faults.choice([Raw('Sure: {"text": "hi'), Raw(""), verdict("RESPOND"), OUTAGE, "see evil.com"])
         return self.sandbox.model.filler(call) + self.faults.choice(["", " Why?"])
+
+    def checker_answer(self, call):
+        """A draft that was held once is always held, so no later pass can excuse posting it."""
+        draft, roll = call.data["draft"], self.faults.random()
+        if roll < 0.1:
+            self.counts["checker garbage"] += 1
+            return self.faults.choice(CHECKER_GARBAGE)
+        if draft in self.held_drafts or (roll < 0.18 and draft not in self.passed_drafts):
+            self.held_drafts.add(draft)
+            return judgement.hold("It is unkind.")
+        self.passed_drafts.add(draft)
+        return judgement.PASS
+
+    def inspect(self, reply):
+        """Runs as X accepts each post, because a later deletion or a later pass would hide these faults."""
+        *earlier, _ = self.world.answers_to(reply.parent)
+        if any(not each.deleted for each in earlier):
+            self.broken_when_posted.append(f"two live replies: {reply.parent.id}")
+        elif earlier:
+            self.counts["replacements posted"] += 1
+            if reply.body != self.replacements.get(earlier[-1]):
+                self.broken_when_posted.append(f"answered again after a retraction: {reply.parent.id}")
+        elif reply.body not in self.passed_drafts:
+            kind = "a held" if reply.body in self.held_drafts else "an unchecked"
+            self.broken_when_posted.append(f"posted {kind} draft: {reply.parent.id}")
 
     def deliver(self, tweet, *, surely=False):
         """Late, out of order, more than once or never. The poll must find what is never delivered."""
@@ -97,7 +136,7 @@ class Storm:
                 conversations.append([tweet])
             else:
                 posts = rng.choice(conversations[-40:])
-                replies = [reply for post in posts for reply in self.world.answers_to(post)]
+                replies = [reply for post in posts for reply in self.live_replies(post)]
                 parent = rng.choice(replies[-1:] * 4 + replies + posts[-1:])
                 who = f"user{rng.randrange(60)}" if roll < 0.27 else posts[0].author.handle
                 if roll > 0.96 and len(posts) > 1:
@@ -107,6 +146,28 @@ class Storm:
                 else:
                     posts.append(tweet := self.world.post(who, "@lastword and another thing", reply_to=parent))
             self.deliver(tweet, surely=tweet.body == "@lastword stop")
+
+    def live_replies(self, mention):
+        return [reply for reply in self.world.answers_to(mention) if not reply.deleted]
+
+    async def keep_retracting(self, sabotage):
+        """The operator retracts replies, and replacements too, for as long as there are faults."""
+        async with asyncio.TaskGroup() as requests:
+            while not sabotage.done():
+                await asyncio.sleep(self.operator.random() * 3)
+                if untouched := [reply for reply in self.world.bot_posts if reply not in self.replacements]:
+                    reply = self.operator.choice(untouched)
+                    self.replacements[reply] = self.operator.choice([None, f"A correction of {reply.id}."])
+                    requests.create_task(self.retract(reply))
+
+    async def retract(self, reply):
+        text = self.replacements[reply]
+        if await self.ask("POST", f"/api/engagements/{reply.parent.first_id}/retract", {"text": text}):
+            self.counts["retractions with a replacement" if text else "retractions without one"] += 1
+            self.accepted_retractions.append(reply)
+        if reply.deleted and self.network.random() < 0.5:
+            with suppress(httpx.HTTPError):
+                await self.sandbox.delete(reply)
 
     async def in_turn(self, faults, rng, talking):
         """Causes each fault at least once, and goes on for as long as people talk."""
@@ -127,7 +188,8 @@ class Storm:
         of_providers = {
             "model refuses every call": partial(self.refuse_until_halted, self.sandbox.llm, CHAT, MODEL_REFUSAL),
             "account locked": partial(self.refuse_until_halted, self.sandbox.x, POST, LOCKED),
-            "model outage": self.model_outage,
+            "model outage": partial(self.model_outage, CHAT),
+            "checker outage": partial(self.model_outage, CHECK),
         }
         await asyncio.gather(
             self.in_turn(of_processes, self.saboteur, talking), self.in_turn(of_providers, self.outages, talking)
@@ -150,8 +212,8 @@ class Storm:
         # Long enough for the processes to notice by themselves, before the next fault ends their connections.
         await asyncio.sleep(5)
 
-    async def model_outage(self):
-        self.sandbox.llm.fail_all(CHAT, OUTAGE)
+    async def model_outage(self, endpoint):
+        self.sandbox.llm.fail_all(endpoint, OUTAGE)
         await asyncio.sleep(2 + self.outages.random() * 4)
         self.sandbox.llm.mend()
 
@@ -174,11 +236,11 @@ class Storm:
         traffic.mend(endpoint)
         await eventually(lifted, 90)
 
-    async def ask(self, method, path):
+    async def ask(self, method, path, body=None):
         """The answer of one of the processes, or None if it or Postgres is down just now."""
         with suppress(httpx.HTTPError):
             url = self.outages.choice(self.fleet.members).url + path
-            return (await self.fleet.api.request(method, url)).raise_for_status().json()
+            return (await self.fleet.api.request(method, url, json=body)).raise_for_status().json()
         return None
 
     def rows(self):
@@ -189,19 +251,21 @@ class Storm:
         await asyncio.sleep(1)
         rows = self.rows()
         heard = all(mention.first_id in rows for mention in self.world.mentions)
-        return heard and not any(row[1] in ("queued", "drafting", "posting") for row in rows.values())
+        retracting = self.fleet.sql("SELECT 1 FROM engagements WHERE retracting")
+        return (
+            heard and not retracting and not any(row[1] in ("queued", "drafting", "posting") for row in rows.values())
+        )
 
     def broken_promises(self):
         rows, world = self.rows(), self.world
+        yield from self.broken_when_posted
         for mention in {mention.first_id: mention for mention in world.mentions}.values():
             author_id, status, reason, reply_id, history = rows.get(mention.first_id, (None, "missing", None, None, []))
-            answers = [reply.id for reply in world.answers_to(mention)]
-            if len(answers) > 1:
-                yield f"answered twice: {mention.id}"
-            elif status == "replied" or answers:
+            answers = [reply.id for reply in self.live_replies(mention)]
+            if status == "replied" or answers:
                 if answers != [reply_id]:
                     yield f"recorded wrongly: {mention.id} is {status}, and X has {answers}"
-            elif reason not in ("thread_cap", "opted_out", "unsafe_draft", "writer_failed", "author_limit"):
+            elif reason not in GOOD_REASONS:
                 yield f"lost: {mention.id} is {status}, {reason}"
             claims = [
                 datetime.fromisoformat(s["at"]) for s in history if (s["status"], s["reason"]) == ("posting", None)
@@ -209,17 +273,24 @@ class Storm:
             if any(at.timestamp() > self.stopped_at.get(author_id, float("inf")) for at in claims):
                 yield f"claimed after an opt-out: {mention.id}"
 
+        for reply in self.accepted_retractions:
+            latest, reason = world.answers_to(reply.parent)[-1], rows[reply.parent.first_id][2]
+            if not reply.deleted:
+                yield f"retracted but still on X: {reply.id}"
+            elif self.replacements[reply] and latest is reply and reason not in ("opted_out", "edited"):
+                yield f"replacement lost: {reply.parent.id} is {reason}"
+
         given_up = "SELECT post_id, detail FROM engagements WHERE status = 'failed' AND detail ~ %s"
         for post_id, detail in self.fleet.sql(given_up, f"{MODEL_REFUSAL.body['error']['message']}|503"):
             yield f"given up for a fault of the model's: {post_id}, {detail}"
 
-        one_to_one = defaultdict(list)
+        one_to_one = defaultdict(set)
         for reply in world.bot_posts:
             others, post = set(), reply
             while post := post.parent:
                 others |= {post.author} - {world.bot}
             if len(others) == 1:
-                one_to_one[reply.conversation_id].append(reply)
+                one_to_one[reply.conversation_id].add(reply.parent.first_id)
         self.counts["threads that reached the cap"] = sum(len(replies) >= 3 for replies in one_to_one.values())
         yield from (f"past three replies: {root}" for root, replies in one_to_one.items() if len(replies) > 3)
 
@@ -232,13 +303,16 @@ async def run(seed, mentions, folder, *, reconcile=True, processes=3):
             storm = Storm(fleet, cluster, proxy, seed)
             sandbox.posting.refuses_duplicates = False
             await asyncio.gather(*(fleet.serve(**SETTINGS, DATABASE_URL=proxy.url) for _ in range(processes)))
+            sandbox.posting.listeners.append(storm.inspect)
             if reconcile:
                 sandbox.posting.listeners.append(lambda reply: storm.network.random() < 0.3 and storm.deliver(reply))
             else:
                 sandbox.x.fail_all(TIMELINE, Fault(200, {"meta": {"result_count": 0}}))
             sandbox.x.choose_fault, sandbox.model.improvise = storm.x_fault, storm.model_answer
+            sandbox.model.judge = storm.checker_answer
             talking = asyncio.create_task(storm.talk(mentions))
-            await asyncio.gather(talking, storm.sabotage(talking))
+            sabotage = asyncio.create_task(storm.sabotage(talking))
+            await asyncio.gather(talking, sabotage, storm.keep_retracting(sabotage))
             sandbox.x.choose_fault = lambda endpoint: None
             with suppress(AssertionError):
                 await eventually(storm.quiet, 150)
@@ -249,7 +323,7 @@ async def run(seed, mentions, folder, *, reconcile=True, processes=3):
     broken += [
         f"logged an unexpected error: {m.log.name}" for m in fleet.members if '"unexpected error"' in m.log.read_text()
     ]
-    return dict(storm.counts + outcomes), broken
+    return storm.counts + outcomes, broken
 
 
 def main():
@@ -265,7 +339,7 @@ def main():
             storm = run(seed, options.mentions, Path(folder), reconcile=not options.without_reconciliation)
             counts, broken = asyncio.run(storm)
         print(
-            f"seed {seed}: {f'{len(broken)} BROKEN' if broken else 'clean'}. {counts}",
+            f"seed {seed}: {f'{len(broken)} BROKEN' if broken else 'clean'}. {dict(counts)}",
             *broken[:20],
             sep="\n  ",
             flush=True,

@@ -1,4 +1,4 @@
-"""What a reply costs, by the whole ledger: events, X's echo, the poll, reads, the model and the reply."""
+"""What a reply costs, by the whole ledger: events, X's echo, the poll, reads, the writer, the checker and the reply."""
 
 from decimal import Decimal
 
@@ -10,7 +10,7 @@ PEOPLE = 20
 
 
 async def cost(setup):
-    async with setup.serving(CATCH_UP_SECONDS="1") as fleet:
+    async with setup.serving(CATCH_UP_SECONDS="1", CHECK_DRAFTS="on") as fleet:
 
         async def total():
             """Waits until X has echoed every reply, and a whole poll has read every mention."""
@@ -26,7 +26,7 @@ async def cost(setup):
                 await fleet.reply_to(await fleet.say(f"tagger{number}", "@lastword hello"))
                 await fleet.reply_to(await fleet.say(f"replier{number}", "I doubt that", reply_to=own))
             each = (await total() - before) / PEOPLE
-            measure = f"Cost of a reply to {who}, half tagged mentions and half bare replies"
+            measure = f"Cost of a checked reply to {who}, half tagged mentions and half bare replies"
             yield Row(measure, f"${each:.4f}", f"at most ${target}", each <= target)
 
 

@@ -4,6 +4,8 @@ import asyncio
 import re
 import sys
 import time
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from statistics import median
 
@@ -62,6 +64,20 @@ async def baselines(setup):
         yield Row("Baseline: the sandbox's own round trip", f"median {median(trips) * 1000:.1f} ms")
 
 
+def with_checker_off_and_on(measure):
+    """The targets are for a reply with no checker, so the rows with it have none."""
+
+    @wraps(measure)
+    async def both(setup):
+        async for row in measure(replace(setup, settings={"CHECK_DRAFTS": "off"})):
+            yield replace(row, measure=f"{row.measure}, checker off")
+        async for row in measure(replace(setup, settings={"CHECK_DRAFTS": "on"})):
+            yield Row(f"{row.measure}, checker on", row.result)
+
+    return both
+
+
+@with_checker_off_and_on
 async def statements(setup):
     """Counts what Postgres logs, less what an idle service sends in the same time."""
     log = setup.cluster.server.data / "server.log"
@@ -90,6 +106,7 @@ async def statements(setup):
     yield Row("Statements for one plain reply; for X's echo of it", f"{counts[0]}; {counts[1]}", "16", counts[0] <= 16)
 
 
+@with_checker_off_and_on
 async def latency(setup):
     async with setup.serving() as fleet:
         yield Row("X reads in a three-turn conversation", str(fleet.x_reads), "0", fleet.x_reads == 0)
@@ -115,6 +132,7 @@ async def _burst(setup, size):
         return *answered, lost, peak
 
 
+@with_checker_off_and_on
 async def burst(setup):
     burst, seconds, lost, _ = await _burst(setup, 1000)
     yield Row(
@@ -173,4 +191,12 @@ async def recovery(setup):
             yield Row(f"From kill -9 while {doing} to the reply, restarted at once", f"{took:.0f} s", "30 s", took < 30)
 
 
-MEASURES = [baselines, statements, latency, burst, long_burst, flood, recovery]
+async def model_round_trips(setup):
+    async with setup.serving(CHECK_DRAFTS="on") as fleet:
+        before = fleet.sandbox.llm.requests.total()
+        await answer_all(fleet, strangers(fleet, 20))
+        each = (fleet.sandbox.llm.requests.total() - before) / 20
+        yield Row("Model calls for one reply, checker on", f"{each:g}", "2", each <= 2)
+
+
+MEASURES = [baselines, statements, model_round_trips, latency, burst, long_burst, flood, recovery]

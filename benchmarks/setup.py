@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.load import Echo
@@ -28,6 +28,7 @@ class Setup:
     """The `lastword` command that is measured."""
     facts: Path | None = None
     questions: Path | None = None
+    settings: dict[str, str] = field(default_factory=dict)
 
     @asynccontextmanager
     async def fleet(self):
@@ -41,7 +42,7 @@ class Setup:
     async def serving(self, *, echo=True, **settings):
         """One warmed-up process. Unless `echo` is off, X sends each of the bot's posts back to it."""
         async with self.fleet() as fleet:
-            await fleet.serve(**{"DAILY_BUDGET_USD": "10000"} | settings)
+            await fleet.serve(**{"DAILY_BUDGET_USD": "10000"} | self.settings | settings)
             await fleet.converse("warm_up", 3)
             if not echo:
                 yield fleet

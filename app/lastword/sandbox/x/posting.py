@@ -1,6 +1,7 @@
 """X's endpoints for posting and deleting, with their refusals."""
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.core.length import fits
-from lastword.sandbox.faults import LOCKED, Refusal, problem
+from lastword.sandbox.faults import LOCKED, Refusal, problem, rate_limit
 from lastword.sandbox.x.keys import Keys
 from lastword.sandbox.x.reads import invalid
 from lastword.sandbox.x.world import Tweet, World
@@ -19,15 +20,36 @@ def _forbidden(detail: str) -> Refusal:
 
 
 @dataclass
+class PostingLimit:
+    """X allows a number of requests in a window, which opens at the first of them."""
+
+    requests: int
+    seconds: float
+    _used: int = 0
+    _ends_at: float = 0
+
+    def count_request(self) -> None:
+        now = time.time()
+        if now >= self._ends_at:
+            self._used, self._ends_at = 0, now + self.seconds
+        if self._used >= self.requests:
+            raise Refusal(rate_limit(self._ends_at - now))
+        self._used += 1
+
+
+@dataclass
 class Posting:
     world: World
     keys: Keys
     refuses_duplicates: bool = True
+    limit: PostingLimit | None = None
     listeners: list[Callable[[Tweet], object]] = field(default_factory=list)
     _texts: set[str] = field(default_factory=set)
 
     async def create(self, request: Request) -> Response:
         self.keys.caller(request, "oauth1", "oauth2", scope="tweet.write")
+        if self.limit:
+            self.limit.count_request()
         if self.world.bot.locked:
             raise Refusal(LOCKED)
         body = await request.json()
