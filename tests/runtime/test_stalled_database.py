@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import func, select
 
 from lastword.core.health import Link
+from lastword.sandbox.server import MENTIONS
 from lastword.store import connection, health
 from lastword.store.database import UNAVAILABLE, Database, lock
 from tests.support.proxy import proxy_to
@@ -130,3 +131,16 @@ async def test_a_stalled_transaction_fails_and_gives_up_its_locks(proxy, short_s
                 await tx.execute(select(1))
         async with asyncio.timeout(20), db.transaction() as tx:
             await lock(tx, "grant")
+
+
+async def test_a_poll_whose_connection_fails_while_it_is_cancelled_does_not_keep_the_process_alive(
+    rig, proxy, short_silence
+):
+    with rig.x.stalled():
+        await rig.start(DATABASE_URL=proxy.url, CATCH_UP_SECONDS="0.3")
+        await eventually(lambda: rig.x.requests[MENTIONS])
+        rig.sql(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND state = 'idle in transaction'"
+        )
+        await asyncio.wait_for(rig.stop(), 15)

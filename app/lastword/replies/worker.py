@@ -77,7 +77,7 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Runs until `stop` is set, and then lets the work in flight finish."""
-        tasks = [asyncio.create_task(loop) for loop in (self._keep_refilling(stop), self._keep_reporting_health())]
+        tasks = [asyncio.create_task(loop) for loop in (self._keep_refilling(stop), self._keep_reporting_health(stop))]
         try:
             await self._jobs.run(stop)
         finally:
@@ -93,8 +93,8 @@ class Worker:
                 await self.queue_jobs(self._db)
             await asyncio.sleep(_SECONDS_BETWEEN_REFILLS)
 
-    async def _keep_reporting_health(self) -> None:
-        while True:
+    async def _keep_reporting_health(self, stop: asyncio.Event) -> None:
+        while not stop.is_set():
             if working := self.working:
                 with suppress(*UNAVAILABLE):
                     await health.mark_worked(self._db, Link.WORKER)

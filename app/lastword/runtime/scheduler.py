@@ -105,6 +105,7 @@ async def in_background(
             yield
         finally:
             stop.set()
-            for task in tasks:
-                task.cancel()
+            # A cancellation can be lost, as when a rollback fails on its way out, and the loop would then go on.
+            while running := [task for task in tasks if task.cancel()]:
+                await asyncio.wait(running, timeout=timing.heartbeat)
             await asyncio.wait([*tasks, *workers])
