@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lastword.sandbox.faults import NO_CREDITS, OUTAGE, rate_limit
-from lastword.sandbox.server import CHAT, LOOKUP, MENTIONS, POST
+from lastword.sandbox.faults import NO_CREDITS, OUTAGE, problem, rate_limit
+from lastword.sandbox.server import CHAT, CHECK, DELETE, LOOKUP, MENTIONS, POST
 from tests.support.rig import eventually
 
 
@@ -110,3 +110,32 @@ async def test_checking_a_halt_again_leaves_a_pause_alone_and_replies_off_shows_
     assert (await bot.post("/api/check"))["paused"]
     await bot.start(REPLY_MODE="off")
     assert "out of credits" not in await inbox_page(bot)
+
+
+@pytest.mark.parametrize("link", ["model", "posting"])
+async def test_an_old_failure_is_not_blamed_for_a_mention_that_is_on_its_way(bot, link):
+    long_ago = datetime.now(UTC) - timedelta(hours=1)
+    bot.sql("UPDATE health SET failing_since = %s, failed_at = %s WHERE link = %s", long_ago, long_ago, link)
+    with (bot.sandbox.llm if link == "model" else bot.x).stalled():
+        mention = await bot.say("ana", "@lastword hello")
+        await bot.until(mention, "drafting" if link == "model" else "posting")
+        assert "failing since" not in await inbox_page(bot)
+    await bot.reply_to(mention)
+
+
+async def test_turning_a_failing_checker_off_clears_its_fault(bot):
+    bot.sandbox.llm.fail_all(CHECK, OUTAGE)
+    mention = await bot.say("ana", "@lastword hello")
+    await link_in_state(bot, "checker", "failing", waiting=1)
+    await bot.start(CHECK_DRAFTS="off")
+    await bot.reply_to(mention)
+    assert (await bot.get("/api/status"))["links"]["checker"]["state"] == "unused"
+
+
+async def test_a_retraction_that_x_refuses_later_raises_an_alert(rig, channel):
+    alerts = await channel()
+    await rig.reply_to(mention := await rig.say("ana", "@lastword hello"))
+    rig.x.fail_next(DELETE, OUTAGE, problem(403, "Forbidden"))
+    assert (await rig.post(f"/api/engagements/{mention.id}/retract"))["retracting"]
+    rig.sql("UPDATE engagements SET not_before = now()")
+    await eventually(lambda: any(f"mention {mention.id} is still on X" in alert for alert in alerts), 5)

@@ -36,7 +36,7 @@ _NAMES = {
 class LinkState(StrEnum):
     OK = "ok"
     UNUSED = "unused"
-    """It has neither worked nor failed yet, or replies are off."""
+    """It has neither worked nor failed yet, or it is turned off."""
     FAILING = "failing"
     HALTED = "halted"
     RATE_LIMITED = "rate_limited"
@@ -126,11 +126,13 @@ async def read_status(db: Database, policy: Policy) -> BotStatus:
     def status_of(link: Link) -> LinkStatus:
         if link is Link.DATABASE:
             return LinkStatus(link, LinkState.OK, now, None)
-        if not replying and link is not Link.FILES:
+        suspended = [each for each in in_force if each.link is link]
+        checker_off = link is Link.CHECKER and not (policy.check_drafts or suspended)
+        if checker_off or not (replying or link is Link.FILES):
             return LinkStatus(link, LinkState.UNUSED, records[link].worked_at, records[link].said)
         if link is Link.WORKER:
             return _worker_status(records[link], waiting, now)
-        return _link_status(link, records[link], [each for each in in_force if each.link is link], waiting, now)
+        return _link_status(link, records[link], suspended, waiting, now)
 
     oldest = min((group.oldest_posted_at for group in waiting if group.oldest_posted_at), default=None)
     return BotStatus(
@@ -162,8 +164,10 @@ def _link_status(
         return LinkStatus(link, LinkState.OK if record.worked_at else LinkState.UNUSED, record.worked_at, record.said)
 
     failed_recently = record.failed_at is not None and now - record.failed_at < _RECENTLY
-    moving = [group for group in waiting if group.reason in (None, Reason.RETRYING, Reason.UNCONFIRMED)]
-    retrying = [group for group in moving if group.reason and failed_recently]
+    # A link that failed long ago and has had nothing to do since holds up no one.
+    reasons = (None, Reason.RETRYING, Reason.UNCONFIRMED) if failed_recently else ()
+    moving = [group for group in waiting if group.reason in reasons]
+    retrying = [group for group in moving if group.reason]
     stopped = {
         Link.MODEL: [group for group in moving if not group.drafted],
         Link.CHECKER: [group for group in moving if group.drafted],

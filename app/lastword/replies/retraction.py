@@ -4,7 +4,6 @@ The intent is stored first. The row changes only once X has confirmed that the r
 replacement be sent. So a crash at any point leaves neither two live replies nor a wrong record.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
@@ -17,7 +16,7 @@ from lastword.core.failures import Failure, Refused
 from lastword.core.states import Reason
 from lastword.erasure import places as erasure
 from lastword.replies.timing import Timing
-from lastword.store import retractions
+from lastword.store import alerts, retractions
 from lastword.store.database import Database, lock
 from lastword.store.engagements import Stale
 from lastword.store.meter import StoredMeter
@@ -47,8 +46,12 @@ class Retractor:
 
     async def finish_interrupted(self) -> None:
         for retraction in await retractions.claim_unfinished(self.db, self.timing.post_deadline):
-            with suppress(Declined):
+            try:
                 await self._carry_out(retraction)
+            except Declined:
+                # The operator was told that it would be done, and is no longer waiting for an answer.
+                message = f"The reply to mention {retraction.post_id} is still on X, which refused to delete it."
+                await alerts.add(self.db, f"not retracted {retraction.reply_id}", message)
 
     async def _carry_out(self, retraction: Retraction) -> None:
         try:

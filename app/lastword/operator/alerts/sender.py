@@ -1,5 +1,6 @@
 """Raises the alerts that are due, and delivers the stored ones."""
 
+import math
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -29,6 +30,7 @@ class AlertSender:
         self._console = ConsoleLinks(settings.base_url)
         self._timing = timing
         self._database_worked_at = time.monotonic()
+        self._database_failed_at = -math.inf
         self._database_outage = False
         self._database_outage_announced = False
 
@@ -37,6 +39,7 @@ class AlertSender:
             await self._raise_alerts()
             due = await alerts.claim(self._db)
         except UNAVAILABLE:
+            self._database_failed_at = time.monotonic()
             await self._announce_database_outage()
             raise
         for alert in due:
@@ -47,7 +50,9 @@ class AlertSender:
         await announce_holds(self._db, self._console, self._timing)
         await self._announce_database_recovery()
         status = await read_status(self._db, self._policy)
-        await announce_outages(self._db, status, self._console, timedelta(seconds=self._timing.outage))
+        # No link could be marked as working while the database was down, so each gets a moment to report again.
+        if time.monotonic() - self._database_failed_at >= self._timing.outage / 4:
+            await announce_outages(self._db, status, self._console, timedelta(seconds=self._timing.outage))
         if status.over_budget:
             message = (
                 f"Lastword has spent its nine tenths of today's budget of ${status.budget}. "
