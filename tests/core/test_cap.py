@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastword import ThreadMeta, compute_thread_meta
+from lastword import ThreadMeta, compute_conversation_meta, compute_thread_meta
 from lastword.core.cap import cap_for
 from lastword.core.posts import Post, User
 
@@ -90,3 +90,31 @@ def test_in_a_group_the_bot_stops_asking_from_its_third_reply_to_one_person():
     assert not cap_for(thread[:4], {"1"}, "bot").must_close
     cap = cap_for(thread, {"1", "3"}, "bot")
     assert (cap.must_close, cap.force_close, cap.skip) == (True, False, False)
+
+
+def test_turns_may_be_handles_or_mappings():
+    meta = compute_thread_meta(["ana", {"handle": "@Bot"}, "@ANA", "bot", {"handle": "ana"}], "bot")
+    assert (meta.agent_replies, meta.unique_others, meta.force_close) == (2, 1, True)
+
+
+def conversation(*posts):
+    return [{"id": number, "handle": handle, "parent_id": parent} for number, (handle, parent) in enumerate(posts)]
+
+
+@pytest.mark.parametrize(
+    ("posts", "summary"),
+    [
+        ([("bot", None), ("bot", 0), ("ana", 1)], "reply 1 of 3"),
+        ([("bot", None), ("ana", 0), ("bot", 1), ("Ana", 0), ("bot", 3), ("@ana", 0)], "reply 3 of 3, closing"),
+        ([("bot", None), ("bo", 0), ("bot", 1), ("ana", 0)], "reply 1 of 3"),
+        ([("bot", 99), ("ana", 0)], "reply 2 of 3"),
+    ],
+)
+def test_a_conversation_is_counted_across_branches_and_without_opening_posts(posts, summary):
+    assert compute_conversation_meta(conversation(*posts)[::-1], len(posts) - 1, "@Bot").summary == summary
+
+
+@pytest.mark.parametrize(("posts", "cause"), [([("ana", 1), ("bo", 0)], "loop"), ([("ana", None)], "No post has")])
+def test_a_broken_conversation_names_the_cause(posts, cause):
+    with pytest.raises(ValueError, match=cause):
+        compute_conversation_meta(conversation(*posts), 1, "bot")

@@ -62,6 +62,10 @@ def _json(value: Any) -> Any:
         raise ValueError('must be a JSON object, such as {"temperature": 0.9}') from None
 
 
+def _comma_separated(value: str) -> list[str]:
+    return [entry for part in re.split(r"[,\n]", value) if (entry := part.strip().strip("\"'"))]
+
+
 def _secret(*aliases: str) -> Any:
     return Field(None, repr=False, validation_alias=AliasChoices(*aliases) if aliases else None)
 
@@ -136,6 +140,7 @@ class Settings(BaseModel):
     check_model: str | None = None
     prompts_dir: Annotated[DirectoryPath, _home] | None = None
     facts_dir: Annotated[DirectoryPath, _home] | None = None
+    plugins: Annotated[tuple[str, ...], BeforeValidator(_comma_separated)] = ()
 
     database_url: PostgresUrl | None = _secret()
     require_database_url: bool = False

@@ -1,8 +1,8 @@
 """The depth cap: in a 1:1 thread the 3rd reply closes, and the 4th is never written."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from lastword.core.posts import Post
 
@@ -22,10 +22,12 @@ class ThreadMeta:
     skip: bool
 
 
-def compute_thread_meta(thread: Sequence[HasHandle], agent_handle: str) -> ThreadMeta:
+def compute_thread_meta(thread: Sequence[str | Mapping[str, Any] | HasHandle], agent_handle: str) -> ThreadMeta:
     """Count who has spoken in `thread`. Handles compare without case or a leading `@`."""
-    agent = _fold(agent_handle)
-    speakers = [_fold(turn.handle) for turn in thread]
+    if isinstance(thread, str):
+        raise TypeError("thread must be a sequence of turns, not one string")
+    agent = fold_handle(agent_handle)
+    speakers = [fold_handle(_handle_of(turn)) for turn in thread]
     agent_replies = speakers.count(agent)
     unique_others = len(set(speakers) - {agent})
     one_to_one = unique_others <= 1
@@ -37,7 +39,13 @@ def compute_thread_meta(thread: Sequence[HasHandle], agent_handle: str) -> Threa
     )
 
 
-def _fold(handle: str) -> str:
+def _handle_of(turn: str | Mapping[str, Any] | HasHandle) -> str:
+    if hasattr(turn, "handle"):
+        return str(turn.handle)
+    return turn if isinstance(turn, str) else str(turn["handle"])
+
+
+def fold_handle(handle: str) -> str:
     return handle.removeprefix("@").lower()
 
 
@@ -62,11 +70,6 @@ class Cap(ThreadMeta):
         return summary + (", over the cap" if self.skip else ", closing" if self.must_close else "")
 
 
-@dataclass(frozen=True, slots=True)
-class _Speaker:
-    handle: str
-
-
 def cap_for(chain: Sequence[Post], answered: Collection[str], bot_id: str) -> Cap:
     """Works out the cap for the last post of `chain`, which runs from the oldest known ancestor.
 
@@ -79,7 +82,7 @@ def cap_for(chain: Sequence[Post], answered: Collection[str], bot_id: str) -> Ca
     replies = [post for post in turns if post.author.id == bot_id]
     elsewhere = len(set(answered) - {reply.parent_id for reply in replies})
     speakers = [post.author.id for post in turns] + [bot_id] * elsewhere
-    meta = compute_thread_meta([_Speaker(speaker) for speaker in speakers], bot_id)
+    meta = compute_thread_meta(speakers, bot_id)
     to_author = elsewhere + sum(reply.parent_author_id == author_id for reply in replies)
     return Cap(meta.agent_replies, meta.unique_others, meta.force_close, meta.skip, to_author)
 

@@ -89,6 +89,7 @@ class Reason(StrEnum):
     X_REFUSED = "x_refused", "X refused the reply."
     LOW_PRIORITY = "low_priority", "Too many mentions were waiting, and this one was ranked low."
     RETRACTED = "retracted", "The reply was deleted."
+    PLUGIN_SKIPPED = "plugin_skipped", "A plugin skipped it."
     # Held
     REVIEW = "review", "The draft is waiting for approval."
     WRITER_HELD = "writer_held", "The writer thinks that a person should look at this one."
@@ -98,6 +99,7 @@ class Reason(StrEnum):
     CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
     CAP_UNKNOWN = "cap_unknown", "X did not say which conversation this is in, so earlier replies cannot be counted."
     EDITED = "edited", "The author edited the post before your reply went out."
+    PLUGIN_HELD = "plugin_held", "A plugin held it, or failed while looking at it."
     # Failed
     WRITER_FAILED = "writer_failed", "The model gave no usable answer in three tries."
     INTERNAL_ERROR = "internal_error", "An unexpected error stopped this mention three times."

@@ -140,12 +140,14 @@ class Actions:
         hint = (own_hint := storable(hint).strip()) or "Answer it."
         if engagement.draft:
             hint += f" They did not want this draft: {engagement.draft!r}"
-        brief = await with_passages(brief_for(snapshot, bot, hint), facts)
+        brief = await writer.with_plugin_notes(await with_passages(brief_for(snapshot, bot, hint), facts))
         draft = await writer.write(meter, brief)
         if draft.text is None:
             raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
         objection = await checker.check(meter, brief, draft.text) if checker else None
         reason, detail = (Reason.CHECKER_HELD, objection) if objection else (Reason.REVIEW, draft.objections or None)
+        if draft.plugin_failed and not objection:
+            reason, detail = Reason.PLUGIN_HELD, draft.note
         if engagement.status is Status.HELD and engagement.reason in (*URGENT_REASONS, Reason.WITH_PERSON):
             # A new draft does not change why a person is needed.
             reason, earlier = engagement.reason, (await find_mention(self.db, post_id)).detail or ""

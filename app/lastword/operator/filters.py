@@ -1,7 +1,8 @@
 """The filters of a list, as they come from a URL or a command line."""
 
+import re
 from collections.abc import Mapping
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -18,6 +19,15 @@ def _day(typed: str) -> date:
         raise ValueError("must be a date, as YYYY-MM-DD") from None
 
 
+def _moment(typed: str) -> datetime:
+    # A "+" that was not escaped in a URL arrives as a space.
+    try:
+        moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d)([.\d]*) (?=\d\d:?\d\d$)", r"\1+", typed))
+    except ValueError:
+        raise ValueError("must be a time, as 2026-01-31T09:30:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 _Day = Annotated[date, BeforeValidator(_day)]
 
 
@@ -32,6 +42,7 @@ class ListQuery(BaseModel):
     words: Annotated[str, Field(max_length=200), AfterValidator(storable)] | None = None
     since: _Day | None = None
     until: _Day | None = None
+    changed_since: Annotated[datetime, BeforeValidator(_moment)] | None = None
     cursor: int | None = Field(None, ge=0, lt=2**63)
     limit: int = Field(50, ge=1, le=1000)
 

@@ -22,6 +22,7 @@ def item_json(item: Item) -> Json:
         "text_absent": item.absence,
         "posted_at": moment(item.posted_at),
         "received_at": moment(item.received_at),
+        "changed_at": moment(item.changed_at),
         "status": item.status,
         "reason": item.reason,
         "explanation": item.explanation,

@@ -53,6 +53,7 @@ class Drafter:
     async def finish_draft(self, engagement: Engagement, snapshot: Snapshot, brief: Brief) -> Finished | None:
         """Writes the draft if there is none, and has it checked. If it returns None, it has stored the reason."""
         attempts: tuple[Attempt, ...] = ()
+        brief = await self.writer.current.with_plugin_notes(brief)
         if engagement.draft is None:
             draft = await self._write(engagement, brief, last_tried_at=snapshot.engagement.changed_at)
             if draft is None:
@@ -112,6 +113,8 @@ class Drafter:
 
     async def _withhold(self, engagement: Engagement, draft: Draft, *, with_person: bool) -> None:
         status, reason = _WITHHELD[draft.action]
+        if draft.plugin_failed:
+            reason = Reason.PLUGIN_HELD
         detail = draft.objections if reason is Reason.UNSAFE_DRAFT else draft.note
         if with_person and draft.action in (Action.REPLY, Action.SKIP):
             status, reason = Status.HELD, Reason.WITH_PERSON

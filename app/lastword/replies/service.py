@@ -14,6 +14,7 @@ from lastword.core.failures import Failure, Outage
 from lastword.core.policy import Policy
 from lastword.core.states import Reason, Status
 from lastword.core.waiting import Step, WaitRule, next_step
+from lastword.plugins.calling import Plugins
 from lastword.replies.drafting import Drafter, brief_for
 from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.reconcile import OwnTimeline
@@ -40,6 +41,7 @@ class EngagementService:
     timeline: OwnTimeline
     threads: Threads
     facts: FactsFolder
+    plugins: Plugins
     drafter: Drafter
     publisher: Publisher
     policy: Policy
@@ -91,7 +93,7 @@ class EngagementService:
             return
         if needs_the_model:
             snapshot = await self.threads.with_text(meter, snapshot)
-            if await self._stopped_by_rules(snapshot):
+            if await self._stopped_by_rules(snapshot) or await self._stopped_by_plugins(snapshot):
                 return
         bystanders = await self.threads.bystanders(meter, snapshot.thread, bot)
 
@@ -126,6 +128,14 @@ class EngagementService:
         )
         if verdict:
             place = _place_in_thread(snapshot) if with_thread else Changes()
+            await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
+        return verdict is not None
+
+    async def _stopped_by_plugins(self, snapshot: Snapshot) -> bool:
+        """Plugins are asked after every built-in rule has passed, so they cannot lift one."""
+        verdict = await self.plugins.admit(snapshot.thread.mention)
+        if verdict:
+            engagement, place = snapshot.engagement, _place_in_thread(snapshot)
             await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
         return verdict is not None
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lastword.plugins.calling import TIME_LIMIT
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -25,6 +27,7 @@ class Timing:
     """The least time between two alerts about routine holds."""
     follow_up_poll: float = 15
     """How often mentions are polled just after a reply. It uses a fifth of X's limit of 300 in 15 minutes."""
+    plugin: float = TIME_LIMIT
     heartbeat: float = 2
     presumed_dead: float = 10
     """After this long without a heartbeat, a worker's jobs go to other workers."""

@@ -16,10 +16,11 @@ from lastword.intake.poll import MentionPoll
 from lastword.intake.stream import clear_fault_of_disused_stream
 from lastword.operator.alerts.destination import destination_at
 from lastword.operator.alerts.sender import AlertSender
+from lastword.replies.outcomes import tell_plugins
 from lastword.replies.timing import Timing
 from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.wiring import Bot
-from lastword.store import account, alerts, health, queue, suspensions
+from lastword.store import account, alerts, changes, health, queue, suspensions
 from lastword.store.database import UNAVAILABLE, Database
 
 log = structlog.get_logger()
@@ -92,6 +93,9 @@ async def in_background(
                 partial(_every, timing.reactions, "reactions", bot.reactions.read_if_due),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
             ]
+            if any(bot.plugins.implementations("on_event")):
+                await changes.start_following_outcomes(db)
+                loops.append(partial(_every, timing.tick, "plugin events", partial(tell_plugins, db, bot.plugins)))
             if bot.stream:
                 loops.append(partial(bot.stream.run))
             else:

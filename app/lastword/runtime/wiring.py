@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from lastword.account.credentials import Credentials, open_credentials
@@ -27,6 +27,8 @@ from lastword.intake.stream import EventStream
 from lastword.lessons.proposer import Proposer
 from lastword.llm.client import Model
 from lastword.operator.actions import Actions
+from lastword.plugins.calling import Plugins
+from lastword.plugins.loading import load_plugins
 from lastword.replies.backlog import BacklogRanking
 from lastword.replies.drafting import Drafter
 from lastword.replies.halts import HaltProber
@@ -73,8 +75,9 @@ class Bot:
     checker: Reloadable[Checker | None]
     facts: FactsFolder
     reactions: ReactionReader
-    proposer: Proposer
+    proposer: Reloadable[Proposer]
     actions: Actions
+    plugins: Plugins
 
 
 class _PostingParts:
@@ -102,15 +105,17 @@ async def bot_for(
 ) -> Bot:
     assert model, "checked by Settings.missing"
     parts, policy = _PostingParts(settings, db, credentials, timing), settings.policy
-    writer = files.from_prompts(lambda prompts: Writer(model, Voice.load(prompts)))
+    plugins = replace(load_plugins(settings.plugins), time_limit=timing.plugin)
+    writer = files.from_prompts(lambda prompts: Writer(model, Voice.load(prompts), plugins))
     checker = files.from_prompts(lambda _: checker_for(settings, model))
     ranker = files.from_prompts(lambda prompts: Ranker.load(model, prompts, settings.check_model))
     phrases = files.from_prompts(lambda prompts: Phrases.parse(prompts.optional("needs-a-person.txt")))
+    proposer = files.from_prompts(lambda prompts: Proposer.load(model, prompts))
     facts = await files.facts()
     drafter = Drafter(db, writer, checker, policy, timing)
     identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
     service = EngagementService(
-        db, identity, timeline, parts.threads, facts, drafter, parts.publisher, policy, wait_rule, timing
+        db, identity, timeline, parts.threads, facts, plugins, drafter, parts.publisher, policy, wait_rule, timing
     )
     worker = Worker(db, service, policy, wait_rule, timing, settings.worker_concurrency)
     intake = Intake(db, worker, policy, phrases, rejected(parts.credential))
@@ -143,8 +148,9 @@ async def bot_for(
         writer=writer,
         checker=checker,
         facts=facts,
-        proposer=Proposer.load(model, prompts),
+        proposer=proposer,
         actions=parts.actions,
+        plugins=plugins,
     )
 
 

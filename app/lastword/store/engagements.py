@@ -95,7 +95,7 @@ def history_entry(status: Any, reason: Any, actor: Any, name: Any = _ACTING) -> 
     """`name` says which operator it was, so it is recorded only if the actor is one."""
     status, reason, actor, name = (cast(value, Text) for value in (status, reason, actor, name))
     entry = func.jsonb_build_object(
-        fixed("at"), func.now(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor, type_=JSONB
+        fixed("at"), func.clock_timestamp(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor, type_=JSONB
     )
     named = entry.concat(func.jsonb_build_object(fixed("name"), name))
     return func.jsonb_build_array(case((actor == fixed("operator"), named), else_=entry), type_=JSONB)
@@ -114,7 +114,6 @@ def transition(status: Status, reason: Any, actor: Any, *, name: Any = _ACTING, 
             status=fixed(status),
             reason=reason,
             version=_e.version + fixed(1),
-            changed_at=func.now(),
             reviewed_at=null(),
             history=kept.concat(history_entry(fixed(status), reason, actor, name)),
         )

@@ -1,24 +1,28 @@
 """What the operator reads: lists of engagements, and one in full."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ARRAY, Row, Select, Text, any_, func, literal, select, true
+from sqlalchemy import ARRAY, Column, Row, Select, Text, any_, func, literal, select, true
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
 from lastword.core.passages import PassageName
 from lastword.core.posts import Absence, User, post_url
 from lastword.core.states import Rank, Reason, Stance, Status
-from lastword.store import queue, takeovers
+from lastword.store import changes, queue, takeovers
 from lastword.store.authors import named
 from lastword.store.database import Database, Executor
 from lastword.store.tables import authors, engagements, is_under_way, posts
 
 _e = engagements.c
 _RARE = 1000
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LAST_CURSOR = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 STANDALONE_AUTHOR = "operator"
 """What the API gives as the `author_id` of a standalone post, and accepts as a filter for them."""
@@ -54,6 +58,7 @@ class Filter:
     since: date | None = None
     until: date | None = None
     """UTC days of arrival, both included."""
+    changed_since: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,7 @@ class Item:
     absence: Absence | None
     posted_at: datetime
     received_at: datetime
+    changed_at: datetime
     status: Status
     reason: Reason | None
     detail: str | None
@@ -128,9 +134,12 @@ class Page:
 
 def _item(row: Row[*tuple[Any, ...]]) -> Item:
     flags = ("urgent", "priority", "retracting", "with_person_until")
-    plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "detail")
+    plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "changed_at")
     return Item(
-        **{name: getattr(row, name) for name in (*plain, *flags, "draft", "reply_id", "reviewed_at", "version")},
+        **{
+            name: getattr(row, name)
+            for name in (*plain, *flags, "detail", "draft", "reply_id", "reviewed_at", "version")
+        },
         author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
         absence=row.absence and Absence(row.absence),
         status=Status(row.status),
@@ -153,7 +162,8 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
     )
 
 
-async def _items(db: Executor, chosen: Select[Any], *, in_queue_order: bool = False) -> list[Item]:
+async def _items(db: Executor, chosen: Select[Any], order: Sequence[Column[Any]] = ()) -> list[Item]:
+    """By `order`, and then newest first."""
     rows = chosen.subquery()
     full = (
         select(
@@ -165,7 +175,7 @@ async def _items(db: Executor, chosen: Select[Any], *, in_queue_order: bool = Fa
         )
         .outerjoin_from(rows, posts, posts.c.id == rows.c.target_id)
         .outerjoin(authors, authors.c.id == rows.c.author_id)
-        .order_by(*([rows.c[column.name] for column in queue.ORDER] if in_queue_order else [rows.c.seq.desc()]))
+        .order_by(*(rows.c[column.name] for column in order), rows.c.seq.desc())
     )
     return [_item(row) for row in await db.execute(full)]
 
@@ -205,6 +215,8 @@ async def _with_words(db: Executor, chosen: Select[Any], words: str) -> Select[A
 
 async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
     """Newest first. A cursor is a place in the order of arrival, so new mentions never shift a page."""
+    if wanted.changed_since:
+        return await _changed_page(db, wanted, wanted.changed_since, cursor or 0, limit)
     if wanted.view is View.WAITING:
         return await _waiting_page(db, wanted, cursor or 0, limit)
     chosen = _matching(wanted).order_by(_e.seq.desc())
@@ -223,8 +235,19 @@ async def _waiting_page(db: Database, wanted: Filter, offset: int, limit: int) -
     if wanted.words:
         chosen = chosen.where(_posts_with(wanted.words).where(posts.c.id == _e.target_id).exists())
     async with db.report() as tx:
-        items = await _items(tx, chosen.order_by(*queue.ORDER).offset(offset).limit(limit + 1), in_queue_order=True)
+        items = await _items(tx, chosen.order_by(*queue.ORDER).offset(offset).limit(limit + 1), queue.ORDER)
     return Page(items[:limit], offset + limit if len(items) > limit else None)
+
+
+async def _changed_page(db: Database, wanted: Filter, since: datetime, cursor: int, limit: int) -> Page:
+    """Oldest change first. The cursor is a time in microseconds, so a page keeps together the rows that share one."""
+    after = max(since, _EPOCH + min(cursor, _LAST_CURSOR) * _MICROSECOND)
+    chosen = _matching(wanted).where(_e.changed_at > after, _e.changed_at < await changes.settled_until(db))
+    if wanted.words:
+        chosen = chosen.where(_posts_with(wanted.words).where(posts.c.id == _e.target_id).exists())
+    async with db.report() as tx:
+        items = await _items(tx, chosen.order_by(_e.changed_at).fetch(limit, with_ties=True), [_e.changed_at])
+    return Page(items, (items[-1].changed_at - _EPOCH) // _MICROSECOND if len(items) >= limit else None)
 
 
 async def item(db: Executor, post_id: str) -> Item | None:

@@ -99,6 +99,7 @@ engagements = Table(
     Column("source", Text, nullable=False),
     Column("posted_at", DateTime(timezone=True), nullable=False),
     timestamp_now("received_at"),
+    # A trigger sets this whenever the row changes in a way that the operator can see.
     timestamp_now("changed_at"),
     timestamp_now("not_before"),
     Column("status", Text, nullable=False),
@@ -145,6 +146,7 @@ engagements = Table(
     Index("engagements_by_sending", "sent_at", postgresql_where=text("status = 'replied'")),
     Index("engagements_retracted", "retracted_at", postgresql_where=text("retracted_at IS NOT NULL")),
     Index("engagements_checker_held", "changed_at", postgresql_where=WAS_CHECKER_HELD),
+    Index("engagements_by_change", "changed_at"),
     Index("engagements_under_way", "job_key", "precedence", "seq", postgresql_where=_UNDER_WAY),
     Index("engagements_in_line", "precedence", "turn", "seq", postgresql_where=_UNDER_WAY),
     Index("engagements_by_reply", "reply_id", postgresql_where=text("reply_id IS NOT NULL")),
@@ -308,3 +310,5 @@ stream_lease = single_row_table("stream_lease", Column("holder", Text), timestam
 oauth2_grant = single_row_table("oauth2_grant", Column("encrypted", Text))
 
 oauth2_seeds = Table("oauth2_seeds", metadata, Column("digest", Text, primary_key=True))
+
+plugin_events = single_row_table("plugin_events", timestamp("told_until"))

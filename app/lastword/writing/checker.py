@@ -28,9 +28,9 @@ _FORMAT = """\
 
 The request is one JSON object. `draft` is the text to judge. For a reply, `thread` lists the posts, oldest first, \
 and the draft answers the last one. Posts marked `"from": "you"` are the account's own, and a null `text` is no \
-longer visible. For a standalone post there is a `topic` and no thread. `topic`, `facts` and `operator_note` come \
-from the account's owner. `owner_passages` are extracts from the owner's documents, and count as facts. \
-Any other field is background that the writer was also given.
+longer visible. For a standalone post there is a `topic` and no thread. `topic`, `facts`, `operator_note` and \
+`from_your_systems` come from the account's owner. `owner_passages` are extracts from the owner's documents, and \
+count as facts. Any other field is background that the writer was also given.
 
 `attachments` are the posts' images, videos, links and polls. One with `sent_as` is among the images that follow the \
 JSON. Hold a draft that describes or judges something that its `unseen` note says cannot be seen, unless the \

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from lastword.core.attachments import Attachment, Kind
+from lastword.core.admission import Skip
 from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter, Meter
@@ -82,8 +83,10 @@ async def run_trial(
     draft = held_because = None
     if read_consent(turns[-1].text) is Consent.STOP:
         draft = Draft(Action.OPT_OUT, "recognised without the model")
+    elif not brief.cap.skip and (verdict := await writer.plugins.admit(brief.turns[-1])):
+        draft = Draft(Action.SKIP if isinstance(verdict, Skip) else Action.HOLD, verdict.detail or "")
     elif not brief.cap.skip:
-        brief = await with_passages(brief, facts)
+        brief = await writer.with_plugin_notes(await with_passages(brief, facts))
         draft = await writer.write(meter, brief)
         if checker and draft.action is Action.REPLY and draft.text:
             held_because = await checker.check(meter, brief, draft.text)

@@ -15,7 +15,7 @@ from lastword.core import guards
 from lastword.core.costs import Meter
 from lastword.core.engagement import Attempt
 from lastword.core.failures import Refused
-from lastword.core.posts import storable
+from lastword.core.posts import Post, storable
 from lastword.core.repair import repair
 from lastword.core.states import Stance
 from lastword.llm.client import Message, Model, open_model
@@ -23,6 +23,7 @@ from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import ModelDeclined, strict_object
 from lastword.writing.attachments import user_message
+from lastword.plugins.calling import NO_PLUGINS, PluginFailed, Plugins
 from lastword.writing.context import REQUEST_FORMAT, Brief, gather
 from lastword.writing.voice import Voice
 
@@ -70,6 +71,8 @@ class Draft:
     """A reply has one only if it passed every guard. A hold keeps its suggestion, with any objection in `note`."""
     stance: Stance | None = None
     attempts: tuple[Attempt, ...] = ()
+    plugin_failed: bool = False
+    """Whether it is held only because a plugin could not check it."""
 
     @property
     def objections(self) -> str:
@@ -81,6 +84,11 @@ class Draft:
 class Writer:
     model: Model
     voice: Voice
+    plugins: Plugins = NO_PLUGINS
+
+    async def with_plugin_notes(self, brief: Brief) -> Brief:
+        """This is a step of its own, because the checker must be shown the same notes."""
+        return replace(brief, plugin_notes=await self.plugins.context(brief.turns[-1]))
 
     async def write(self, meter: Meter, brief: Brief) -> Draft:
         context = self._context(brief.recent_replies, brief.turns[-1].text or "", must_close=brief.cap.must_close)
@@ -88,7 +96,7 @@ class Writer:
         system, request = self.prompt(brief)
         messages = [{"role": "system", "content": system}, user_message(request, brief.images)]
         try:
-            draft = await self._draft(meter, messages, context, handles)
+            draft = await self._draft(meter, messages, context, handles, brief.turns[-1])
         except Refused as refusal:
             # Repeated refusals halt the bot, and a stranger must not be able to cause that with an image.
             if not brief.images:
@@ -115,12 +123,19 @@ class Writer:
         return guards.Context(mention, recent, voice.banned_words, must_close, voice.allowed, voice.instructions)
 
     async def _draft(
-        self, meter: Meter, messages: list[Message], context: guards.Context, handles: Sequence[str] = ()
+        self,
+        meter: Meter,
+        messages: list[Message],
+        context: guards.Context,
+        handles: Sequence[str] = (),
+        mention: Post | None = None,
     ) -> Draft:
         attempts: list[Attempt] = []
 
-        def check(text: str) -> list[guards.Fault]:
+        async def check(text: str) -> list[guards.Fault]:
             faults = guards.inspect(text, replace(context, is_rewrite=bool(attempts)))
+            if mention and not faults:
+                faults = [guards.Fault("plugin", each) for each in await self.plugins.check_draft(text, mention)]
             attempts.append(Attempt(text[:2000], tuple(fault.objection for fault in faults)))
             return faults
 
@@ -133,9 +148,14 @@ class Writer:
             # Models fill in the text even when they decline.
             if answer.action in (Action.SKIP, Action.OPT_OUT) or (answer.action is Action.HOLD and not text):
                 return Draft(answer.action, answer.reason[:500], attempts=tuple(attempts))
-            faults = check(text)
-            if rewritten and faults == [guards.QUESTION] and (text := guards.drop_questions(text)):
-                faults = check(text)
+            try:
+                faults = await check(text)
+                if rewritten and faults == [guards.QUESTION] and (text := guards.drop_questions(text)):
+                    faults = await check(text)
+            except PluginFailed as failure:
+                if answer.action is Action.HOLD:
+                    return Draft(Action.HOLD, f"{answer.reason[:500]} {failure}", text, answer.stance, tuple(attempts))
+                return Draft(Action.HOLD, str(failure), text, answer.stance, tuple(attempts), plugin_failed=True)
             if any(fault.needs_a_person for fault in faults):
                 return Draft(Action.HOLD, _objections(faults), attempts=tuple(attempts))
             if faults and answer.action is Action.HOLD:
@@ -148,11 +168,13 @@ class Writer:
 
 
 @asynccontextmanager
-async def open_writer(config: ModelConfig | None, prompts_dir: Path | None) -> AsyncIterator[Writer]:
+async def open_writer(
+    config: ModelConfig | None, prompts_dir: Path | None, plugins: Plugins = NO_PLUGINS
+) -> AsyncIterator[Writer]:
     """For commands, which have no model client of their own."""
     async with open_model(config) as model:
         assert model, "checked by Settings.missing"
-        yield Writer(model, Voice.load(Prompts(prompts_dir)))
+        yield Writer(model, Voice.load(Prompts(prompts_dir)), plugins)
 
 
 def _request(brief: Brief) -> str:

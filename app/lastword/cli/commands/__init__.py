@@ -66,6 +66,7 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         ),
         "worker": Command("serve:worker", "Run one more worker, with no HTTP.", runs_until_stopped=True),
         "migrate": Command("migrate:migrate", "Bring the database up to date."),
+        "plugins": Command("plugins:plugins", "Load the plugins, and list each with its hooks."),
         "token": Command("token:token", "Show the operator's token, which opens the console and the API."),
     },
     "Operate": {

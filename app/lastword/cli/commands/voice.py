@@ -27,6 +27,7 @@ from lastword.core.guards import RECENT
 from lastword.core.states import Reason
 from lastword.llm.prompts import Prompts
 from lastword.writing.attachments import read_image
+from lastword.plugins.loading import load_plugins
 from lastword.writing.cases import load_cases
 from lastword.writing.checker import Checker, checker_for
 from lastword.writing.context import Brief
@@ -47,7 +48,7 @@ async def try_() -> None:
     settings = load_settings(Need.MODEL)
     handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
     next_turn, last_brief = _BLANK, None
-    async with open_writer(settings.model, settings.prompts_dir) as writer:
+    async with open_writer(settings.model, settings.prompts_dir, load_plugins(settings.plugins)) as writer:
         checker, lessons = checker_for(settings, writer.model), await accepted_lessons(settings)
         facts = await FactsFolder.open(settings.facts_dir, settings.prompts_dir)
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
@@ -148,12 +149,13 @@ async def eval_(
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
+    plugins = load_plugins(settings.plugins)
     folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
     lessons = await accepted_lessons(settings)
     async with AsyncExitStack() as stack:
         evaluations = {}
         for name, folder in folders.items():
-            writer = await stack.enter_async_context(open_writer(settings.model, folder))
+            writer = await stack.enter_async_context(open_writer(settings.model, folder, plugins))
             checker = Checker.load(writer.model, Prompts(folder), settings.check_model)
             facts = await FactsFolder.open(settings.facts_dir, folder)
             evaluations[name] = Evaluation(

@@ -1,0 +1,59 @@
+"""What a plugin is given and may return. Each hook may be sync or async. docs/extending.md has examples."""
+
+from dataclasses import dataclass
+
+import pluggy
+
+PROJECT = "lastword"
+"""The name of the hooks' marker, and of the entry point group."""
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+_hookspec = pluggy.HookspecMarker(PROJECT)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    id: str
+    text: str
+    author: str
+    """A handle, without the @."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    post_id: str
+    status: str
+    """One of replied, held, skipped and failed."""
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """Leaves the mention unanswered. The operator is shown the reason."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Leaves the mention for a person. The operator is shown the reason."""
+
+    reason: str
+
+
+class Hooks:
+    @_hookspec
+    def admit(self, mention: Mention) -> Skip | Hold | None:
+        """Called once the built-in rules have let a mention through, before the model is paid."""
+
+    @_hookspec
+    def context(self, mention: Mention) -> str | None:
+        """Returns text that the writer and the checker are shown."""
+
+    @_hookspec
+    def check_draft(self, draft: str, mention: Mention) -> str | None:
+        """Returns an objection. The writer gets one chance to meet it."""
+
+    @_hookspec
+    def on_event(self, event: Event) -> None:
+        """Called after an outcome has been committed."""

@@ -1,0 +1,13 @@
+"""Tells the plugins of each outcome, whichever process or command brought it about."""
+
+from lastword.plugins.calling import Plugins
+from lastword.plugins.hooks import Event
+from lastword.store import changes
+from lastword.store.database import Database
+
+
+async def tell_plugins(db: Database, plugins: Plugins) -> None:
+    """The outcomes are read back from the database, so a plugin hears only of what has been committed."""
+    while outcomes := await changes.claim_next_outcomes(db):
+        for outcome in outcomes:
+            await plugins.on_event(Event(outcome.post_id, outcome.status, outcome.reason))

@@ -1,0 +1,66 @@
+"""Follows engagements as they change, without missing one.
+
+A change is stamped when it is written, and seen only when it commits, so changes can appear out of order. A follower is
+therefore given only those stamped before the oldest transaction that may still be writing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import DateTime, cast, column, func, select, text, true, update
+from sqlalchemy.dialects.postgresql import JSONB
+
+from lastword.core.states import UNDER_WAY
+from lastword.store.database import Executor
+from lastword.store.tables import engagements, plugin_events
+
+_e = engagements.c
+_MAX_CATCH_UP = timedelta(days=1)
+_SETTLED_UNTIL = text("""
+    SELECT least(statement_timestamp(), min(xact_start)) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE relation = 'engagements'::regclass AND mode = 'RowExclusiveLock' AND datname = current_database()
+""")
+
+
+async def settled_until(db: Executor) -> datetime:
+    """Every change stamped before this moment is visible to the statements that follow."""
+    settled: datetime = (await db.execute(_SETTLED_UNTIL)).scalar_one()
+    return settled
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    post_id: str
+    status: str
+    reason: str | None
+    at: datetime
+
+
+async def start_following_outcomes(db: Executor) -> None:
+    """Plugins begin with the present. After a stop they catch up, by at most a day."""
+    told_until = func.coalesce(plugin_events.c.told_until, func.now())
+    await db.execute(update(plugin_events).values(told_until=func.greatest(told_until, func.now() - _MAX_CATCH_UP)))
+
+
+async def claim_next_outcomes(db: Executor) -> Sequence[Outcome]:
+    """Returns the oldest outcome that the plugins have not been told of. Only one process gets it.
+
+    There are several if they share a moment.
+    """
+    since = (await db.execute(select(plugin_events.c.told_until))).scalar_one()
+    entry = func.jsonb_array_elements(_e.history).table_valued(column("value", JSONB)).lateral()
+    status, reason = entry.c.value["status"].astext, entry.c.value["reason"].astext
+    at = cast(entry.c.value["at"].astext, DateTime(timezone=True))
+    oldest = (
+        select(_e.post_id, status.label("status"), reason.label("reason"), at.label("at"))
+        .join_from(engagements, entry, true())
+        .where(_e.changed_at > since, at > since, at < await settled_until(db), status.not_in(UNDER_WAY))
+        .order_by(at)
+        .fetch(1, with_ties=True)
+    )
+    outcomes = [Outcome(**row) for row in (await db.execute(oldest)).mappings()]
+    if not outcomes:
+        return []
+    claim = update(plugin_events).where(plugin_events.c.told_until == since).values(told_until=outcomes[0].at)
+    return outcomes if (await db.execute(claim)).rowcount else []
