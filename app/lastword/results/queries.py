@@ -89,10 +89,12 @@ def approvals(since: datetime) -> Query:
 
 def rejections(since: datetime) -> Query:
     """Rejecting a mention that had no draft says nothing about the writer. The history outlasts an erased draft."""
-    day, had_draft = day_of(_e.changed_at), (_e.draft.is_not(None) & ~_e.typed) | _was_reviewed
+    rejected_at = cast(_e.history[-1]["at"].astext, DateTime(timezone=True))
+    day, had_draft = day_of(rejected_at), (_e.draft.is_not(None) & ~_e.typed) | _was_reviewed
     return (
         select(day, _count("rejected"), _count("reviewed", _auto_would_have_posted))
-        .where(_e.reason == fixed(Reason.REJECTED), _e.changed_at >= since, _is_mention, had_draft)
+        .where(_e.reason == fixed(Reason.REJECTED), _e.changed_at >= since, rejected_at >= since)
+        .where(_is_mention, had_draft)
         .group_by(day)
     )
 

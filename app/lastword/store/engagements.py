@@ -94,9 +94,8 @@ _ACTING: BindParameter[str] = bindparam("acting_operator", type_=Text, callable_
 def history_entry(status: Any, reason: Any, actor: Any, name: Any = _ACTING) -> ColumnElement[Any]:
     """`name` says which operator it was, so it is recorded only if the actor is one."""
     status, reason, actor, name = (cast(value, Text) for value in (status, reason, actor, name))
-    entry = func.jsonb_build_object(
-        fixed("at"), func.clock_timestamp(), fixed("status"), status, fixed("reason"), reason, fixed("actor"), actor, type_=JSONB
-    )
+    fields = (fixed("at"), func.clock_timestamp(), fixed("status"), status, fixed("reason"), reason)
+    entry = func.jsonb_build_object(*fields, fixed("actor"), actor, type_=JSONB)
     named = entry.concat(func.jsonb_build_object(fixed("name"), name))
     return func.jsonb_build_array(case((actor == fixed("operator"), named), else_=entry), type_=JSONB)
 

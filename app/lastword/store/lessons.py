@@ -1,4 +1,4 @@
-"""Stored lessons. Only an accepted one reaches the writer, and a dropped one is kept so that it is not offered again."""
+"""Stored lessons. Only accepted ones reach the writer. A dropped one is kept, so that it is not offered again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from lastword.core.attachments import Attachment, Kind
 from lastword.core.admission import Skip
+from lastword.core.attachments import Attachment, Kind
 from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter, Meter

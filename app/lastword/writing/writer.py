@@ -22,8 +22,8 @@ from lastword.llm.client import Message, Model, open_model
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import ModelDeclined, strict_object
-from lastword.writing.attachments import user_message
 from lastword.plugins.calling import NO_PLUGINS, PluginFailed, Plugins
+from lastword.writing.attachments import user_message
 from lastword.writing.context import REQUEST_FORMAT, Brief, gather
 from lastword.writing.voice import Voice
 

@@ -62,10 +62,13 @@ async def _decide(db: Database, lesson: Explained) -> None:
         try:
             match choice.lower():
                 case "a" | "accept" | "y" | "yes":
-                    return await service.accept(db, lesson.id)
+                    await service.accept(db, lesson.id)
                 case "r" | "rewrite":
-                    return await service.accept(db, lesson.id, ask("Your wording: ") or "")
+                    await service.accept(db, lesson.id, ask("Your wording: ") or "")
                 case "d" | "drop" | "n" | "no":
-                    return await service.drop(db, lesson.id)
+                    await service.drop(db, lesson.id)
+                case _:
+                    continue
+            return
         except CodedError as error:
             say("not saved", str(error), "red", "red")

@@ -26,8 +26,8 @@ from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.states import Reason
 from lastword.llm.prompts import Prompts
-from lastword.writing.attachments import read_image
 from lastword.plugins.loading import load_plugins
+from lastword.writing.attachments import read_image
 from lastword.writing.cases import load_cases
 from lastword.writing.checker import Checker, checker_for
 from lastword.writing.context import Brief
