@@ -7,8 +7,7 @@ from pydantic import Field
 
 from lastword.core.costs import Meter
 from lastword.x.reader import Reader, charge_for, report_no_data
-from lastword.x.v2 import readable_ones
-from lastword.x.wire import Id, Wire
+from lastword.x.wire import Id, Wire, readable_ones
 
 _OWN_POSTS = "/2/users/{}/tweets"
 _SMALLEST_PAGE, _LARGEST_PAGE = 5, 100

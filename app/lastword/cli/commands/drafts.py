@@ -16,6 +16,7 @@ from lastword.llm.client import open_model
 from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.mentions import find_mention
 from lastword.replies.timing import Timing
+from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.wiring import bot_for
 from lastword.store import engagements
 
@@ -41,6 +42,6 @@ async def redraft(
         if settings.reply_mode is Mode.OFF:
             raise Declined(*REPLIES_OFF)
         async with open_credentials(settings, db) as credentials, open_model(settings.model) as model:
-            bot = bot_for(settings, db, credentials, model, Timing())
-            await bot.actions.draft(bot.writer, bot.checker, post_id_of(post_id), hint)
+            bot = await bot_for(settings, db, credentials, model, WatchedFiles(settings), Timing())
+            await bot.actions.draft(bot.writer.current, bot.checker.current, bot.facts, post_id_of(post_id), hint)
         await print_mention(db, post_id_of(post_id), as_json)
