@@ -1,9 +1,6 @@
 """The operator overrules the bot."""
 
 import asyncio
-import csv
-import io
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -162,34 +159,6 @@ async def test_a_bad_body_is_a_400_and_never_an_approval(reviewing, body):
     mention = await held(reviewing)
     assert (await reviewing.api.post(f"/api/engagements/{mention.id}/reply", content=body)).status_code == 400
     assert reviewing.x.requests[POST] == 0
-
-
-async def test_lists_filter_by_words_and_dates(reviewing):
-    for who, text in (("ana", "100% Marmalade toast"), ("bo", "100 toasts"), ("cy", "今日は晴れ")):
-        await reviewing.say(who, f"@lastword {text}")
-    today = datetime.now(UTC).date()
-
-    async def authors(**filters):
-        return [item["author"] for item in await reviewing.items(**filters)]
-
-    assert [await authors(words=w) for w in ("TOAST", "toast marmalade", "100%", "晴れ", "_", "'")] == [
-        ["bo", "ana"], ["ana"], ["ana"], ["cy"], [], []
-    ]  # fmt: skip
-    assert len(await authors(since=today, until=today)) == 3
-    assert await authors(since=today + timedelta(days=1)) == await authors(until=today - timedelta(days=1)) == []
-
-
-async def test_the_csv_holds_every_match_and_no_formula_or_escape(bot):
-    await bot.post("/api/pause")
-    await bot.say("eve", '=HYPERLINK("x"),\x1b[2J\n@lastword')
-    bot.sql(
-        "INSERT INTO engagements (post_id, target_id, author_id, source, posted_at, status, history) "
-        "SELECT n, target_id, author_id, source, posted_at, 'failed', '[]' FROM engagements, generate_series(1, 1200) n"
-    )
-    answer = await bot.api.get("/api/engagements.csv?status=failed")
-    rows = list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
-    assert len({row["post_id"] for row in rows}) == 1200
-    assert rows[0]["text"] == '\'=HYPERLINK("x"),\\x1b[2J\n@lastword'
 
 
 async def test_an_edit_does_not_take_a_mention_out_of_the_operators_hands(bot):

@@ -9,7 +9,20 @@ from lastword.operator.json_views import item_json
 from lastword.store import inbox
 from lastword.store.database import Database
 
-_COLUMNS = ("post_id", "url", "received_at", "author", "text", "status", "reason", "explanation", "draft", "reply_id")
+# A new column goes last, since a spreadsheet may read the others by position.
+_COLUMNS = (
+    "post_id",
+    "url",
+    "received_at",
+    "author",
+    "text",
+    "status",
+    "reason",
+    "explanation",
+    "draft",
+    "reply_id",
+    "posted_at",
+)
 
 
 def _lines(rows: Iterable[Iterable[str | None]]) -> str:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from lastword.core.posts import parse_handle, storable
 from lastword.core.states import Reason, Status
-from lastword.store.inbox import Filter, View
+from lastword.store.inbox import Dates, Filter, View
 
 
 def _day(typed: str) -> date:
@@ -42,6 +42,7 @@ class ListQuery(BaseModel):
     words: Annotated[str, Field(max_length=200), AfterValidator(storable)] | None = None
     since: _Day | None = None
     until: _Day | None = None
+    dates: Dates = Dates.RECEIVED
     changed_since: Annotated[datetime, BeforeValidator(_moment)] | None = None
     cursor: int | None = Field(None, ge=0, lt=2**63)
     limit: int = Field(50, ge=1, le=1000)

@@ -6,20 +6,19 @@ from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ARRAY, Column, Row, Select, Text, any_, func, literal, select, true
+from sqlalchemy import Column, Row, Select, func, select, true
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
 from lastword.core.passages import PassageName
 from lastword.core.posts import Absence, User, post_url
 from lastword.core.states import Rank, Reason, Stance, Status
-from lastword.store import changes, queue, takeovers
+from lastword.store import changes, queue, search, takeovers
 from lastword.store.authors import named
 from lastword.store.database import Database, Executor
 from lastword.store.tables import authors, engagements, is_under_way, posts
 
 _e = engagements.c
-_RARE = 1000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LAST_CURSOR = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -47,6 +46,13 @@ _VIEWS = {
 }
 
 
+class Dates(StrEnum):
+    """Which of a mention's times a filter's days apply to. They differ after an outage, or around midnight."""
+
+    RECEIVED = "received"
+    POSTED = "posted"
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
     view: View | None = None
@@ -57,7 +63,8 @@ class Filter:
     words: str | None = None
     since: date | None = None
     until: date | None = None
-    """UTC days of arrival, both included."""
+    """UTC days, both included."""
+    dates: Dates = Dates.RECEIVED
     changed_since: datetime | None = None
 
 
@@ -180,7 +187,7 @@ async def _items(db: Executor, chosen: Select[Any], order: Sequence[Column[Any]]
     return [_item(row) for row in await db.execute(full)]
 
 
-def _matching(wanted: Filter) -> Select[Any]:
+async def _matching(db: Executor, wanted: Filter) -> Select[Any]:
     chosen = select(engagements).where(_VIEWS[wanted.view or View.ALL])
     if wanted.status:
         chosen = chosen.where(_e.status == wanted.status)
@@ -190,27 +197,14 @@ def _matching(wanted: Filter) -> Select[Any]:
         chosen = chosen.where(_e.author_id.is_(None) | _e.author_id.in_(named(wanted.author)))
     elif wanted.author:
         chosen = chosen.where(_e.author_id.in_(named(wanted.author)))
+    at = _e.posted_at if wanted.dates is Dates.POSTED else _e.received_at
     if wanted.since:
-        chosen = chosen.where(_e.received_at >= datetime.combine(wanted.since, time(), UTC))
+        chosen = chosen.where(at >= datetime.combine(wanted.since, time(), UTC))
     if wanted.until:
-        chosen = chosen.where(_e.received_at < datetime.combine(wanted.until + timedelta(days=1), time(), UTC))
+        chosen = chosen.where(at < datetime.combine(wanted.until + timedelta(days=1), time(), UTC))
+    if wanted.words:
+        chosen = chosen.where(await search.condition(db, wanted.words))
     return chosen
-
-
-def _posts_with(words: str) -> Select[str]:
-    return select(posts.c.id).where(*(func.strpos(posts.c.folded, func.lower(word)) > 0 for word in words.split()))
-
-
-async def _with_words(db: Executor, chosen: Select[Any], words: str) -> Select[Any]:
-    """A rare word and a common one need opposite plans, and the planner cannot tell them apart, so count first."""
-    matches = _posts_with(words)
-    few = list((await db.execute(matches.limit(_RARE))).scalars())
-    if len(few) < _RARE:
-        return chosen.where(_e.target_id == any_(literal(few, ARRAY(Text))))
-    # The offset keeps the order first, so that posts are looked up only until the page is full.
-    rows = chosen.offset(0).subquery()
-    found = matches.where(posts.c.id == rows.c.target_id).scalar_subquery().is_not(None)
-    return select(rows).where(found).order_by(rows.c.seq.desc())
 
 
 async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: int = 50) -> Page:
@@ -219,22 +213,18 @@ async def page(db: Database, wanted: Filter, cursor: int | None = None, limit: i
         return await _changed_page(db, wanted, wanted.changed_since, cursor or 0, limit)
     if wanted.view is View.WAITING:
         return await _waiting_page(db, wanted, cursor or 0, limit)
-    chosen = _matching(wanted).order_by(_e.seq.desc())
-    if cursor is not None:
-        chosen = chosen.where(_e.seq < cursor)
     async with db.report() as tx:
-        if wanted.words:
-            chosen = await _with_words(tx, chosen, wanted.words)
+        chosen = (await _matching(tx, wanted)).order_by(_e.seq.desc())
+        if cursor is not None:
+            chosen = chosen.where(_e.seq < cursor)
         items = await _items(tx, chosen.limit(limit + 1))
     return Page(items[:limit], items[limit - 1].seq if len(items) > limit else None)
 
 
 async def _waiting_page(db: Database, wanted: Filter, offset: int, limit: int) -> Page:
     """In the order that they will go. That order changes as they do, so the cursor is simply how many to pass over."""
-    chosen = _matching(wanted)
-    if wanted.words:
-        chosen = chosen.where(_posts_with(wanted.words).where(posts.c.id == _e.target_id).exists())
     async with db.report() as tx:
+        chosen = await _matching(tx, wanted)
         items = await _items(tx, chosen.order_by(*queue.ORDER).offset(offset).limit(limit + 1), queue.ORDER)
     return Page(items[:limit], offset + limit if len(items) > limit else None)
 
@@ -242,10 +232,9 @@ async def _waiting_page(db: Database, wanted: Filter, offset: int, limit: int) -
 async def _changed_page(db: Database, wanted: Filter, since: datetime, cursor: int, limit: int) -> Page:
     """Oldest change first. The cursor is a time in microseconds, so a page keeps together the rows that share one."""
     after = max(since, _EPOCH + min(cursor, _LAST_CURSOR) * _MICROSECOND)
-    chosen = _matching(wanted).where(_e.changed_at > after, _e.changed_at < await changes.settled_until(db))
-    if wanted.words:
-        chosen = chosen.where(_posts_with(wanted.words).where(posts.c.id == _e.target_id).exists())
+    settled = await changes.settled_until(db)
     async with db.report() as tx:
+        chosen = (await _matching(tx, wanted)).where(_e.changed_at > after, _e.changed_at < settled)
         items = await _items(tx, chosen.order_by(_e.changed_at).fetch(limit, with_ties=True), [_e.changed_at])
     return Page(items, (items[-1].changed_at - _EPOCH) // _MICROSECOND if len(items) >= limit else None)
 
@@ -261,6 +250,12 @@ async def counts(db: Executor, at_most: int | None = None) -> dict[View, int]:
     views = (select(_e.status).where(where).limit(at_most).subquery() for where in _VIEWS.values())
     each = (select(func.count()).select_from(view).scalar_subquery() for view in views)
     return dict(zip(_VIEWS, (await db.execute(select(*each))).one(), strict=True))
+
+
+async def count_matches(db: Database, wanted: Filter, at_most: int) -> int:
+    async with db.report() as tx:
+        rows = (await _matching(tx, wanted)).with_only_columns(_e.seq).limit(at_most).subquery()
+        return (await tx.execute(select(func.count()).select_from(rows))).scalar_one()
 
 
 async def count_by_outcome(db: Executor) -> dict[tuple[Status, Reason | None], int]:

@@ -2,23 +2,23 @@
 
 import asyncio
 from typing import Any
-from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lastword.core.states import Reason
-from lastword.operator.filters import ListQuery
+from lastword.core.states import Reason, Status
 from lastword.operator.mentions import read_detail
 from lastword.operator.status import read_status
 from lastword.setup.webhook import registrar_for
 from lastword.store import activity, inbox
-from lastword.store.inbox import View
+from lastword.store.database import Database
 from lastword.web.context import site_of
+from lastword.web.filter_form import FilterForm
 from lastword.web.rendering import render
 
 _COUNT_UP_TO = 10_000
+_MATCHES_UP_TO = 1000
 
 
 async def page(request: Request, template: str, **context: Any) -> Response:
@@ -28,24 +28,38 @@ async def page(request: Request, template: str, **context: Any) -> Response:
 
 
 async def show_inbox(request: Request) -> Response:
-    db = site_of(request).db
-    narrowed = any(request.query_params.get(name) for name in ("status", "reason"))
-    query = ListQuery.of({"view": View.ALL if narrowed else View.NEEDS_YOU, **request.query_params})
-    filters = query.model_dump(mode="json", exclude_defaults=True, exclude={"cursor"})
-    found, counts = await asyncio.gather(
-        inbox.page(db, query.filter, query.cursor, query.limit), inbox.counts(db, _COUNT_UP_TO)
-    )
-    return await page(
+    db, form = site_of(request).db, FilterForm.of(request.query_params)
+    (found, matches), counts = await asyncio.gather(_search(db, form), inbox.counts(db, _COUNT_UP_TO))
+    response = await page(
         request,
         "inbox.html",
-        query=query,
-        filtered=bool(filters.keys() - {"view", "limit"}),
-        link=lambda **changes: "?" + urlencode(filters | changes),
+        form=form,
+        query=form.query,
+        filtered=form.filtered,
+        link=form.link,
         page=found,
+        matches=matches,
+        match_limit=_MATCHES_UP_TO,
         counts=counts,
         count_limit=_COUNT_UP_TO,
+        statuses=list(Status),
         reasons=sorted(Reason),
     )
+    response.status_code = form.status_code
+    return response
+
+
+async def _search(db: Database, form: FilterForm) -> tuple[inbox.Page, int | None]:
+    """A page of rows and, if they are filtered, how many match in all."""
+    # Rows that ignored a bad filter would look like its matches, and could be rejected as such.
+    if form.problem:
+        return inbox.Page([], None), None
+    query = form.query
+    found = await inbox.page(db, query.filter, query.cursor, query.limit)
+    if not form.filtered:
+        return found, None
+    is_whole = query.cursor is None and found.next is None
+    return found, len(found.items) if is_whole else await inbox.count_matches(db, query.filter, _MATCHES_UP_TO)
 
 
 async def show_engagement(request: Request) -> Response:

@@ -1,6 +1,6 @@
 """The console's templates. Everything in them is escaped."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +16,12 @@ def _utc(moment: datetime, form: str = "%d %b %Y, %H:%M UTC") -> str:
     return moment.astimezone(UTC).strftime(form)
 
 
+def _age_or_date(moment: datetime) -> str:
+    """An age in days does not tell which date to filter by, and a phone shows no tooltip."""
+    now = datetime.now(UTC)
+    return formatting.ago(moment, now) if now - moment < timedelta(days=1) else _utc(moment)
+
+
 _templates = Environment(
     loader=PackageLoader("lastword.web"),
     autoescape=True,
@@ -25,6 +31,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "ago": lambda then: formatting.ago(then, datetime.now(UTC)),
+    "age_or_date": _age_or_date,
     "utc": _utc,
     "span": formatting.span,
     "dollars": formatting.dollars,

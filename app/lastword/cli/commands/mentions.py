@@ -29,9 +29,10 @@ from lastword.store.inbox import Item, Page
 async def skipped(
     reason: Annotated[str | None, typer.Option(help="A reason's code, such as thread_cap.")] = None,
     author: Annotated[str | None, typer.Option(help="A handle or user id.")] = None,
-    words: Annotated[str | None, typer.Option(help="Words that the post must hold.")] = None,
+    words: Annotated[str | None, typer.Option(help='Words or "quoted phrases" in the post or the reply.')] = None,
     since: Annotated[str | None, typer.Option(help="First UTC day, as YYYY-MM-DD.")] = None,
     until: Annotated[str | None, typer.Option(help="Last UTC day.")] = None,
+    dates: Annotated[str, typer.Option(help="Whether those are the days it was received or posted.")] = "received",
     status: Annotated[str | None, typer.Option(help="List another status instead, such as held or failed.")] = None,
     limit: int = 20,
     cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
@@ -40,7 +41,7 @@ async def skipped(
 ) -> None:
     status = status or (None if reason else "skipped")
     filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
-    query = ListQuery.of(filters | {"limit": str(limit), "cursor": cursor})
+    query = ListQuery.of(filters | {"dates": dates, "limit": str(limit), "cursor": cursor})
     async with database() as (_, db):
         if as_csv:
             async for lines in export.as_csv(db, query.filter):
