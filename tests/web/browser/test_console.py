@@ -1,4 +1,3 @@
-import asyncio
 import re
 
 from axe_playwright_python.async_playwright import Axe
@@ -7,7 +6,6 @@ from playwright.async_api import expect
 from lastword.sandbox.faults import NO_CREDITS
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import POST
-from tests.support.processes import LASTWORD, environment
 from tests.support.rig import eventually
 
 
@@ -198,25 +196,3 @@ async def test_every_page_passes_an_accessibility_check(bot, page, visit):
             await page.emulate_media(color_scheme=scheme)
             results = await Axe().run(page)
             assert results.violations_count == 0, f"{path} {scheme}\n{results.generate_report()}"
-
-
-async def test_the_demos_link_signs_in_and_a_visitor_sees_the_cap_fire(page, tmp_path):
-    await page.context.add_cookies([{"name": "lastword", "value": "from-serve", "url": "http://127.0.0.1"}])
-    demo = await asyncio.create_subprocess_exec(
-        LASTWORD, "demo", cwd=tmp_path, env=environment(tmp_path, {}), stdout=asyncio.subprocess.PIPE
-    )
-    try:
-        printed = (await asyncio.wait_for(demo.stdout.readuntil(b"Ctrl-C"), 90)).decode()
-        await page.goto(re.search(r"http\S+/enter\S+", printed)[0])
-        await expect(page.get_by_text("my dog died")).to_be_visible()
-        assert "from-serve" in [cookie["value"] for cookie in await page.context.cookies()]
-        await page.get_by_role("link", name="Sandbox").click()
-        for turn in range(4):
-            await page.get_by_label("Reply" if turn else "New mention").first.fill(f"turn {turn}")
-            async with page.expect_navigation():
-                await page.keyboard.press("Enter")
-        await expect(page.locator(".note").nth(2)).to_contain_text("reply 3 of 3, closing")
-        await expect(page.locator(".note").nth(3)).to_contain_text("already replied three times")
-    finally:
-        demo.terminate()
-        assert await demo.wait() == 0

@@ -13,7 +13,7 @@ from lastword.assistant import briefing
 from lastword.config.load import ENV_FILE, build_settings, read_env_file
 from lastword.config.settings import Need
 from lastword.core.errors import UserError
-from lastword.core.states import UNDER_WAY
+from lastword.core.states import UNDER_WAY, Status
 from lastword.core.waiting import WAIT_REASONS
 from lastword.llm.providers import PROVIDERS
 from lastword.operator.mentions import find_mention
@@ -21,11 +21,13 @@ from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
 from lastword.sandbox.demo import sample_posts
 from lastword.sandbox.demo.script import ScriptedPost
+from lastword.sandbox.playground import Outcome
 from lastword.sandbox.server import Sandbox, open_sandbox
 from lastword.sandbox.x.world import Tweet
 from lastword.scout.requests import Search
 from lastword.scout.store import last_run
 from lastword.setup.webhook import registrar_for
+from lastword.store import inbox
 from lastword.store.inbox import Item
 from lastword.web.context import Demo, Site
 
@@ -38,7 +40,7 @@ class DemoDeployment:
     def __init__(
         self, site: Site, sandbox: Sandbox, url: str, token: str, real_model: str | None, stop: asyncio.Event
     ) -> None:
-        self._site, self._sandbox, self._url, self._stop = site, sandbox, url, stop
+        self._site, self._sandbox, self._stop = site, sandbox, stop
         self.sign_in_url = f"{url}/enter?token={token}"
         self.playground_url = sandbox.url
         self.real_model = real_model
@@ -74,15 +76,21 @@ class DemoDeployment:
 
     def connect_playground(self) -> None:
         """Make the sandbox's page link to the console, and tell a visitor what became of their post."""
-        self._sandbox.playground.console_url = self._url
-        self._sandbox.playground.describe_outcome = self._describe_outcome
+        self._sandbox.playground.console_url = self.sign_in_url
+        self._sandbox.playground.outcome_of = self._outcome_so_far
 
-    async def _describe_outcome(self, mention: Tweet) -> str:
-        try:
-            item = await self.outcome(mention)
-        except UserError as error:
-            return str(error)
-        return f"Answered: {item.cap.summary}." if item.reply_id and item.cap else f"No reply. {item.explanation}"
+    async def _outcome_so_far(self, mention: Tweet) -> Outcome | None:
+        if (item := await inbox.item(self._site.db, mention.id)) is None:
+            return None
+        if item.status is Status.REPLIED:
+            return Outcome(f"Answered: {item.cap.summary}." if item.cap else "Answered.")
+        if item.status not in UNDER_WAY:
+            return Outcome(f"{'Held in the console' if item.status is Status.HELD else 'No reply'}. {item.explanation}")
+        # One person's mentions go in order, so only the first in their line says why they all wait.
+        line = await inbox.page(self._site.db, inbox.Filter(inbox.View.WAITING, author=mention.author.id))
+        if stopped := next((each for each in line.items if each.reason), None):
+            return Outcome(f"{stopped.explanation} {stopped.detail or ''}".strip())
+        return Outcome(item.explanation, pending=True)
 
 
 @asynccontextmanager

@@ -147,7 +147,7 @@ class World:
             author,
             body,
             carried,
-            self._typed(body),
+            self.named_in(body),
             created_at,
             reply_to,
             quote,
@@ -165,7 +165,7 @@ class World:
         earlier = [*tweet.earlier_ids, tweet.id]
         return self._publish(
             replace(
-                tweet, id=self.next_id(), body=body, typed=self._typed(body), earlier_ids=earlier, attached=attached
+                tweet, id=self.next_id(), body=body, typed=self.named_in(body), earlier_ids=earlier, attached=attached
             )
         )
 
@@ -182,7 +182,7 @@ class World:
     def bot_posts(self) -> list[Tweet]:
         return self.timelines[self.bot]
 
-    def _typed(self, body: str) -> list[Account]:
+    def named_in(self, body: str) -> list[Account]:
         return list(dict.fromkeys(map(self.account, _HANDLE.findall(body))))
 
     def _publish(self, tweet: Tweet) -> Tweet:
