@@ -25,8 +25,9 @@ LEGAL_CHANGES: dict[Status, set[Status]] = {
     Status.DRAFTING: set(Status),
     # A person or an event can reopen these, but only the queue leads to drafting.
     Status.HELD: _OVERRULED,
-    Status.SKIPPED: _OVERRULED,
     Status.FAILED: _OVERRULED,
+    # Undoing the rejection of a failure makes it a failure again.
+    Status.SKIPPED: _OVERRULED | {Status.FAILED},
     # A reply that may be on X is never drafted again or handed to a person until that is known.
     Status.POSTING: {Status.POSTING, Status.REPLIED, Status.QUEUED, Status.SKIPPED},
     Status.REPLIED: set(),
@@ -99,6 +100,7 @@ class Reason(StrEnum):
     CAP_CHANGED = "cap_changed", "Other replies went out first, so this draft would now break the cap."
     CAP_UNKNOWN = "cap_unknown", "X did not say which conversation this is in, so earlier replies cannot be counted."
     EDITED = "edited", "The author edited the post before your reply went out."
+    DUPLICATE = "duplicate", "X refused it as a duplicate of an earlier post. Change the wording and send it again."
     PLUGIN_HELD = "plugin_held", "A plugin held it, or failed while looking at it."
     # Failed
     WRITER_FAILED = "writer_failed", "The model gave no usable answer in three tries."

@@ -31,7 +31,7 @@ from lastword.erasure import places as erasure
 from lastword.erasure.mentions import delete_late_edits
 from lastword.replies.transitions import call_a_person, start_over
 from lastword.replies.worker import Worker
-from lastword.store import arrivals, authors, engagements, posts, replies
+from lastword.store import arrivals, authors, decisions, engagements, posts, replies
 from lastword.store.arrivals import Arrival, Source
 from lastword.store.database import Database, lock
 from lastword.store.ledger import Charge
@@ -119,8 +119,10 @@ async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> 
     blocking = event.kind == "block"
     await authors.set_flags(tx, event.target.id, {"blocked_on_x" if blocking else "muted_on_x": event.active})
     if event.active:
-        theirs = engagements.by_author if blocking else engagements.not_urgent_by
-        await engagements.cancel(tx, theirs(event.target.id), Reason.BLOCKED if blocking else Reason.MUTED, source)
+        reason = Reason.BLOCKED if blocking else Reason.MUTED
+        await engagements.cancel(tx, engagements.not_urgent_by(event.target.id), reason, source)
+    else:
+        await decisions.restore_holds(tx, engagements.by_author(event.target.id), source)
 
 
 @dataclass

@@ -97,6 +97,8 @@ class Actions:
         if overrides and approval is Approval.APPROVED:
             approval = Approval.OVERRIDE
         sent = await self.publisher.send(replace(outgoing, approval=approval, tries=0), bystanders, actor="operator")
+        if sent.reason is Reason.DUPLICATE:
+            raise Declined.because(sent.reason)
         if sent.reason is Reason.X_REFUSED:
             raise Declined(sent.reason, f"{sent.reason.sentence} {(await find_mention(self.db, post_id)).detail}")
         if isinstance(sent, Engagement) and sent.typed and sent.status in UNDER_WAY:

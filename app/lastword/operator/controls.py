@@ -6,7 +6,7 @@ from lastword.core.posts import parse_handle
 from lastword.core.states import Reason, Status
 from lastword.erasure import places as erasure
 from lastword.operator.mentions import find_mention
-from lastword.store import authors, controls, engagements, health, posts, suspensions, takeovers
+from lastword.store import authors, controls, decisions, engagements, health, posts, suspensions, takeovers
 from lastword.store.database import Database, Executor
 
 
@@ -35,16 +35,21 @@ async def retry(db: Database, post_id: str) -> None:
     await engagements.move(db, engagement, Status.QUEUED, actor="operator", tries=0, setbacks=0)
 
 
-async def set_blocked(db: Database, who: str, *, blocked: bool) -> list[str]:
-    """The block holds in Lastword only, not on X. Unblocking also forgets a block or mute that X reported."""
+async def set_blocked(db: Database, who: str, *, blocked: bool) -> tuple[list[str], int]:
+    """Returns the author's ids, and how many held mentions were set aside or came back.
+
+    The block holds in Lastword only, not on X. Unblocking also forgets a block or mute that X reported.
+    """
+    held = 0
     async with db.transaction() as tx:
         for author_id in (ids := await _author_ids(tx, who)):
             if blocked:
                 await authors.set_flags(tx, author_id, {"blocked": True})
-                await engagements.cancel(tx, engagements.by_author(author_id), Reason.BLOCKED, "operator")
+                held += await decisions.set_aside(tx, engagements.not_urgent_by(author_id), Reason.BLOCKED)
             else:
                 await authors.set_flags(tx, author_id, {"blocked": False, "blocked_on_x": False, "muted_on_x": False})
-    return ids
+                held += await decisions.restore_holds(tx, engagements.by_author(author_id), "operator")
+    return ids, held
 
 
 async def set_priority(db: Database, who: str, *, priority: bool) -> list[str]:
@@ -62,13 +67,15 @@ async def hand_back(db: Database, who: str) -> list[str]:
     return ids
 
 
-async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> None:
+async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> int:
+    """Returns how many held mentions were set aside or came back."""
     if not (conversation_id.isdecimal() and await posts.knows_conversation(db, conversation_id)):
         raise NotFound("conversation", conversation_id)
     async with db.transaction() as tx:
         await posts.set_muted(tx, conversation_id, muted=muted)
         if muted:
-            await engagements.cancel(tx, engagements.not_urgent_in(conversation_id), Reason.MUTED, "operator")
+            return await decisions.set_aside(tx, engagements.not_urgent_in(conversation_id), Reason.MUTED)
+        return await decisions.restore_holds(tx, engagements.in_conversation(conversation_id), "operator")
 
 
 async def forget(db: Database, who: str) -> int:

@@ -6,6 +6,7 @@ X has no idempotency key and a job can run twice, so safety rests on the engagem
 
 import asyncio
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Unpack
@@ -84,11 +85,17 @@ class Publisher:
 
         # The deadline is counted from before the claim, so that this process gives up before another takes over.
         deadline = asyncio.get_running_loop().time() + self.timing.post_deadline
+        is_resend = actor != "operator" and outgoing.first_sent_at is not None
         async with self.db.transaction() as tx:
             outgoing = await self._check_and_claim(tx, outgoing, draft, actor)
         if outgoing.status is not Status.POSTING:
             return outgoing
-        return await self._post(outgoing, bot, bystanders, deadline)
+        try:
+            return await self._post(outgoing, bot, bystanders, deadline)
+        except Duplicate as refusal:
+            return await self._settle_duplicate(outgoing, refusal, is_resend=is_resend)
+        except Refused as refusal:
+            return await self._mark_refused(outgoing, refusal)
 
     async def _check_and_claim(self, tx: AsyncConnection, outgoing: Outgoing, changes: Changes, actor: str) -> Outgoing:
         if isinstance(outgoing, Engagement):
@@ -128,10 +135,6 @@ class Publisher:
             if outage.maybe_done:
                 return await self._mark_unconfirmed(outgoing, outage, setbacks=outgoing.setbacks + 1)
             return await postpone(self.db, outgoing, outage, self.timing)
-        except Refused as refusal:
-            if isinstance(refusal, Duplicate) and outgoing.tries + 1 < _MAX_DUPLICATES:
-                return await self._mark_unconfirmed(outgoing, refusal, tries=outgoing.tries + 1)
-            return await self._mark_refused(outgoing, refusal)
 
         posted = Post(posted_id, bot, text, datetime.now(UTC), conversation_id=posted_id)
         if isinstance(outgoing, Engagement):
@@ -154,12 +157,36 @@ class Publisher:
             self.db, outgoing, status, reason, detail=str(failure), wait=wait, look_in=settle, **changes
         )
 
+    async def _settle_duplicate(self, outgoing: Outgoing, refusal: Duplicate, *, is_resend: bool) -> Outgoing:
+        """The earlier post may be this very reply, so our timeline is read before the refusal is believed.
+
+        A person is told after one read, unless an earlier attempt may have been posted. Their next send reads it again.
+        """
+        if outgoing.approval and not is_resend:
+            with suppress(Failure):
+                await self.timeline.check(outgoing, now=True)
+                current = await engagements.get(self.db, outgoing.post_id)
+                if current.status is not Status.POSTING:
+                    return current
+                return await self._mark_refused(outgoing, refusal)
+        if outgoing.tries + 1 < _MAX_DUPLICATES:
+            return await self._mark_unconfirmed(outgoing, refusal, tries=outgoing.tries + 1)
+        return await self._mark_refused(outgoing, refusal)
+
     async def _mark_refused(self, outgoing: Outgoing, refusal: Refused) -> Outgoing:
+        """The bot's own reply ends here. One that a person sent goes back to them."""
         if not refusal.understood:
             scope = self.poster.scopes[-1]
             if halt := await halt_if_repeated(self.db, Link.POSTING, scope, outgoing.post_id, str(refusal)):
                 return await postpone(self.db, outgoing, halt, self.timing)
-        return await change_status(self.db, outgoing, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
+        if not outgoing.approval:
+            return await change_status(self.db, outgoing, Status.SKIPPED, Reason.X_REFUSED, detail=str(refusal))
+        reason, detail = (
+            (Reason.DUPLICATE, None) if isinstance(refusal, Duplicate) else (Reason.X_REFUSED, str(refusal))
+        )
+        async with self.db.transaction() as tx:
+            unsent = await engagements.move(tx, outgoing, Status.QUEUED)
+            return await change_status(tx, unsent, Status.HELD, reason, detail=detail)
 
 
 def _declined(reason: Reason, mention: Mention | None) -> Declined:

@@ -31,6 +31,9 @@ async def change_status(
     **changes: Unpack[Changes],
 ) -> OutgoingT:
     """Stores and logs the change, and alerts the operator to a hold. An approval lasts only while it is under way."""
+    if reason in (Reason.BLOCKED, Reason.MUTED) and isinstance(outgoing, Engagement) and outgoing.urgent:
+        # A block or a mute stops the reply, but does not hide a mention that needs a person.
+        status, reason = Status.HELD, outgoing.reason if outgoing.reason in URGENT_REASONS else Reason.NEEDS_PERSON
     if status not in UNDER_WAY:
         changes["approval"] = None
     if reason in URGENT_REASONS:

@@ -18,7 +18,11 @@ _e = engagements.c
 _is_mention = _e.author_id.is_not(None)
 _was_reviewed = _e.history.contains([{"reason": Reason.REVIEW}])
 _auto_would_have_posted = _e.history.contains([{"reason": Reason.REVIEW, "actor": "bot"}])
-_was_redrafted = _e.history.contains([{"status": Status.HELD, "actor": "operator"}])
+_REDRAFT = '$[*] ? (@.status == "held" && @.actor == "operator" && !exists(@.restores))'
+# The first condition only spares most rows the second, which is slower.
+_was_redrafted = _e.history.contains([{"status": Status.HELD, "actor": "operator"}]) & func.jsonb_path_exists(
+    _e.history, cast(fixed(_REDRAFT), JSONPATH)
+)
 
 
 def _count(name: str, *conditions: ColumnElement[bool]) -> ColumnElement[int]:

@@ -23,7 +23,7 @@ from sqlalchemy import (
     select,
     update,
 )
-from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
+from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.cap import Cap
 from lastword.core.engagement import Approval, Attempt, Engagement, Outgoing, StandalonePost
@@ -38,6 +38,7 @@ from lastword.store.tables import engagements
 
 OutgoingT = TypeVar("OutgoingT", bound=Outgoing)
 
+_MAX_HISTORY = 100
 _e = engagements.c
 _FIELDS = {*Engagement.__dataclass_fields__, *StandalonePost.__dataclass_fields__}
 COLUMNS = (*(column for column in _e if column.name in _FIELDS), (_e.not_before <= func.now()).label("due"))
@@ -100,12 +101,30 @@ def history_entry(status: Any, reason: Any, actor: Any, name: Any = _ACTING) -> 
     return func.jsonb_build_array(case((actor == fixed("operator"), named), else_=entry), type_=JSONB)
 
 
-def transition(status: Status, reason: Any, actor: Any, *, name: Any = _ACTING, after_deletion: bool = False) -> Update:
-    """The only statement that changes a status. It matches no row for which the change would be illegal."""
+def transition(
+    status: Status,
+    reason: Any,
+    actor: Any,
+    *,
+    name: Any = _ACTING,
+    after_deletion: bool = False,
+    restores: bool = False,
+) -> Update:
+    """The only statement that changes a status. It matches no row for which the change would be illegal.
+
+    `restores` notes in the history that the change only undoes the one before it.
+    """
     legal = {Status.REPLIED: AFTER_DELETION} if after_deletion else LEGAL_CHANGES
     legal_from = [fixed(before) for before, allowed in legal.items() if status in allowed]
     # Retries during a long outage would otherwise make the history grow without end.
-    kept = func.jsonb_path_query_array(_e.history, cast(fixed("$[0 to 98]"), JSONPATH), type_=JSONB)
+    # An entry is dropped from the middle, because undoing a change needs the one before it.
+    is_full = func.jsonb_array_length(_e.history) >= fixed(_MAX_HISTORY)
+    kept = case((is_full, _e.history.op("-", return_type=JSONB)(fixed(_MAX_HISTORY - 2))), else_=_e.history)
+    entry = history_entry(fixed(status), reason, actor, name)
+    if restores:
+        entry = func.jsonb_build_array(
+            entry.op("->", return_type=JSONB)(fixed(0)).concat({"restores": True}), type_=JSONB
+        )
     return (
         update(engagements)
         .where(_e.status.in_(legal_from))
@@ -114,7 +133,7 @@ def transition(status: Status, reason: Any, actor: Any, *, name: Any = _ACTING, 
             reason=reason,
             version=_e.version + fixed(1),
             reviewed_at=null(),
-            history=kept.concat(history_entry(fixed(status), reason, actor, name)),
+            history=kept.concat(entry),
         )
     )
 
@@ -229,34 +248,24 @@ async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor
     await db.execute(cancelled.values(approval=None))
 
 
-async def reject(db: Executor, ids: Collection[str]) -> list[str]:
-    """Rejects those that are waiting, held or failed, and returns their ids."""
-    undecided = _e.post_id.in_(ids) & _e.status.in_([*UNSENT, Status.FAILED])
-    rejected = transition(Status.SKIPPED, Reason.REJECTED, "operator").where(undecided)
-    rejected = rejected.values(reviewed_at=func.now(), approval=None)
-    return list((await db.execute(rejected.returning(_e.post_id))).scalars())
-
-
-async def mark_reviewed(db: Executor, ids: Collection[str]) -> list[str]:
-    """Marks those that are skipped or failed, and returns their ids. A held draft needs a decision instead."""
-    ended = update(engagements).where(_e.post_id.in_(ids), _e.status.in_([Status.SKIPPED, Status.FAILED]))
-    return list((await db.execute(ended.values(reviewed_at=func.now()).returning(_e.post_id))).scalars())
-
-
 async def set_priority(db: Executor, author_id: str, *, priority: bool) -> None:
     await db.execute(
         update(engagements).where(_e.author_id == author_id, _e.status.in_(UNSENT)).values(priority=priority)
     )
 
 
-def not_urgent_in(conversation_id: str) -> ColumnElement[bool]:
-    return (_e.conversation_id == conversation_id) & ~_e.urgent
-
-
-def not_urgent_by(author_id: str) -> ColumnElement[bool]:
-    """An opt-out or a mute stops the bot, but a post that needs a person stays where a person will see it."""
-    return (_e.author_id == author_id) & ~_e.urgent
+def in_conversation(conversation_id: str) -> ColumnElement[bool]:
+    return _e.conversation_id == conversation_id
 
 
 def by_author(author_id: str) -> ColumnElement[bool]:
     return _e.author_id == author_id
+
+
+def not_urgent_in(conversation_id: str) -> ColumnElement[bool]:
+    return in_conversation(conversation_id) & ~_e.urgent
+
+
+def not_urgent_by(author_id: str) -> ColumnElement[bool]:
+    """An opt-out, a mute or a block stops the bot, but a post that needs a person stays where a person will see it."""
+    return by_author(author_id) & ~_e.urgent

@@ -16,12 +16,13 @@ from lastword.operator import controls, export, json_views
 from lastword.operator.filters import ListQuery
 from lastword.operator.mentions import find_mention, read_detail
 from lastword.operator.status import read_status
-from lastword.store import activity, engagements, inbox
+from lastword.store import activity, decisions, inbox
 from lastword.store.database import Database
 from lastword.web.bodies import Body, post
 from lastword.web.context import site_of
 
-Bulk = Callable[[Database, Collection[str]], Awaitable[list[str]]]
+Bulk = Callable[[Database, Collection[str], decisions.Versions | None], Awaitable[list[str]]]
+_PostId = Annotated[str, Field(pattern=r"^\w{1,40}$")]
 
 
 class _Reply(Body):
@@ -44,7 +45,8 @@ class _Text(Body):
 
 
 class _Many(Body):
-    post_ids: list[Annotated[str, Field(pattern=r"^\w{1,40}$")]] = Field(max_length=1000)
+    post_ids: list[_PostId] = Field(max_length=1000)
+    versions: dict[_PostId, Annotated[int, Field(ge=0, lt=2**31)]] | None = None
 
 
 async def list_engagements(request: Request) -> Response:
@@ -98,20 +100,20 @@ async def retry(request: Request) -> Response:
 
 async def to_one(action: Bulk, request: Request) -> Response:
     item = await find_mention(site_of(request).db, request.path_params["post_id"])
-    if not await action(site_of(request).db, [item.post_id]):
+    if not await action(site_of(request).db, [item.post_id], None):
         raise Declined("wrong_status", f"That cannot be done to a mention that is {item.status}.")
     return await show(request)
 
 
 async def to_many(action: Bulk, request: Request) -> Response:
-    ids = (await _Many.of(request)).post_ids
-    changed = await action(site_of(request).db, ids)
-    return JSONResponse({"changed": changed, "unchanged": sorted(set(ids) - set(changed))})
+    body = await _Many.of(request)
+    changed = await action(site_of(request).db, body.post_ids, body.versions)
+    return JSONResponse({"changed": changed, "unchanged": sorted(set(body.post_ids) - set(changed))})
 
 
 async def block(blocked: bool, request: Request) -> Response:
-    ids = await controls.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
-    return JSONResponse({"author_ids": ids, "blocked": blocked})
+    ids, held = await controls.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
+    return JSONResponse({"author_ids": ids, "blocked": blocked, "held": held})
 
 
 async def prioritize(priority: bool, request: Request) -> Response:
@@ -126,8 +128,8 @@ async def hand_back(request: Request) -> Response:
 
 async def mute(muted: bool, request: Request) -> Response:
     conversation_id = request.path_params["conversation_id"]
-    await controls.set_muted(site_of(request).db, conversation_id, muted=muted)
-    return JSONResponse({"conversation_id": conversation_id, "muted": muted})
+    held = await controls.set_muted(site_of(request).db, conversation_id, muted=muted)
+    return JSONResponse({"conversation_id": conversation_id, "muted": muted, "held": held})
 
 
 async def status(request: Request) -> Response:
@@ -157,13 +159,17 @@ async def length(request: Request) -> Response:
 ROUTES = [
     Route("/api/engagements", list_engagements),
     Route("/api/engagements.csv", export_engagements),
-    post("/api/engagements/reject", partial(to_many, engagements.reject)),
-    post("/api/engagements/review", partial(to_many, engagements.mark_reviewed)),
+    post("/api/engagements/reject", partial(to_many, decisions.reject)),
+    post("/api/engagements/review", partial(to_many, decisions.mark_reviewed)),
+    post("/api/engagements/unreject", partial(to_many, decisions.unreject)),
+    post("/api/engagements/unreview", partial(to_many, decisions.unmark_reviewed)),
     Route("/api/engagements/{post_id}", show),
     post("/api/engagements/{post_id}/reply", reply),
     post("/api/engagements/{post_id}/draft", draft),
-    post("/api/engagements/{post_id}/reject", partial(to_one, engagements.reject)),
-    post("/api/engagements/{post_id}/review", partial(to_one, engagements.mark_reviewed)),
+    post("/api/engagements/{post_id}/reject", partial(to_one, decisions.reject)),
+    post("/api/engagements/{post_id}/review", partial(to_one, decisions.mark_reviewed)),
+    post("/api/engagements/{post_id}/unreject", partial(to_one, decisions.unreject)),
+    post("/api/engagements/{post_id}/unreview", partial(to_one, decisions.unmark_reviewed)),
     post("/api/engagements/{post_id}/retry", retry),
     post("/api/engagements/{post_id}/reread", reread),
     post("/api/engagements/{post_id}/retract", retract),

@@ -4,6 +4,7 @@ import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
@@ -45,10 +46,9 @@ async def stop(request: Request) -> Response:
     return JSONResponse({"ok": True})
 
 
-async def dismiss(request: Request) -> Response:
-    await interactions.dismiss(
-        site_of(request).db, requests.Dismissal.model_validate_json(await request.body()).thread_id
-    )
+async def dismiss(dismissed: bool, request: Request) -> Response:
+    thread_id = requests.Dismissal.model_validate_json(await request.body()).thread_id
+    await (interactions.dismiss if dismissed else interactions.undismiss)(site_of(request).db, thread_id)
     return JSONResponse({"ok": True})
 
 
@@ -108,7 +108,8 @@ ROUTES = [
     post("/api/scout/run", run),
     post("/api/search", search),
     post("/api/scout/stop", stop),
-    post("/api/scout/dismiss", dismiss),
+    post("/api/scout/dismiss", partial(dismiss, True)),
+    post("/api/scout/undismiss", partial(dismiss, False)),
     Route("/api/scout/last", last),
     Route("/api/scout/log", log, methods=["GET", "POST"], max_body_size=MAX_BODY),
     Route("/api/scout/notes.zip", notes_zip),

@@ -31,12 +31,12 @@ async def prioritize(
 @command
 async def block(handle: Author) -> None:
     async with database() as (_, db):
-        await controls.set_blocked(db, handle, blocked=True)
-    out.print("They are blocked in Lastword, not on X.")
+        _, held = await controls.set_blocked(db, handle, blocked=True)
+    out.print(f"They are blocked in Lastword, not on X. Held drafts set aside until you unblock them: {held}.")
 
 
 @command
 async def unblock(handle: Author) -> None:
     async with database() as (_, db):
-        await controls.set_blocked(db, handle, blocked=False)
-    out.print("The bot may answer them again.")
+        _, held = await controls.set_blocked(db, handle, blocked=False)
+    out.print(f"The bot may answer them again. Held drafts brought back: {held}.")

@@ -11,19 +11,20 @@ from lastword.operator.mentions import find_mention
 
 @command
 async def mute(post_id: PostId) -> None:
-    await _set_muted(post_id, muted=True)
+    held = await _set_muted(post_id, muted=True)
     out.print("The bot will not answer in that conversation. A mention that needs a person stays held.")
+    out.print(f"Held drafts set aside until you unmute it: {held}.")
 
 
 @command
 async def unmute(post_id: PostId) -> None:
-    await _set_muted(post_id, muted=False)
-    out.print("The bot may answer in that conversation again.")
+    held = await _set_muted(post_id, muted=False)
+    out.print(f"The bot may answer in that conversation again. Held drafts brought back: {held}.")
 
 
-async def _set_muted(post_id: str, *, muted: bool) -> None:
+async def _set_muted(post_id: str, *, muted: bool) -> int:
     async with database() as (_, db):
         item = await find_mention(db, post_id_of(post_id))
         if item.conversation_id is None:
             raise Declined("no_conversation", "Lastword does not know which conversation this post is in.")
-        await controls.set_muted(db, item.conversation_id, muted=muted)
+        return await controls.set_muted(db, item.conversation_id, muted=muted)

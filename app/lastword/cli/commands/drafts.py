@@ -18,14 +18,14 @@ from lastword.operator.mentions import find_mention
 from lastword.replies.timing import Timing
 from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.wiring import bot_for
-from lastword.store import engagements
+from lastword.store import decisions
 
 
 @command
 async def reject(post_id: PostId, as_json: AsJson = False) -> None:
     async with database() as (_, db):
         item = await find_mention(db, post_id_of(post_id))
-        if not await engagements.reject(db, [item.post_id]):
+        if not await decisions.reject(db, [item.post_id]):
             message = f"Only a waiting, held or failed mention can be rejected, and this one is {item.status}."
             raise Declined("wrong_status", message)
         await print_mention(db, item.post_id, as_json)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, union
+from sqlalchemy import delete, func, select, union
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.scout.rules import Verdict
@@ -29,6 +29,10 @@ class Interaction:
 
 async def dismiss(db: Executor, post_id: str) -> None:
     await db.execute(insert(scout_dismissed).values(post_id=post_id).on_conflict_do_nothing())
+
+
+async def undismiss(db: Executor, post_id: str) -> None:
+    await db.execute(delete(scout_dismissed).where(scout_dismissed.c.post_id == post_id))
 
 
 async def hidden_post_ids(db: Executor) -> Collection[str]:
