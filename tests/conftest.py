@@ -5,6 +5,7 @@ from contextlib import aclosing
 import hypothesis
 import pytest
 
+from lastword.runtime.logs import configure_logging
 from lastword.sandbox.server import open_sandbox
 from tests.support.postgres import cluster_in
 from tests.support.processes import QuickFleet
@@ -12,6 +13,11 @@ from tests.support.rig import READ, Rig
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """structlog's default draws each traceback with its source and locals, which stalls the service for seconds."""
+    configure_logging()
 
 
 def pytest_collection_finish():
