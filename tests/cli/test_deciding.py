@@ -7,9 +7,10 @@ from lastword.sandbox.model.server import verdict
 
 async def test_a_draft_is_listed_rejected_and_written_again(rig, fleet):
     await rig.start(REPLY_MODE="review")
-    rig.model.says(verdict("reply", "[red]Marmalade[/red] wins."))
+    rig.model.says(verdict("reply", "Marmalade wins :smile:"))
     await rig.until(mention := await rig.say("ana", "@lastword hello"), "held")
-    assert "Draft: [red]Marmalade[/red] wins." in (await fleet.run("skipped", "--status", "held", COLUMNS="200")).out
+    listed = await fleet.run("skipped", "--status", "held", COLUMNS="200")
+    assert "Draft: Marmalade wins :smile:" in listed.out
 
     url = f"https://x.com/ana/status/{mention.id}?s=20"
     assert json.loads((await fleet.run("reject", url, "--json")).out)["reason"] == "rejected"

@@ -21,6 +21,12 @@ def scans_in(node):
         yield from scans_in(child)
 
 
+def own_cost(scan):
+    """A scan's total includes its subqueries, whose scans are judged by themselves."""
+    subqueries = [child for child in scan.get("Plans", []) if "Subplan Name" in child]
+    return scan["Total Cost"] - sum(child["Total Cost"] for child in subqueries)
+
+
 async def send_every_kind_of_event(bot):
     sandbox, world = bot.sandbox, bot.world
     mention = await bot.say("ana", "@lastword hello", quote=world.post("bo", "a claim"))
@@ -54,7 +60,7 @@ async def test_no_event_makes_intake_read_a_whole_table(bot, either_format):
     await send_every_kind_of_event(bot)
     with psycopg.connect(bot.database_url, options="-c enable_seqscan=off -c jit=off") as connection:
         scans = [
-            (scan["Total Cost"], scan.get("Index Name"), statement)
+            (own_cost(scan), scan.get("Index Name"), statement)
             for statement, parameters in statements.items()
             for scan in scans_in(
                 connection.execute(f"EXPLAIN (FORMAT JSON) {statement}", parameters).fetchone()[0][0]["Plan"]

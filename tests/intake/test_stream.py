@@ -63,7 +63,7 @@ async def test_with_the_webhook_and_the_poll_as_well_it_is_still_answered_once(r
     await eventually(lambda: stream.connections)
     mention = await rig.say("ana", "@lastword hello")
     await rig.reply_to(mention)
-    await eventually(lambda: rig.sql("SELECT newest_id FROM poll_cursor") == [(mention.id,)])
+    await eventually(lambda: rig.sql("SELECT next_id FROM poll_cursor") == [(mention.id,)])
     charged = "SELECT sum(units) FROM ledger WHERE item = 'post_event' AND post_id = %s"
     await eventually(lambda: rig.sql(charged, mention.id) == [(2,)])
     assert (len(await rig.items()), len(rig.read_posts())) == (1, 1)

@@ -1,4 +1,5 @@
 import asyncio
+from datetime import timedelta
 
 import pytest
 
@@ -11,7 +12,8 @@ def history(world, *handles):
     """A thread from before the install. Returns its posts."""
     posts = []
     for handle in handles:
-        posts.append(world.post(handle, f"@lastword line {len(posts)}", reply_to=posts[-1] if posts else None))
+        parent = posts[-1] if posts else None
+        posts.append(world.post(handle, f"@lastword line {len(posts)}", reply_to=parent, age=timedelta(hours=1)))
     return posts
 
 

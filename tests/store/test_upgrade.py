@@ -106,6 +106,15 @@ def state(released, key):
     return row
 
 
+def without_new_fields(now, before):
+    """An answer may gain fields at any depth, and must keep every one that it had."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {name: without_new_fields(now[name], value) for name, value in before.items()}
+    if isinstance(now, list) and isinstance(before, list):
+        return [without_new_fields(*pair) for pair in zip(now, before, strict=True)]
+    return now
+
+
 def test_the_recording_has_a_row_of_every_kind(released, database_url):
     tables = released["tables"]
     in_schema = {name for (name,) in sql(database_url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
@@ -125,10 +134,8 @@ async def test_the_api_answers_as_the_release_did(rig, released, unchanged_setti
         if before.get("author_id") == "operator":
             # The release made up a one-post thread for a standalone post.
             ignored |= {"thread", "cap", "conversation_id"}
-        for turn in filter(None, [*after.get("thread", []), after.get("quoted")]):
-            del turn["attachments"], turn["by_person"]  # The release had neither field.
-        kept = before.keys() - ignored
-        assert {name: after[name] for name in kept} == {name: before[name] for name in kept}, path
+        kept = {name: value for name, value in before.items() if name not in ignored}
+        assert without_new_fields(after, kept) == kept, path
 
     with zipfile.ZipFile(io.BytesIO((await rig.api.get("/api/scout/notes.zip")).content)) as notes:
         (name,) = notes.namelist()
@@ -150,7 +157,8 @@ async def test_the_commands_migrate_and_find_everything(fleet, released, mention
     assert status == status | released["answers"]["/api/status"] | {"counts": counts}
     assert (await lastword("token")).strip() == released["operator_token"]
     held = mentions["cy"].id
-    assert json.loads(await lastword("show", held, "--json")) == released["answers"][f"/api/engagements/{held}"]
+    shown = released["answers"][f"/api/engagements/{held}"]
+    assert without_new_fields(json.loads(await lastword("show", held, "--json")), shown) == shown
     assert "thread_cap" in await lastword("skipped", "--author", "ana", "--csv")
     tracked = await lastword("track")
     assert ("kit" in tracked, "Ops People" in tracked) == (True, True)
