@@ -44,6 +44,8 @@ async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, da
         "autovacuum",
     ):
         assert line in ran.out
+    assert len(ran.out.splitlines()) <= 60
+    assert ran.out.index("checker_held") < ran.out.index("briefing") < ran.out.index("Scout")
     assert sql(database_url, "SELECT count(*) FROM engagements") == [(0,)]
     assert (postgres_under(tmp_path), list((tmp_path / "tmp").iterdir())) == ([], [])
 

@@ -8,7 +8,6 @@ import typer
 from lastword.cli.runner import command
 from lastword.cli.signals import stop_signal
 from lastword.cli.terminal import out, say
-from lastword.core.escaping import inert
 from lastword.core.states import Reason, Status
 from lastword.sandbox.demo import sample_posts
 from lastword.sandbox.demo.deployment import DemoDeployment, open_demo
@@ -67,8 +66,10 @@ async def _show_conversation(deployment: DemoDeployment, conversation: Conversat
 
 
 async def _show_companions(deployment: DemoDeployment) -> None:
-    out.print("\nThe assistant's briefing", style="bold")
-    out.print(inert(await deployment.briefing()))
+    out.print("\nThe assistant's briefing: the first item of each section", style="bold")
+    for section in await deployment.briefing():
+        for item in section["items"][:1]:
+            say(section["title"], f"@{item['author']}: {item['text']}", "cyan", note=(item["note"] or "").rstrip("."))
     out.print(f'\nScout looks for "{sample_posts.AGENDA}"', style="bold")
     for card in await deployment.scout(sample_posts.AGENDA):
         say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")

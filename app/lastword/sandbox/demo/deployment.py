@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from lastword.assistant import briefing
 from lastword.config.load import ENV_FILE, build_settings, read_env_file
 from lastword.config.settings import Need
 from lastword.core.errors import UserError
@@ -64,8 +63,8 @@ class DemoDeployment:
     def reply_to(self, mention: Tweet) -> Tweet:
         return self._sandbox.world.answers_to(mention)[0]
 
-    async def briefing(self) -> str:
-        return briefing.as_text(await self._site.assistant.briefing())
+    async def briefing(self) -> list[dict[str, Any]]:
+        return list((await self._site.assistant.briefing())["sections"])
 
     async def scout(self, agenda: str) -> list[dict[str, Any]]:
         """Run Scout to its end, and return the threads that it found."""
