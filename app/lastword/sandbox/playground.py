@@ -112,9 +112,9 @@ class Playground:
             # A browser does not let a page fill in a file.
             return await self.show(request, f"{error} Choose the picture again." if picture else str(error), form)
 
-        # A double click sends the same form from the same page twice.
-        submission = (*form.items(), hash(picture))
-        if not (form.get("page_id") and (tweet := self._submitted.get(submission))):
+        # A double click sends one form twice. Between the two, the page's script may point it at a newer post.
+        submission = (*(form | {"reply_to": ""}).items(), hash(picture))
+        if not (form.get("form_id") and (tweet := self._submitted.get(submission))):
             tweet = self._submitted[submission] = self._post(who, form, attached)
             try:
                 await self.deliver(tweet)

@@ -93,6 +93,7 @@ async def test_each_post_reaches_the_bot_once_and_a_refused_one_is_kept(bot, pag
 
     # A browser may merge two quick clicks, so the form is first sent as a slower double click would send it.
     await reply.evaluate("({ form }) => fetch(form.action, { method: 'POST', body: new FormData(form) })")
+    await expect(page.locator(".turn", has_text=typed)).to_be_visible()
     async with page.expect_navigation():
         await thread.get_by_role("button", name="Post").click()
     assert [tweet.parent.body for tweet in bot.world.mentions[3:]] == ["@lastword write to me@lastword.example"]
