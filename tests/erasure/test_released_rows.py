@@ -10,7 +10,7 @@ import pytest
 
 from lastword.assistant.store import briefed
 from lastword.operator import controls
-from lastword.scout.store import last_run
+from lastword.scout.store import lists
 from lastword.store.database import Database
 from lastword.store.migrate import migrate
 from tests.support.postgres import everything_in, sql
@@ -64,7 +64,7 @@ async def upgraded(cluster):
 
 async def test_what_the_companions_kept_in_the_state_table_is_moved_whole(upgraded):
     assert await briefed.digests_by_section(upgraded) == BRIEFED
-    assert await last_run.saved_list(upgraded) == last_run.SavedList(AGENDA, QUERIES, ["22", "21"], SAVED)
+    assert await lists.newest_first(upgraded) == [lists.SavedList(SAVED, AGENDA, QUERIES, ["22", "21"], SAVED)]
     assert sql(upgraded.url, "SELECT stop_requested_at, ended_at FROM scout_last_run") == [(STOPPED, ENDED)]
 
 

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lastword.scout.rules import Candidate, Drop, Filters, Verdict, why_dropped
+from lastword.scout.rules import Candidate, Drop, Filters, Marks, Verdict, why_dropped
 
-SIEVE = Filters(60, hidden_post_ids={"2"}, handles_in_cooldown={"bo"})
+SIEVE = Filters(60, marks=Marks(hidden_post_ids={"2"}, handles_in_cooldown={"bo"}))
 
 
 def post(text="why?", **fields):

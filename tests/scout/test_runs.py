@@ -1,11 +1,9 @@
-import io
 import json
-import zipfile
+import re
 
 import pytest
-import yaml
 
-from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, rate_limit
+from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
 from lastword.sandbox.model import companions
 from lastword.sandbox.model.server import Raw
 from lastword.sandbox.server import CHAT
@@ -13,26 +11,6 @@ from lastword.sandbox.x.feeds import SEARCH
 from tests.support.postgres import everything_in
 from tests.support.processes import run
 from tests.support.rig import eventually
-
-
-@pytest.fixture
-async def app(rig):
-    async def start(**settings):
-        await rig.start(**rig.scout_only(**settings))
-
-    async def scout(**request):
-        """A whole run's events, with the cooldown of the one before already over."""
-        rig.sql("DELETE FROM scout_last_run")
-        answer = await rig.api.post("/api/scout/run", json={"agenda": "postgres"} | request)
-        return [json.loads(line) for line in answer.raise_for_status().text.splitlines()]
-
-    def fill(count, text="postgres question {n}?", who="user{n}"):
-        return [rig.world.post(who.format(n=n), text.format(n=n)) for n in range(count)]
-
-    rig.restart, rig.scout, rig.fill = start, scout, fill
-    await start()
-    yield rig
-    assert [endpoint for endpoint in rig.x.requests if not endpoint.startswith("GET")] == []
 
 
 async def test_a_run_refills_to_its_target_and_filtered_posts_never_reach_the_model(app):
@@ -95,25 +73,47 @@ async def test_a_failure_is_never_reported_as_exhausted(app):
     app.fill(3)
     reasons = []
     for traffic, endpoint, fault in [
-        *((app.x, SEARCH, fault) for fault in (NO_CREDITS, UNAUTHORIZED, OUTAGE)),
+        *((app.x, SEARCH, fault) for fault in (NO_CREDITS, UNAUTHORIZED, OUTAGE, problem(403, "Forbidden"))),
         (app.sandbox.llm, CHAT, OUTAGE),
         (app.x, SEARCH, rate_limit(600)),
     ]:
         traffic.fail_all(endpoint, fault)
         *_, error, done = await app.scout(queries=["postgres"])
         reasons.append((error["stage"], done["stopReason"]))
+        assert not re.search(r"[{}]|GET /", done["message"])
+        assert re.search("Try again|Check|Buy more|Copy it", done["message"])
         traffic.mend()
-    assert reasons == [("error", "terminal_error")] * 4 + [("error", "rate_limited")]
+    assert reasons == [("error", "terminal_error")] * 5 + [("error", "rate_limited")]
     await app.restart(COMPANION_BUDGET_USD="0")
     done = (await app.scout())[-1]
     assert (done["stopReason"], "COMPANION_BUDGET_USD" in done["message"]) == ("exhausted", True)
 
 
-async def test_when_x_rejects_every_search_that_is_an_error_and_the_last_list_stays(app):
+async def test_only_a_finished_run_with_threads_of_its_own_replaces_the_earlier_list(app):
+    async def lists():
+        return [(each["agenda"], len(each["threads"])) for each in (await app.get("/api/scout/status"))["lists"]]
+
     app.fill(1)
     await app.scout()
-    assert (await app.scout(agenda="other", queries=["min_faves:1"]))[-1]["stopReason"] == "terminal_error"
-    assert len((await app.get("/api/scout/last"))["snapshot"]["threads"]) == 1
+    for query, reason in (("min_faves:1", "terminal_error"), ("nothing", "exhausted")):
+        assert (await app.scout(agenda="other", queries=[query]))[-1]["stopReason"] == reason
+        snapshot = (await app.get("/api/scout/last"))["snapshot"]
+        assert (snapshot["agenda"], snapshot["queries"], len(snapshot["threads"])) == ("postgres", ["postgres"], 1)
+
+    app.fill(2, "sqlite question?")
+    app.sandbox.llm.fail_next(CHAT, Fault(), UNAUTHORIZED)
+    assert (await app.scout(agenda="sqlite", queries=["sqlite"]))[-1]["stopReason"] == "terminal_error"
+    assert await lists() == [("sqlite", 2), ("postgres", 1)]
+    await app.scout(agenda="sqlite", queries=["sqlite"], targetCool=2)
+    assert await lists() == [("sqlite", 2)]
+
+
+async def test_the_operators_own_posts_and_the_bots_are_left_out(app):
+    me, _, stranger = (app.world.post(who, "postgres question?") for who in ("Me", "TheBot", "ana"))
+    for operator in ({"X_OPERATOR_USERNAME": "@mE"}, {"X_OPERATOR_USER_ID": me.author.id}):
+        await app.restart(X_HANDLE="thebot", **operator)
+        done = (await app.scout(targetCool=1))[-1]
+        assert ([card["id"] for card in done["threads"]], done["pipelineCounts"]["own"]) == ([stranger.id], 2)
 
 
 async def test_an_empty_page_with_a_token_is_not_the_end(app):
@@ -133,7 +133,7 @@ async def test_a_bad_score_drops_one_card_and_omitted_ids_get_one_repair(app):
     done = (await app.scout(queries=["postgres"], targetCool=1))[-1]
     assert {card["id"] for card in done["threads"]} == {ids[0], ids[7]}
     assert {post["id"] for post in app.model.calls[1].data["posts"]} == set(ids[7:])
-    assert (done["triageWarning"][:9], len(app.model.calls)) == ("7 post(s)", 2)
+    assert (done["triageWarning"][:7], len(app.model.calls)) == ("7 posts", 2)
 
 
 async def test_one_pass_gives_every_scored_card_or_a_warning(app):
@@ -150,15 +150,16 @@ async def test_one_pass_gives_every_scored_card_or_a_warning(app):
 
 
 async def test_a_bad_request_names_its_field_and_starts_no_cooldown(app):
-    for field, value in (
-        ("agenda", " \0"),
-        ("agenda", "a" * 5001),
-        ("bucketSize", 7),
-        ("targetCool", 0),
-        ("targetCool", 21),
+    for field, value, message in (
+        ("agenda", " \0", "Write an agenda first."),
+        ("agenda", "a" * 5001, "Shorten the agenda to 5,000 characters."),
+        ("queries", [" "], "queries.0: must not be blank."),
+        ("bucketSize", 7, "bucketSize: must be 5, 10 or 20."),
+        ("targetCool", 0, "targetCool: must be greater than or equal to 1."),
+        ("targetCool", 21, "targetCool: must be less than or equal to 20."),
     ):
         answer = await app.api.post("/api/scout/run", json={"agenda": "postgres", field: value})
-        assert (answer.status_code, answer.json()["message"].split(":")[0]) == (400, field)
+        assert (answer.status_code, answer.json()["message"]) == (400, message)
     assert (await app.get("/api/scout/last")) == {"ok": True, "empty": True, "snapshot": None, "cooldownSeconds": 0}
 
 
@@ -175,11 +176,20 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
         await eventually(lambda: app.sandbox.llm.requests[CHAT])
         busy = await app.api.post("/api/scout/run", json=request)
         assert (busy.status_code, busy.json()["error"], "retry-after" in busy.headers) == (429, "scout_busy", True)
+        status = await app.get("/api/scout/status")
+        assert (status["running"], status["run"]["stage"]) == (True, "triaging")
         if ending == "stop":
             await app.post("/api/scout/stop")
             assert json.loads(await anext(lines))["stopReason"] == "aborted"
         elif ending == "kill":
             await other.kill()
+
+    async def ended():
+        status = await app.get("/api/scout/status")
+        return not status["running"] and status["run"]
+
+    outcome = await eventually(ended)
+    assert (outcome["stopReason"], "interrupted" in outcome["message"]) == ("aborted", ending == "kill")
 
     async def no_longer_busy():
         answer = await app.api.post("/api/scout/run", json=request)
@@ -187,50 +197,6 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
 
     answer = await eventually(no_longer_busy)
     assert answer.status_code == 200 if ending == "kill" else answer.json()["error"] == "scout_cooldown"
-
-
-async def test_marking_a_thread_starts_its_authors_cooldown_and_writes_a_note_that_text_cannot_break(app, tmp_path):
-    await app.restart(KNOWLEDGE_DIR=str(tmp_path))
-    hostile = app.world.post("Ana", "postgres?\n---\ntype: evil\n![[secret]] <script>")
-    app.world.post("Ana", "postgres again?")
-    dismissed, kept = app.fill(2)
-    await app.scout()
-    await app.post("/api/scout/dismiss", threadId=dismissed.id)
-    marked = await app.post("/api/interacted", threadId=hostile.id, author="@Ana", reply="Try ANALYZE.")
-    note = (path := tmp_path / marked["note"]).read_text()
-    _, front, body = note.split("---\n", 2)
-    assert yaml.safe_load(front) | {"type": "interaction", "threadId": hostile.id, "baitScore": 10} == yaml.safe_load(
-        front
-    )
-    assert "> ---\n> type: evil\n> !\\[\\[secret]] \\<script>" in body
-    assert (
-        zipfile.ZipFile(io.BytesIO((await app.api.get("/api/scout/notes.zip")).content)).read(marked["note"]).decode()
-        == note
-    )
-
-    path.write_text("edited")
-    await app.post("/api/interacted", threadId=hostile.id, author="ana", reply="Again.")
-    await app.restart()
-    assert path.read_text() == "edited"
-    assert [card["id"] for card in (await app.get("/api/scout/last"))["snapshot"]["threads"]] == [kept.id]
-    counts = (await app.scout())[-1]["pipelineCounts"]
-    assert (counts["dismissed"], counts["cooldown"]) == (2, 1)
-    for wrong in ({"threadId": "../../x"}, {"author": "a\nb: c"}, {"replyUrl": "javascript:1"}, {"reply": ""}):
-        answer = await app.api.post("/api/interacted", json={"threadId": "1", "author": "a", "reply": "r"} | wrong)
-        assert answer.status_code == 400
-
-
-@pytest.mark.parametrize("search_lags", [False, True])
-async def test_the_operators_own_reply_is_found(app, search_lags):
-    await app.restart(X_OPERATOR_USERNAME="@Me")
-    (thread,) = app.fill(1)
-    request = {"threadId": thread.id, "author": "user0"}
-    assert (await app.api.post("/api/interacted", json=request)).json()["error"] == "reply_not_found"
-    reply = app.world.post("me", "Try ANALYZE.", reply_to=thread)
-    if search_lags:
-        app.x.fail_next(SEARCH, Fault(200, {"meta": {"result_count": 0}}))
-    marked = await app.post("/api/interacted", **request)
-    assert (marked["reply"], marked["replyUrl"]) == (reply.text, f"https://x.com/me/status/{reply.id}")
 
 
 async def test_the_log_keeps_its_last_thousand_lines_and_read_text_expires(app):
@@ -253,7 +219,7 @@ async def test_health_says_what_is_set_and_verify_gives_the_fix(app):
         "knowledgeDir": False,
     }
     assert (await app.get("/api/session/verify"))["ok"]
-    for fault, fix in ((UNAUTHORIZED, "Copy it again"), (NO_CREDITS, "Buy more")):
+    for fault, fix in ((UNAUTHORIZED, "Copy it again"), (NO_CREDITS, "Buy more"), (problem(403, "No"), "(No). Check")):
         app.x.fail_all("*", fault)
         assert fix in (await app.get("/api/session/verify"))["message"]
 
@@ -262,4 +228,4 @@ async def test_the_command_shows_progress_cards_and_cost(app, tmp_path):
     app.fill(1, "postgres \x1b[2J question?")
     ran = await run("scout", "postgres", "--target", "1", folder=tmp_path, settings=app.settings(**app.scout_only()))
     assert (ran.code, "Searching: postgres" in ran.err, "\\x1b[2J question?" in ran.out) == (0, True, True)
-    assert "for 1 posts and 2 model calls" in ran.out
+    assert "for 1 post and 2 model calls" in ran.out

@@ -16,8 +16,9 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from starlette.routing import Router
 from starlette.types import ASGIApp
 
+from lastword.assistant.conversations import MEMORY_SECONDS
 from lastword.assistant.failures import ToolFailure
-from lastword.assistant.service import MEMORY_SECONDS, Assistant
+from lastword.assistant.service import Assistant
 from lastword.assistant.tools import Tools
 
 _MAX_TASKS = 200

@@ -2,8 +2,9 @@
 
 from sqlalchemy import exc
 
+from lastword.core.advice import explain
 from lastword.core.errors import CodedError, UserError
-from lastword.core.failures import HaltCause, Halted, OverBudget, RateLimited, Refused
+from lastword.core.failures import HaltCause, Halted, Outage, OverBudget, RateLimited, Refused
 
 
 class ToolFailure(CodedError):
@@ -25,14 +26,13 @@ def as_failure(error: Exception) -> ToolFailure:
         case OverBudget():
             return ToolFailure("budget", str(error))
         case RateLimited():
-            return ToolFailure("rate_limited", f"Rate-limited until {error.until:%H:%M:%S} UTC. Ask again then.")
+            return ToolFailure("rate_limited", explain(error))
         case Halted():
             return ToolFailure("needs_reauth" if error.cause is HaltCause.NEEDS_REAUTH else "config", str(error))
-        case Refused(status=403):
-            advice = "The sign-in works, but the plan or the granted scopes do not allow this."
-            return ToolFailure("config", f"{advice} Check both in X's developer console. {error}")
         case Refused():
-            return ToolFailure("config", f"The request was refused. {error}")
+            return ToolFailure("config", explain(error))
+        case Outage():
+            return ToolFailure("transient", explain(error))
         case TimeoutError():
             return ToolFailure("transient", "This took too long. Try again.")
         case exc.SQLAlchemyError():

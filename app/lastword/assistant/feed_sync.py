@@ -9,6 +9,7 @@ from lastword.assistant.failures import NoXKeys, ToolFailure, as_failure
 from lastword.assistant.store import tracking
 from lastword.assistant.store.feed import FeedPost
 from lastword.assistant.store.tracking import Source
+from lastword.core.advice import explain
 from lastword.core.costs import X_PRICES
 from lastword.core.failures import Failure, Refused
 from lastword.store.database import Database
@@ -113,7 +114,8 @@ class FeedSync:
                         return None
         except Refused as refusal:
             await tracking.save_progress(self._db, replace(source, page_token=None))
-            return ToolFailure("config", f"X will not show {source.name}: {refusal} If this continues, untrack it.")
+            why = refusal.said if refusal.understood else explain(refusal)
+            return ToolFailure("config", f"{source.name} could not be read. {why} If this continues, untrack it.")
         except (Failure, ToolFailure) as error:
             return as_failure(error)
         return _UNFINISHED

@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from lastword.assistant import arguments, briefing
+from lastword.assistant import arguments
 from lastword.assistant.account_tools import AccountTools
+from lastword.assistant.briefing import Briefings
 from lastword.assistant.failures import EXPECTED, ToolFailure, as_failure
 from lastword.assistant.feed_tools import FeedTools
 from lastword.core.formatting import Json
 from lastword.core.validation import describe
-from lastword.store.database import Database
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Tool:
 
 
 class Tools:
-    def __init__(self, db: Database, account: AccountTools, feed: FeedTools) -> None:
+    def __init__(self, account: AccountTools, feed: FeedTools, briefings: Briefings) -> None:
+        self.briefings = briefings
         self.table = {
             "bookmarks": Tool("The account's bookmarks, newest first.", arguments.Limited, account.bookmarks),
             "mentions": Tool(
@@ -49,7 +50,7 @@ class Tools:
             "briefing": Tool(
                 "What's new: mentions, bookmarks, notable posts and what needs the operator. For open questions.",
                 arguments.NoArguments,
-                lambda _: briefing.gather(db, account, feed),
+                lambda _: briefings.gather(),
             ),
         }
 

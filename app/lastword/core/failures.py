@@ -12,6 +12,9 @@ MODEL = "model"
 class Failure(UserError):
     """Its message is for the operator. It may quote X or the model, so it must not be logged."""
 
+    from_model = False
+    """The model's client sets this. Any other failure is X's, or a budget's."""
+
 
 class Outage(Failure):
     """The network failed or the service answered with a 5xx, so the request is retried."""
@@ -57,11 +60,13 @@ class Halted(Failure):
 class Refused(Failure):
     """This request will never succeed, so it is not retried."""
 
-    def __init__(self, status: int, body: str, *, understood: bool = False) -> None:
+    def __init__(self, status: int, body: str, *, understood: bool = False, said: str | None = None) -> None:
         """`understood` means that the wording is known to concern only this one request."""
         super().__init__(f"HTTP {status}: {body}")
         self.status = status
         self.understood = understood
+        self.said = body if said is None else said
+        """The words of the refusal, without the JSON around them."""
 
 
 class Duplicate(Refused):

@@ -1,10 +1,25 @@
 """pydantic's findings as one sentence that names the fields and never echoes a value."""
 
+import re
+
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+
+class Sentence(ValueError):
+    """A validator's whole sentence, which is shown without the field's name before it."""
 
 
 def describe(error: ValidationError) -> str:
-    faults = (f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in error.errors()[:5])
-    return (
-        "; ".join(faults).replace("Value error, ", "").replace("Extra inputs are not permitted", "no such field") + "."
-    )
+    return "; ".join(map(_finding, error.errors()[:5])) + "."
+
+
+def _finding(fault: ErrorDetails) -> str:
+    context, said = fault.get("ctx", {}), fault["msg"].removeprefix("Value error, ")
+    if isinstance(context.get("error"), Sentence):
+        return said.removesuffix(".")
+    if fault["type"] == "string_too_short" and context["min_length"] == 1:
+        said = "must not be blank"
+    elif fault["type"] == "extra_forbidden":
+        said = "no such field"
+    return f"{'.'.join(map(str, fault['loc'])) or 'body'}: {re.sub('^(?:String|Input|List) should', 'must', said)}"

@@ -26,7 +26,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_scores": ["post_id"],
         "scout_dismissed": ["post_id"],
         "scout_interactions": ["post_id", "handle", "author_id"],
-        "scout_last_list": ["post_ids"],
+        "scout_lists": ["post_ids"],
     },
     "Lastword chooses these values from its own fixed words, and adds only ids, counts and times.": {
         "posts": ["absence"],
@@ -47,6 +47,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "health": ["said"],
         "alerts": ["message"],
         "scout_log": ["stage", "message"],
+        "scout_last_run": ["progress"],
     },
     "These are the service's own settings and credentials, and its positions in X's pages.": {
         "account": ["user_id", "handle"],
@@ -76,7 +77,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_posts": ["queries"],
         "scout_cursors": ["query"],
         "scout_plans": ["queries"],
-        "scout_last_list": ["agenda", "queries"],
+        "scout_lists": ["agenda", "queries"],
         "scout_interactions": ["reply", "reply_url"],
     },
     "A lesson that repeats someone's words or names them is refused before it is stored.": {

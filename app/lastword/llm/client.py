@@ -130,6 +130,7 @@ class Model:
         try:
             completion: _Completion = await retrying(self._complete, meter, messages, request)
         except Failure as failure:
+            failure.from_model = True
             await meter.report(Link.MODEL, failure)
             raise
         await meter.charge(self._costs(messages, completion), Link.MODEL)

@@ -9,6 +9,7 @@ from lastword.account.credentials import Credentials, open_credentials
 from lastword.account.identity import Identity
 from lastword.account.subscriptions import subscriber_for
 from lastword.assistant.account_tools import AccountTools
+from lastword.assistant.briefing import Briefings
 from lastword.assistant.feed_sync import FeedSync
 from lastword.assistant.feed_tools import FeedTools
 from lastword.assistant.service import Assistant
@@ -165,6 +166,7 @@ async def open_assistant(
     settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
 ) -> AsyncIterator[Assistant]:
     meter = CompanionMeter(db, settings.companion_budget_usd)
+    fresh_for = timedelta(minutes=settings.feed_fresh_minutes)
 
     def through(transport: Transport | None) -> Feeds | None:
         return Feeds(Reader(transport), meter) if transport else None
@@ -175,13 +177,13 @@ async def open_assistant(
             feed_tools, tracker = FeedTools(feed.Feed(theirs, feed.TWITTER_FEED), None), None
         else:
             transport = credentials.app or credentials.user
-            sync = FeedSync(db, through(transport), meter, timedelta(minutes=settings.feed_fresh_minutes))
+            sync = FeedSync(db, through(transport), meter, fresh_for)
             stack.push_async_callback(sync.aclose)
             feed_tools = FeedTools(feed.Feed(db, feed.OWN), sync)
             tracker = Tracker(db, Reader(transport) if transport else None, meter)
         account = AccountTools(db, through(credentials.user), through(credentials.oauth2), settings.x_user_id)
         yield Assistant(
-            Tools(db, account, feed_tools),
+            Tools(account, feed_tools, Briefings(db, account, feed_tools, fresh_for)),
             tracker,
             model,
             meter,

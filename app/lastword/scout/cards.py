@@ -1,10 +1,10 @@
-"""Scored posts as the cards that clients show, and the last list of them, which is kept across restarts."""
+"""Scored posts as the cards that clients show, and the lists of them that are kept across restarts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import post_url
-from lastword.scout.store import interactions, last_run, searches
+from lastword.scout.store import interactions, lists, searches
 from lastword.scout.store.searches import Scored
 from lastword.store.database import Database
 
@@ -37,20 +37,26 @@ def best_first(scored: Iterable[Scored]) -> list[Json]:
     return [card(each) for each in sorted(scored, key=rank)]
 
 
-async def save(db: Database, agenda: str, queries: Sequence[str], scored: Iterable[Scored]) -> None:
-    await last_run.save_list(db, agenda, queries, [each.post.id for each in scored])
+async def kept_lists(db: Database) -> list[Json]:
+    """Newest first, less what the operator has marked since. A thread is shown only in the newest list that has it."""
+    marks, kept = await interactions.marks(db), []
+    shown: set[str] = set()
+    for saved in await lists.newest_first(db):
+        scored = await searches.scores(db, saved.agenda, set(saved.post_ids) - shown)
+        shown.update(scored)
+        kept.append(
+            {
+                "startedAt": moment(saved.started_at),
+                "savedAt": moment(saved.saved_at),
+                "agenda": saved.agenda,
+                "queries": saved.queries,
+                "threads": best_first(each for each in scored.values() if not marks.why_hidden(each.post)),
+            }
+        )
+    return kept
 
 
 async def snapshot(db: Database) -> Json | None:
-    """The last list, without the threads that were dismissed since and the authors who are now cooling down."""
-    if not (saved := await last_run.saved_list(db)):
-        return None
-    scored = await searches.scores(db, saved.agenda, saved.post_ids)
-    hidden, cooling = await interactions.hidden_post_ids(db), await interactions.handles_in_cooldown(db)
-    shown = (s for s in scored.values() if s.post.id not in hidden and s.post.handle.lower() not in cooling)
-    return {
-        "savedAt": moment(saved.saved_at),
-        "agenda": saved.agenda,
-        "queries": saved.queries,
-        "threads": best_first(shown),
-    }
+    """The newest list, with the fields that existing clients know."""
+    kept = await kept_lists(db)
+    return {name: kept[0][name] for name in ("savedAt", "agenda", "queries", "threads")} if kept else None

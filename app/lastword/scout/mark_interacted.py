@@ -7,7 +7,7 @@ from lastword.core.formatting import Json
 from lastword.scout import notes
 from lastword.scout.operator_reply import Reply
 from lastword.scout.requests import Interacted
-from lastword.scout.store import interactions, last_run, searches
+from lastword.scout.store import interactions, last_run, lists, searches
 from lastword.scout.store.interactions import Interaction
 from lastword.store.database import Database
 
@@ -15,15 +15,16 @@ from lastword.store.database import Database
 async def mark_interacted(db: Database, request: Interacted, reply: Reply, knowledge_dir: Path | None) -> Json:
     post_id = request.thread_id
     post = await searches.post(db, post_id)
-    saved = await last_run.saved_list(db)
-    scores = await searches.scores(db, saved.agenda, [post_id]) if saved else {}
+    listed_under = [saved.agenda for saved in await lists.newest_first(db) if post_id in saved.post_ids]
+    latest = await last_run.progress(db) or {}
+    agendas = list(filter(None, [request.agenda, *listed_under, latest.get("agenda")]))
     interaction = Interaction(
         post_id=post_id,
         handle=request.author,
         author_id=post.author_id if post else None,
         reply=reply.text,
         reply_url=reply.url,
-        verdict=scores[post_id].verdict if post_id in scores else None,
+        verdict=await searches.verdict(db, post_id, agendas),
         at=datetime.now(UTC),
         text=post.text if post else None,
     )

@@ -11,12 +11,16 @@ from lastword.core.failures import Failure
 from lastword.core.posts import HANDLE, Post, post_url
 from lastword.scout.errors import NoBearerToken
 from lastword.scout.requests import Interacted
+from lastword.scout.rules import OwnAccounts
 from lastword.x.feeds import Feeds
 from lastword.x.reader import Reader
 
 _POST_URL = re.compile(
-    rf"https?://(?:\w+\.)?(?:x|twitter)\.com/(?P<handle>{HANDLE})(?:/web)?/status/(?P<id>[0-9]{{1,20}})(?:[/?#]\S*)?"
+    rf"(?:https?://)?(?:\w+\.)?(?:x|twitter)\.com/(?P<handle>{HANDLE})(?:/web)?/status(?:es)?/0*(?P<id>[0-9]{{1,20}})"
+    r"(?:[/?#]\S*)?",
+    re.IGNORECASE,
 )
+_INSTEAD = "Paste the address of your own reply, or its text."
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,28 +35,53 @@ class ReplyFinder:
     meter: Meter
     operator_handle: str | None
     operator_id: str | None
+    own: OwnAccounts
 
     async def find(self, request: Interacted) -> Reply:
         text = (request.reply or "").strip() or None
         if url := (request.reply_url or "").strip():
-            if not (address := _POST_URL.fullmatch(url)):
-                raise BadInput("bad_request", "replyUrl: must be the address of a post on X.")
-            return Reply(text or await self._read_text(address["id"]), post_url(address["id"], address["handle"]))
+            return await self._at_address(url, text, request)
+        if text and _POST_URL.fullmatch(text):
+            return await self._at_address(text, None, request)
         if text:
             return Reply(text, None)
         if not (self.operator_handle or self.operator_id):
             raise BadInput(
-                "bad_request", "reply: give your reply or replyUrl, or set X_OPERATOR_USERNAME to have it found."
+                "bad_request", "Give your reply or its address, or set X_OPERATOR_USERNAME to have it found."
             )
         if not (post := await self._search(request.thread_id)):
             raise Declined("reply_not_found", "Your reply was not found on X. Paste its text or its address.")
         return Reply(post.text, post_url(post.id, self.operator_handle))
 
-    async def _read_text(self, post_id: str) -> str | None:
+    async def _at_address(self, url: str, text: str | None, request: Interacted) -> Reply:
+        """A reply is kept for good and is never erased, so somebody else's post must not be taken for it."""
+        if not (address := _POST_URL.fullmatch(url)):
+            raise BadInput("bad_request", f"That is not the address of a post on X. {_INSTEAD}")
+        if address["id"] == request.thread_id:
+            raise BadInput("bad_request", f"That is the address of the thread itself. {_INSTEAD}")
+        named = address["handle"].lower()
+        post = None if text else await self._read(address["id"])
+        if self._names_someone_else(named, request) or (post and not self._may_be_the_reply(post, request)):
+            raise BadInput("bad_request", f"That post is not your reply to this thread. {_INSTEAD}")
+        return Reply(post.text if post else text, post_url(address["id"], address["handle"]))
+
+    def _names_someone_else(self, handle: str, request: Interacted) -> bool:
+        """X writes `i` in an address that names nobody."""
+        if handle == "i" or handle in self.own.handles:
+            return False
+        return handle == request.author or self.operator_handle is not None
+
+    def _may_be_the_reply(self, post: Post, request: Interacted) -> bool:
+        if post.author.id in self.own.ids:
+            return True
+        answers_itself = post.author.id == post.parent_author_id
+        return not (self.operator_id or answers_itself) and request.thread_id in (post.parent_id, post.quoted_id)
+
+    async def _read(self, post_id: str) -> Post | None:
         """Returns None if X cannot be read, because the address alone is enough for a note."""
         if self.reader:
             with suppress(Failure):
-                return next((each.post.text for each in await Feeds(self.reader, self.meter).by_id([post_id])), None)
+                return next((each.post for each in await Feeds(self.reader, self.meter).by_id([post_id])), None)
         return None
 
     async def _search(self, thread_id: str) -> Post | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -47,6 +47,7 @@ class Drop(StrEnum):
     SEEN = "seen"
     DISMISSED = "dismissed"
     COOLDOWN = "cooldown"
+    OWN = "own"
     SELF_REPLY = "selfReply"
     ARTICLE = "article"
     LINK = "link"
@@ -56,12 +57,34 @@ class Drop(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Filters:
-    max_chars: int
-    drop_articles: bool = True
+class OwnAccounts:
+    """The operator's account and the bot's, as far as they are known."""
+
+    ids: Collection[str] = ()
+    handles: Collection[str] = ()
+    """In lower case."""
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """What the operator has done with cards. It can change during a run."""
+
     hidden_post_ids: Collection[str] = ()
     handles_in_cooldown: Collection[str] = ()
     """The lower-case handles of the people whom the operator answered in the last day."""
+
+    def why_hidden(self, post: Candidate) -> Drop | None:
+        if post.id in self.hidden_post_ids:
+            return Drop.DISMISSED
+        return Drop.COOLDOWN if post.handle.lower() in self.handles_in_cooldown else None
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    max_chars: int
+    drop_articles: bool = True
+    marks: Marks = field(default_factory=Marks)
+    own: OwnAccounts = field(default_factory=OwnAccounts)
 
 
 _ON_X = r"(?:(?:www|mobile)\.)?(?:x|twitter)\.com"
@@ -77,12 +100,14 @@ _OPENER = re.compile(
 
 
 def why_dropped(post: Candidate, filters: Filters, seen: Collection[str] = ()) -> Drop | None:
+    if post.id in seen:
+        return Drop.SEEN
+    if cause := filters.marks.why_hidden(post):
+        return cause
     text = post.text or ""
     body = re.sub(r"^(?:@\w+\s+)+", "", text).strip()
     checks = {
-        Drop.SEEN: post.id in seen,
-        Drop.DISMISSED: post.id in filters.hidden_post_ids,
-        Drop.COOLDOWN: post.handle.lower() in filters.handles_in_cooldown,
+        Drop.OWN: post.author_id in filters.own.ids or post.handle.lower() in filters.own.handles,
         Drop.SELF_REPLY: post.self_reply,
         Drop.ARTICLE: filters.drop_articles and (post.article or _ARTICLE.search(text)),
         Drop.LINK: _OUTBOUND.search(text),

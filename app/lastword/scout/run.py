@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from lastword.core.advice import explain
 from lastword.core.errors import UserError
-from lastword.core.formatting import Json
+from lastword.core.formatting import Json, counted, moment
 from lastword.llm.structured import BadAnswer
 from lastword.scout import cards
 from lastword.scout.model_calls import ModelCalls
 from lastword.scout.requests import Search
 from lastword.scout.rules import Candidate, Drop, Filters, why_dropped
 from lastword.scout.search_pages import SearchPages
-from lastword.scout.store import run_log, searches
+from lastword.scout.store import interactions, last_run, lists, run_log, searches
 from lastword.scout.store.searches import Scored
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
@@ -40,6 +41,7 @@ class Run:
     model: ModelCalls
     meter: CompanionMeter
     emit: Callable[[Json], None]
+    started_at: datetime
     queries: list[str] = field(default_factory=list)
     waiting: list[Candidate] = field(default_factory=list)
     """The posts that passed the filters and are not yet scored."""
@@ -52,7 +54,12 @@ class Run:
 
     @property
     def cool(self) -> list[Scored]:
-        return [each for each in self.scored if each.verdict.cool]
+        return [each for each in self.shown if each.verdict.cool]
+
+    @property
+    def shown(self) -> list[Scored]:
+        """The scored posts, less those that the operator has marked since the run began."""
+        return [each for each in self.scored if not self.filters.marks.why_hidden(each.post)]
 
     async def find_cool_threads(self) -> tuple[StopReason, str]:
         request, replanned = self.request, False
@@ -77,7 +84,7 @@ class Run:
             else:
                 replanned = True
                 await self._replan()
-        return StopReason.TARGET, f"Found {len(self.cool)} cool thread(s)."
+        return StopReason.TARGET, f"Found {counted(len(self.cool), 'cool thread', 'cool threads')}."
 
     async def search_once(self) -> tuple[StopReason, str]:
         """Reads one page of each query and scores one bucket. A failed triage is kept in `triage_error`."""
@@ -89,18 +96,37 @@ class Run:
             if self.waiting:
                 await self._triage(_SINGLE_PASS_BUCKET)
         except UserError as error:
-            self.triage_error = f"Triage failed. {error}"
+            self.triage_error = f"Triage failed. {explain(error)}"
         self.unscored += len(self.waiting)
         return StopReason.EXHAUSTED, "One pass is done."
 
-    async def save_final_list(self, reason: StopReason) -> None:
-        """A run that was cut short before it found anything does not replace the last list."""
-        if self.cool or (reason is StopReason.EXHAUSTED and self.pages.pages_read):
-            await cards.save(self.db, self.request.agenda, self.queries, self.cool)
+    async def finish(self, reason: StopReason, message: str) -> None:
+        """The earlier lists go only when a run has reached its own end with something to show in their place."""
+        await self._read_marks()
+        if self.cool:
+            await self._save_list()
+        replaces = self.cool and reason in (StopReason.TARGET, StopReason.EXHAUSTED) and not self.triage_error
+        await lists.keep_newest(self.db, 1 if replaces else lists.MAX_KEPT)
+        await last_run.save_progress(self.db, self._outcome(reason, message))
+        await run_log.add(self.db, "done", message)
+
+    async def _save_list(self) -> None:
+        """Dismissed threads are saved too, since the operator can bring one back."""
+        post_ids = [each.post.id for each in self.scored if each.verdict.cool]
+        await lists.save(self.db, self.started_at, self.request.agenda, self.queries, post_ids)
+
+    async def _read_marks(self) -> None:
+        """The operator marks cards while the run goes on, perhaps through another process."""
+        marks = await interactions.marks(self.db)
+        self.filters = replace(self.filters, marks=marks)
+        self.dropped.update(filter(None, map(marks.why_hidden, self.waiting)))
+        self.waiting = [post for post in self.waiting if not marks.why_hidden(post)]
 
     async def _triage(self, size: int) -> None:
-        bucket = self.waiting[:size]
-        await self.report("triaging", f"Scoring {len(bucket)} post(s).")
+        await self._read_marks()
+        if not (bucket := self.waiting[:size]):
+            return
+        await self.report("triaging", f"Scoring {_posts(len(bucket))}.")
         verdicts = await self.model.triage(self.request.agenda, bucket, await self.pages.parents(bucket))
         async with self.db.transaction() as tx:
             await searches.save_scores(tx, self.request.agenda, verdicts)
@@ -114,6 +140,7 @@ class Run:
         self._turns.append(
             {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": event["at"]}
         )
+        await last_run.save_progress(self.db, event)
         self.emit(event | more)
         await run_log.add(self.db, stage, message)
 
@@ -122,6 +149,10 @@ class Run:
             "stage": stage,
             "message": message,
             "at": datetime.now(UTC).isoformat(),
+            "startedAt": moment(self.started_at),
+            "agenda": self.request.agenda,
+            "bucketSize": self.request.bucket_size,
+            "targetCool": self.request.target_cool,
             "candidates": min(len(self.waiting), self.request.bucket_size),
             "coolCount": len(self.cool),
             "queries": list(self.queries),
@@ -132,16 +163,15 @@ class Run:
             },
         }
 
+    def _outcome(self, reason: StopReason, message: str) -> Json:
+        warning = f"{_posts(self.unscored)} got no usable score, and had to be dropped." if self.unscored else None
+        return self._event("done", message) | {"stopReason": reason, "triageWarning": warning}
+
     def done_event(self, reason: StopReason, message: str) -> Json:
         counts = {"read": self.pages.posts_read, "scored": len(self.scored), "cool": len(self.cool)}
-        return self._event("done", message) | {
-            "bucketSize": self.request.bucket_size,
-            "stopReason": reason,
+        return self._outcome(reason, message) | {
             "threads": cards.best_first(self.cool),
             "pipelineCounts": counts | {cause: self.dropped[cause] for cause in Drop},
-            "triageWarning": f"{self.unscored} post(s) got no usable score and were dropped."
-            if self.unscored
-            else None,
             "opencodeTurns": self._turns,
         }
 
@@ -186,11 +216,12 @@ class Run:
         before = self.dropped.total()
         await self._filter(found)
         await self.report(
-            "filtering", f"Read {len(found)} post(s); the filters dropped {self.dropped.total() - before}."
+            "filtering", f"Read {_posts(len(found))}; the filters dropped {self.dropped.total() - before}."
         )
         return True
 
     async def _filter(self, found: Sequence[Candidate]) -> None:
+        await self._read_marks()
         survivors = []
         for post in found:
             if cause := why_dropped(post, self.filters, self._seen):
@@ -206,10 +237,15 @@ class Run:
         if not new:
             return
         self.scored += new
+        await self._read_marks()
+        new = [each for each in new if not self.filters.marks.why_hidden(each.post)]
         cool = [each for each in new if each.verdict.cool]
         if cool:
-            await cards.save(self.db, self.request.agenda, self.queries, self.cool)
+            await self._save_list()
         others = cards.best_first(each for each in new if not each.verdict.cool)
-        await self.report(
-            "partial", f"{len(cool)} of {len(new)} are cool.", threads=cards.best_first(cool), others=others
-        )
+        message = f"{len(cool)} of {len(new)} {'is' if 1 in (len(cool), len(new)) else 'are'} cool."
+        await self.report("partial", message, threads=cards.best_first(cool), others=others)
+
+
+def _posts(count: int) -> str:
+    return counted(count, "post", "posts")

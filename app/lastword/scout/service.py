@@ -11,8 +11,9 @@ import structlog
 
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
+from lastword.core.advice import explain
 from lastword.core.errors import Declined, UserError
-from lastword.core.failures import OverBudget, RateLimited
+from lastword.core.failures import Failure, OverBudget, RateLimited
 from lastword.core.formatting import Json
 from lastword.llm.client import Model
 from lastword.scout import cards
@@ -21,11 +22,12 @@ from lastword.scout.mark_interacted import mark_interacted
 from lastword.scout.model_calls import ModelCalls
 from lastword.scout.operator_reply import ReplyFinder
 from lastword.scout.requests import Interacted, Search
-from lastword.scout.rules import Drop, Filters
+from lastword.scout.rules import Drop, Filters, OwnAccounts
 from lastword.scout.run import Run, StopReason
 from lastword.scout.search_pages import SearchPages
-from lastword.scout.store import interactions, last_run, run_log
-from lastword.store.database import Database, try_lock
+from lastword.scout.store import last_run
+from lastword.store import account
+from lastword.store.database import Database, is_locked, try_lock
 from lastword.store.meter import CompanionMeter
 from lastword.x.feeds import Feeds
 from lastword.x.reader import Reader
@@ -34,6 +36,8 @@ from lastword.x.transport import Transport
 log = structlog.get_logger()
 
 COOLDOWN_SECONDS = 15
+_LOCK = "scout"
+_INTERRUPTED = "The run was interrupted before it could finish. Start it again."
 Work = Callable[[Run], Awaitable[tuple[StopReason, str]]]
 
 
@@ -61,7 +65,7 @@ class Scout:
         if done["stopReason"] is StopReason.TERMINAL_ERROR:
             raise UserError(done["message"])
         return {name: done[name] for name in ("queries", "pipelineCounts", "cost", "message")} | {
-            "threads": [] if run.triage_error else cards.best_first(run.scored),
+            "threads": [] if run.triage_error else cards.best_first(run.shown),
             "triageWarning": run.triage_error or done["triageWarning"],
             "cooldownFiltered": run.dropped[Drop.COOLDOWN],
             "lengthFiltered": run.dropped[Drop.LENGTH],
@@ -71,14 +75,31 @@ class Scout:
         """The request is stored, so that it reaches the run in whichever process has it."""
         await last_run.request_stop(self.db)
 
+    async def status(self) -> Json:
+        """The latest run, in whichever process it is or was, and the lists that are kept."""
+        running, progress = await is_locked(self.db, _LOCK), await last_run.progress(self.db)
+        if progress and progress["stage"] != "done" and not running:
+            progress |= {"stage": "done", "stopReason": StopReason.ABORTED, "message": _INTERRUPTED}
+        return {
+            "running": running,
+            "run": progress,
+            "cooldownSeconds": await self.cooldown_seconds(),
+            "lists": await cards.kept_lists(self.db),
+        }
+
     async def cooldown_seconds(self) -> int:
         ended = await last_run.ended_at(self.db)
         return max(math.ceil(COOLDOWN_SECONDS - (datetime.now(UTC) - ended).total_seconds()), 0) if ended else 0
 
     async def mark_interacted(self, request: Interacted) -> Json:
         settings, reader = self.settings, Reader(self.app) if self.app else None
-        finder = ReplyFinder(reader, self._new_meter(), settings.x_operator_username, settings.x_operator_user_id)
-        return await mark_interacted(self.db, request, await finder.find(request), settings.knowledge_dir)
+        own = await self._own_accounts()
+        finder = ReplyFinder(reader, self._new_meter(), settings.x_operator_username, settings.x_operator_user_id, own)
+        try:
+            reply = await finder.find(request)
+        except Failure as failure:
+            raise UserError(f"{explain(failure)} You can also paste your reply's text.") from None
+        return await mark_interacted(self.db, request, reply, settings.knowledge_dir)
 
     async def verify_token(self) -> None:
         """Raises if X refuses the bearer token. It makes a paid read, since only that shows whether credits remain."""
@@ -94,7 +115,7 @@ class Scout:
         run, abandoned = await self._prepare(request, queue.put_nowait), asyncio.Event()
         async with AsyncExitStack() as stack:
             # The lock lives in an open transaction, so a killed process cannot leave Scout busy.
-            if not await try_lock(await stack.enter_async_context(self.db.transaction()), "scout", idle_seconds=1800):
+            if not await try_lock(await stack.enter_async_context(self.db.transaction()), _LOCK, idle_seconds=1800):
                 raise TryLater("scout_busy", "A run is under way. Stop it, or wait for it to end.", COOLDOWN_SECONDS)
             if wait := await self.cooldown_seconds():
                 raise TryLater("scout_cooldown", f"Scout pauses between runs. Try again in {wait} s.", wait)
@@ -119,8 +140,7 @@ class Scout:
         filters = Filters(
             max_chars=request.filters.max_thread_chars or settings.x_max_thread_chars,
             drop_articles=request.filters.drop_articles,
-            hidden_post_ids=await interactions.hidden_post_ids(self.db),
-            handles_in_cooldown=await interactions.handles_in_cooldown(self.db),
+            own=await self._own_accounts(),
         )
         pages = SearchPages(
             self.db,
@@ -130,8 +150,14 @@ class Scout:
             report=lambda message: run.report("searching", message),
         )
         model = ModelCalls(self.model, meter, self.plan_prompt.current, self.triage_prompt.current)
-        run: Run = Run(self.db, request, filters, pages, model, meter, emit)
+        run: Run = Run(self.db, request, filters, pages, model, meter, emit, await self.db.now())
         return run
+
+    async def _own_accounts(self) -> OwnAccounts:
+        settings, bot = self.settings, await account.get(self.db)
+        ids = (settings.x_operator_user_id, settings.x_user_id, bot and bot.id)
+        handles = (settings.x_operator_username, settings.x_handle, bot and bot.handle)
+        return OwnAccounts({id_ for id_ in ids if id_}, {handle.lower() for handle in handles if handle})
 
     def _reader(self) -> Reader:
         if not self.app:
@@ -154,8 +180,7 @@ class Scout:
                 else:
                     reason, message = working.result()
                 await last_run.record_end(self.db)
-                await run.save_final_list(reason)
-                await run_log.add(self.db, "done", message)
+                await run.finish(reason, message)
         except Exception:
             log.exception("a Scout run failed")
             reason, message = StopReason.TERMINAL_ERROR, "The run failed unexpectedly; the service's log has the cause."
@@ -171,5 +196,5 @@ async def _work_until_stopped(run: Run, work: Work) -> tuple[StopReason, str]:
     except OverBudget as error:
         return StopReason.EXHAUSTED, str(error)
     except UserError as error:
-        await run.report("error", str(error))
-        return StopReason.RATE_LIMITED if isinstance(error, RateLimited) else StopReason.TERMINAL_ERROR, str(error)
+        await run.report("error", message := explain(error))
+        return StopReason.RATE_LIMITED if isinstance(error, RateLimited) else StopReason.TERMINAL_ERROR, message

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import psycopg
-from sqlalchemy import CursorResult, Executable, Function, bindparam, exc, func, select
+from sqlalchemy import CursorResult, Executable, Function, bindparam, exc, func, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
@@ -95,3 +95,15 @@ async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> Non
 
 async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> bool:
     return bool((await tx.execute(_locking("pg_try_advisory_xact_lock", idle_seconds), {"name": name})).scalar())
+
+
+async def is_locked(db: Executor, name: str) -> bool:
+    """Looks without taking the lock, so that nobody who tries for it meanwhile is turned away."""
+    held = text("""
+        SELECT EXISTS (
+            SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+            WHERE datname = current_database() AND locktype = 'advisory' AND granted
+                AND objid::bigint = hashtext(:name)::bigint & 4294967295
+        )
+    """)
+    return bool((await db.execute(held, {"name": name})).scalar())

@@ -15,6 +15,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lastword.assistant.failures import ToolFailure
+from lastword.core.formatting import Json
+from lastword.web.answers import as_html
 from lastword.web.bodies import Body, post
 from lastword.web.console import page
 from lastword.web.context import Site, site_of
@@ -35,8 +37,9 @@ class _OnFirstUse:
 
 
 class _Question(Body):
-    question: str
+    question: str = ""
     context_id: str = Field("", max_length=100)
+    briefing: Json | None = None
 
 
 async def agent_card(request: Request) -> Response:
@@ -51,23 +54,39 @@ async def agent_card(request: Request) -> Response:
 
 
 async def show_page(request: Request) -> Response:
-    """The briefing costs money, so the page's script asks for it once, and it is not part of the page."""
+    """The briefing costs money, and the page is fetched again every few seconds, so its script asks for it."""
     return await page(request, "assistant.html")
 
 
 async def briefing(request: Request) -> Response:
-    result = await site_of(request).assistant.briefing()
+    assistant = site_of(request).assistant
+    reuse = request.query_params.get("reuse") == "true"
+    result = await (assistant.tools.briefings.reuse_or_gather() if reuse else assistant.briefing())
     return JSONResponse(result, 502 if "error" in result else 200)
 
 
 async def ask(request: Request) -> Response:
     body = await _Question.of(request)
-    context = f"console {body.context_id or uuid4()}"
+    assistant, context = site_of(request).assistant, _context(body.context_id or str(uuid4()))
     try:
-        steps = [step async for step in site_of(request).assistant.ask(body.question, context)]
+        steps = [step async for step in assistant.ask(body.question, context, body.briefing)]
     except ToolFailure as failure:
         raise Problem(_STATUS.get(failure.code, 409), failure.code, str(failure)) from None
-    return JSONResponse({"answer": steps[-1].text})
+    return JSONResponse({"answer": steps[-1].text, "html": as_html(steps[-1].text, steps[-1].by_model)})
+
+
+async def conversation(request: Request) -> Response:
+    exchanges = site_of(request).assistant.conversations.exchanges(_context(request.query_params.get("context_id", "")))
+    shown = [
+        {"question": each.question, "answer": each.answer, "html": as_html(each.answer, each.by_model)}
+        for each in exchanges
+    ]
+    return JSONResponse({"exchanges": shown})
+
+
+def _context(context_id: str) -> str:
+    """The prefix keeps the console's conversations apart from those of A2A's clients."""
+    return f"console {context_id}"
 
 
 def routes(site: Site) -> list[Route]:
@@ -88,4 +107,5 @@ def routes(site: Site) -> list[Route]:
         Route("/assistant", show_page),
         post("/api/assistant/briefing", briefing),
         post("/api/assistant/ask", ask),
+        Route("/api/assistant/conversation", conversation),
     ]

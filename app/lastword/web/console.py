@@ -27,7 +27,23 @@ async def page(request: Request, template: str, **context: Any) -> Response:
     return render(request, template, bot_status=await read_status(site.db, site.settings.policy), **context)
 
 
+async def show_companions(request: Request) -> Response:
+    """With replies off, this page takes the place of the overview, and of an inbox that was not asked for by view."""
+    site = site_of(request)
+    return await page(
+        request,
+        "companions.html",
+        scout=await site.scout.status(),
+        counts=await inbox.counts(site.db, _COUNT_UP_TO),
+        held=(await inbox.page(site.db, inbox.Filter(inbox.View.NEEDS_YOU), limit=5)).items,
+        settings=site.settings,
+        reads_account=site.credentials.user is not None,
+    )
+
+
 async def show_inbox(request: Request) -> Response:
+    if not (site_of(request).bot or request.query_params):
+        return await show_companions(request)
     db, form = site_of(request).db, FilterForm.of(request.query_params)
     (found, matches), counts = await asyncio.gather(_search(db, form), inbox.counts(db, _COUNT_UP_TO))
     response = await page(
@@ -69,6 +85,8 @@ async def show_engagement(request: Request) -> Response:
 
 async def show_overview(request: Request) -> Response:
     site = site_of(request)
+    if not site.bot:
+        return await show_companions(request)
     registrar = registrar_for(site.settings, site.credentials, site.db)
     recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db, _COUNT_UP_TO))
     webhook = registrar and await registrar.recent_status(site.db)

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from lastword.core.advice import explain
 from lastword.core.errors import UserError
 from lastword.core.formatting import Json, moment
 from lastword.scout import cards, notes, requests
@@ -50,6 +51,10 @@ async def dismiss(dismissed: bool, request: Request) -> Response:
     thread_id = requests.Dismissal.model_validate_json(await request.body()).thread_id
     await (interactions.dismiss if dismissed else interactions.undismiss)(site_of(request).db, thread_id)
     return JSONResponse({"ok": True})
+
+
+async def status(request: Request) -> Response:
+    return JSONResponse({"ok": True, **await site_of(request).scout.status()})
 
 
 async def last(request: Request) -> Response:
@@ -95,7 +100,7 @@ async def verify(request: Request) -> Response:
     try:
         await site_of(request).scout.verify_token()
     except UserError as error:
-        return JSONResponse({"ok": False, "error": getattr(error, "cause", "unverified"), "message": str(error)})
+        return JSONResponse({"ok": False, "error": getattr(error, "cause", "unverified"), "message": explain(error)})
     return JSONResponse({"ok": True, "message": "X accepts the bearer token."})
 
 
@@ -110,6 +115,7 @@ ROUTES = [
     post("/api/scout/stop", stop),
     post("/api/scout/dismiss", partial(dismiss, True)),
     post("/api/scout/undismiss", partial(dismiss, False)),
+    Route("/api/scout/status", status),
     Route("/api/scout/last", last),
     Route("/api/scout/log", log, methods=["GET", "POST"], max_body_size=MAX_BODY),
     Route("/api/scout/notes.zip", notes_zip),

@@ -126,7 +126,8 @@ def classify(response: httpx.Response, credential: Credential, endpoint: str) ->
         return RateLimited(endpoint_scope(credential, endpoint), _retry_at(response.headers))
     if "duplicate content" in lowered:
         return Duplicate(status, body, understood=True)
-    return Refused(status, body, understood=any(phrase in lowered for phrase in _UNDERSTOOD_REFUSALS))
+    understood = any(phrase in lowered for phrase in _UNDERSTOOD_REFUSALS)
+    return Refused(status, body, understood=understood, said=message_of(response))
 
 
 def _locked(credential: Credential, endpoint: str, said: str) -> Halted:

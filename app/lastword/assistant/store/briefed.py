@@ -1,4 +1,4 @@
-"""Which posts the last briefing held, so that the next one can put new posts first."""
+"""Which posts a briefing has shown, so that the next one can put the others first."""
 
 from collections.abc import Mapping
 

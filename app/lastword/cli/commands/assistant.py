@@ -9,6 +9,7 @@ import typer
 
 from lastword.account.credentials import open_credentials
 from lastword.assistant.briefing import as_text
+from lastword.assistant.failures import as_failure
 from lastword.assistant.service import Assistant
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
@@ -16,6 +17,7 @@ from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
+from lastword.core.failures import Failure
 from lastword.core.posts import parse_handle
 from lastword.erasure.expiry import keep_expiring
 from lastword.llm.client import open_model
@@ -33,7 +35,10 @@ async def assistant_session(*, with_model: bool = False) -> AsyncIterator[Assist
         open_assistant(settings, db, credentials, model) as assistant,
         keep_expiring(db, settings.retention),
     ):
-        yield assistant
+        try:
+            yield assistant
+        except Failure as failure:
+            raise as_failure(failure) from None
 
 
 def _handle(typed: str) -> str:

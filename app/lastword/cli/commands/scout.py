@@ -13,7 +13,7 @@ from lastword.cli.signals import stop_signal
 from lastword.cli.terminal import err, out
 from lastword.config.settings import Need
 from lastword.core.escaping import inert
-from lastword.core.formatting import dollars
+from lastword.core.formatting import counted, dollars
 from lastword.erasure import places as erasure
 from lastword.llm.client import open_model
 from lastword.runtime.wiring import open_scout
@@ -46,22 +46,25 @@ async def scout(
             if as_json:
                 print(json.dumps(event), flush=True)
             else:
-                _show(event, search.target_cool)
+                _show(event)
         stopping.cancel()
     raise typer.Exit(event["stopReason"] in ("terminal_error", "rate_limited"))
 
 
-def _show(event: dict[str, Any], target: int) -> None:
+def _show(event: dict[str, Any]) -> None:
     cost = event["cost"]
     if event["stage"] == "done":
         out.print(
             inert(f"{event['stopReason']}: {event['message']} {event['triageWarning'] or ''}".strip()), style="bold"
         )
-        out.print(f"{dollars(cost['usd'])} for {cost['postsRead']} posts and {cost['modelCalls']} model calls.")
-    elif event["stage"] != "error":
-        err.print(
-            inert(f"[cool {event['coolCount']}/{target}, {dollars(cost['usd'])}] {event['message']}"), style="dim"
+        posts, calls = (
+            counted(cost["postsRead"], "post", "posts"),
+            counted(cost["modelCalls"], "model call", "model calls"),
         )
+        out.print(f"{dollars(cost['usd'])} for {posts} and {calls}.")
+    elif event["stage"] != "error":
+        cool = f"{event['coolCount']} cool, {event['targetCool']} wanted"
+        err.print(inert(f"[{cool}, {dollars(cost['usd'])}] {event['message']}"), style="dim")
     for card in event["threads"] if event["stage"] == "partial" else ():
         out.print(inert(card["summary"]), style="bold")
         out.print(

@@ -1,13 +1,12 @@
 """The threads that the operator has dismissed or answered."""
 
-from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, func, select, union
 from sqlalchemy.dialects.postgresql import insert
 
-from lastword.scout.rules import Verdict
+from lastword.scout.rules import Marks, Verdict
 from lastword.scout.store.tables import scout_dismissed, scout_interactions, scout_posts
 from lastword.store.database import Executor
 
@@ -35,15 +34,10 @@ async def undismiss(db: Executor, post_id: str) -> None:
     await db.execute(delete(scout_dismissed).where(scout_dismissed.c.post_id == post_id))
 
 
-async def hidden_post_ids(db: Executor) -> Collection[str]:
-    """The posts that the operator has dismissed or answered."""
-    either = union(select(scout_dismissed.c.post_id), select(scout_interactions.c.post_id))
-    return set((await db.execute(either)).scalars())
-
-
-async def handles_in_cooldown(db: Executor) -> Collection[str]:
+async def marks(db: Executor) -> Marks:
+    hidden = union(select(scout_dismissed.c.post_id), select(scout_interactions.c.post_id))
     recent = select(scout_interactions.c.handle).where(scout_interactions.c.at > func.now() - AUTHOR_COOLDOWN)
-    return set((await db.execute(recent)).scalars())
+    return Marks(set((await db.execute(hidden)).scalars()), set((await db.execute(recent)).scalars()))
 
 
 async def record(db: Executor, interaction: Interaction) -> None:

@@ -82,6 +82,13 @@ async def scores(db: Executor, agenda: str, ids: Collection[str]) -> dict[str, S
     return {row.id: Scored(_candidate(row), Verdict(**row.verdict)) for row in await db.execute(joined)}
 
 
+async def verdict(db: Executor, post_id: str, agendas: Sequence[str]) -> Verdict | None:
+    """The post's verdict under the first of `agendas` that has one, or failing that under any agenda."""
+    rows = await db.execute(select(scout_scores).where(scout_scores.c.post_id == post_id))
+    by_agenda = {row.agenda: Verdict(**row.verdict) for row in rows}
+    return next((by_agenda[key] for key in [*map(_digest, agendas), *by_agenda] if key in by_agenda), None)
+
+
 async def save_scores(tx: AsyncConnection, agenda: str, verdicts: Mapping[str, Verdict]) -> None:
     """Leaves out a post that was erased while the model was scoring it, because its summary may quote it."""
     with_text = select(scout_posts.c.id).where(scout_posts.c.id.in_(verdicts), scout_posts.c.text.is_not(None))

@@ -53,14 +53,14 @@ scout_interactions = Table(
     Column("author_id", Text),
 )
 
-scout_last_list = Table(
-    "scout_last_list",
+scout_lists = Table(
+    "scout_lists",
     metadata,
-    Column("only_row", Boolean, primary_key=True, server_default="true"),
     Column("agenda", Text, nullable=False),
     Column("queries", ARRAY(Text), nullable=False),
     Column("post_ids", ARRAY(Text), nullable=False),
     timestamp_now("saved_at"),
+    Column("started_at", DateTime(timezone=True), primary_key=True),
 )
 
 scout_last_run = Table(
@@ -69,6 +69,7 @@ scout_last_run = Table(
     Column("only_row", Boolean, primary_key=True, server_default="true"),
     timestamp("stop_requested_at"),
     timestamp("ended_at"),
+    Column("progress", JSONB),
 )
 
 scout_log = Table(

@@ -1,22 +1,53 @@
 // Scout's page: starting and stopping a run, its progress, and the log.
 import { post } from "./actions.js";
 import { ago, el } from "./dom.js";
-import { addCards, clearCards } from "./scout_cards.js";
+import { addCards, addDimmedCards, changes, clearDimmedCards, showLists } from "./scout_cards.js";
 
 const [form, start, stop, log] = ["order", "start", "stop", "log"].map((id) => document.getElementById(id));
 const show = (id, text) => (document.getElementById(id).textContent = text);
-const get = async (path) => (await fetch(path)).json();
 const LOG_PAGE = 100;
 let logPage = 0;
+let streaming = false;
+let latestCheck = 0;
+let nextCheck;
 
-function showCooldown(seconds) {
-  start.disabled = seconds > 0;
-  start.textContent = seconds > 0 ? `Start in ${seconds} s` : "Start";
-  if (seconds > 0) setTimeout(showCooldown, 1000, seconds - 1);
+/** Resolves to null if Lastword does not answer, which the page's banner reports. */
+async function get(path) {
+  const response = await fetch(path).catch(() => null);
+  return response?.ok ? response.json().catch(() => null) : null;
 }
 
-function showQueries(queries) {
-  show("queries", queries.length ? `Searches: ${queries.join(" · ")}` : "");
+function showButtons(running, cooldownSeconds = 0) {
+  [start.disabled, stop.disabled] = [running || cooldownSeconds > 0, !running];
+  start.textContent = !running && cooldownSeconds ? `Start in ${cooldownSeconds} s` : "Start";
+}
+
+function showRun({ message, triageWarning, stopReason, candidates, bucketSize, coolCount, targetCool, cost, queries }) {
+  const words = [message, triageWarning].filter(Boolean).join(" ");
+  const progress = document.getElementById("progress");
+  // Setting the same words again would make a screen reader repeat them.
+  if (progress.textContent !== words) progress.textContent = words;
+  progress.classList.toggle("fault", ["terminal_error", "rate_limited"].includes(stopReason));
+  show("candidates", stopReason ? "" : `Candidates ${candidates}/${bucketSize}`);
+  show("cool", coolCount > targetCool ? `Cool ${coolCount} (${targetCool} wanted)` : `Cool ${coolCount}/${targetCool}`);
+  show("cost", `$${cost.usd.toFixed(3)} for ${cost.postsRead} ${cost.postsRead === 1 ? "post" : "posts"}`);
+  show("queries", queries.length && !(stopReason && coolCount) ? `Searches: ${queries.join(" · ")}` : "");
+}
+
+/** Shows what the server knows, since a run may belong to another tab or process, or have ended before a reload. */
+async function check() {
+  clearTimeout(nextCheck);
+  if (streaming) return;
+  const [turn, changesBefore] = [++latestCheck, changes];
+  const status = document.hidden && turn > 1 ? null : await get("/api/scout/status");
+  if (turn !== latestCheck || streaming) return;
+  nextCheck = setTimeout(check, status?.running || status?.cooldownSeconds ? 1000 : 4000);
+  if (!status) return;
+  if (turn === 1) form.agenda.value ||= (status.run ?? status.lists[0])?.agenda ?? "";
+  showButtons(status.running, status.cooldownSeconds);
+  if (status.run) showRun(status.run);
+  if (changes === changesBefore) showLists(status.lists);
+  showLog();
 }
 
 async function* lines(body) {
@@ -28,58 +59,56 @@ async function* lines(body) {
   }
 }
 
+/** Resolves to why the run could not start, unless the buttons are about to show that. */
 async function run(order) {
   const response = await fetch("/api/scout/run", { method: "POST", body: JSON.stringify(order) });
-  if (!response.ok) {
-    const { error, message } = await response.json();
-    show("progress", message);
-    return error;
-  }
-  clearCards();
+  if (!response.ok) return response.status === 429 ? "" : (await response.json()).message;
+  clearDimmedCards();
   for await (const line of lines(response.body)) {
     const event = JSON.parse(line);
-    show("progress", [event.message, event.triageWarning].filter(Boolean).join(" "));
-    show("candidates", `Candidates ${event.candidates}/${order.bucketSize}`);
-    show("cool", `Cool ${event.coolCount}/${order.targetCool}`);
-    show("cost", `$${event.cost.usd.toFixed(3)} for ${event.cost.postsRead} posts`);
-    showQueries(event.queries);
-    if (event.stage === "partial") addCards(event.threads, event.others);
+    showRun(event);
+    if (event.stage !== "partial") continue;
+    addCards(event);
+    addDimmedCards(event.others, event.agenda);
   }
-}
-
-/** Shows the saved list, because a run that found nothing keeps the previous run's cards. */
-async function restore() {
-  const { snapshot, cooldownSeconds } = await get("/api/scout/last");
-  showCooldown(cooldownSeconds);
-  if (!snapshot) return;
-  form.agenda.value ||= snapshot.agenda;
-  showQueries(snapshot.queries);
-  addCards(snapshot.threads);
+  return "";
 }
 
 async function showLog() {
-  if (!log.open) return;
-  const entries = (await get("/api/scout/log")).entries.reverse();
+  const entries = log.open && (await get("/api/scout/log"))?.entries.reverse();
+  if (!entries) return;
   const page = entries.slice(logPage * LOG_PAGE, (logPage + 1) * LOG_PAGE);
   const line = ({ at, message }) => el("li", {}, el("time", { dateTime: at }, ago(at)), el("span", { className: "words" }, message));
-  log.querySelector("ol").replaceChildren(...page.map(line));
+  const [shown, fresh] = [log.querySelector("ol"), el("ol", {}, ...page.map(line))];
+  if (shown.textContent !== fresh.textContent) shown.replaceChildren(...fresh.children);
   document.getElementById("newer").hidden = logPage === 0;
   document.getElementById("older").hidden = (logPage + 1) * LOG_PAGE >= entries.length;
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  if (streaming) return;
   const filters = { maxThreadChars: Number(form.maxThreadChars.value), dropArticles: Boolean(form.dropArticles.value) };
   const order = { agenda: form.agenda.value, targetCool: Number(form.targetCool.value), bucketSize: Number(form.bucketSize.value), filters };
-  [start.disabled, stop.disabled] = [true, false];
-  const refusal = await run(order).catch(() => show("progress", "The connection to Lastword was lost."));
-  // Stop also ends a run that another browser tab or process started.
-  [start.disabled, stop.disabled] = [false, refusal !== "scout_busy"];
-  await Promise.allSettled([restore(), showLog()]);
+  streaming = true;
+  showButtons(true);
+  show("problem", "");
+  const problem = await run(order).catch(() => "The connection to Lastword was lost. Start again when it is back.");
+  streaming = false;
+  show("problem", problem);
+  if (problem) showButtons(false);
+  check();
 });
-stop.addEventListener("click", () => post("/api/scout/stop"));
+// A browser cannot point at a wrong field while the settings are folded away.
+form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), { capture: true });
+stop.addEventListener("click", async () => {
+  const answer = await post("/api/scout/stop");
+  show("problem", answer.ok ? "" : answer.message);
+  check();
+});
 log.addEventListener("toggle", showLog);
 for (const [id, step] of [["newer", -1], ["older", 1]]) {
   document.getElementById(id).addEventListener("click", () => ((logPage += step), showLog()));
 }
-restore();
+document.addEventListener("visibilitychange", check);
+check();
