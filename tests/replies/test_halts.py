@@ -109,6 +109,19 @@ async def test_mentions_that_x_keeps_refusing_halt_the_bot_only_once(bot):
     assert not (await bot.get("/api/status"))["halted"]
 
 
+async def test_the_mention_that_tests_a_halt_is_drafted_once_however_slow_the_model_is(bot):
+    bot.x.fail_all(POST, problem(403, "Forbidden", "Odd."))
+    await from_strangers(bot, 5)
+    await all_halted(bot, 5)
+    await bot.until(mention := await bot.say("ana", "@lastword my turn"), reason="halted")
+    bot.x.mend()
+    bot.sandbox.llm.latency = 0.5
+    await bot.post("/api/check")
+    await bot.reply_to(mention)
+    await eventually(lambda: len(bot.read_posts()) == 6)
+    assert [call.mention for call in bot.model.calls].count("@lastword my turn") == 1
+
+
 async def test_a_halt_that_a_post_met_is_not_lifted_by_a_read(bot):
     bot.x.fail_all(POST, NO_CREDITS)
     mentions = [await bot.say("ana", "@lastword hello")]

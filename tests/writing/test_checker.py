@@ -47,7 +47,7 @@ async def test_the_checker_gets_what_the_writer_knew_as_data_and_not_the_voice(s
     assert await check(model, draft, tmp_path, "careful") is None
     [call] = sandbox.model.checks
     assert (call.data["draft"], call.mention) == (draft, "deployed on a friday")
-    assert (call.data["facts"], call.data["today"]) == ("Refunds take 5 days.", f"{datetime.now(UTC):%Y-%m-%d}")
+    assert (call.data["facts"], call.data["today"]) == ("Refunds take 5 days.", f"{datetime.now(UTC):%A %F}")
     assert '"verdict"' in call.body["messages"][0]["content"]
     assert "pirate" not in str(call.body)
     assert "older joke" not in str(call.body)

@@ -113,5 +113,5 @@ async def test_a_waiting_author_is_not_bought_but_shows_by_a_handle_that_x_has_g
     await eventually(lambda: rig.sql("SELECT 1 FROM engagements"))
     assert (await rig.until(mention, reason="over_budget"))["author"] == "ana"
     own = await rig.sandbox.deliver(rig.world.post("lastword", "well put", reply_to=rig.world.post("cy", "a thought")))
-    assert (await rig.until(await rig.say("cy", "thanks", reply_to=own), reason="over_budget"))["author"] == "cy"
+    assert (await rig.until(await rig.say("cy", "thanks", reply_to=own), reason="with_person"))["author"] == "cy"
     assert rig.sandbox.reads.users_read == 0

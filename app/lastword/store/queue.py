@@ -30,7 +30,7 @@ from lastword.store import ranking
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed
-from lastword.store.tables import engagements, is_under_way
+from lastword.store.tables import engagements, is_under_way, suspensions
 
 _BATCH = 1000
 _e = engagements.c
@@ -62,7 +62,10 @@ _first_in_line = select(_e.job_key).where(
     ),
 )
 _awaits_rank = ranking.IS_RUNNING & _e.rank.is_(None) & _e.draft.is_(None) & ~_e.priority
-READY = _first_in_line.where(_e.not_before <= func.now(), ~_is_marked_waiting, ~_awaits_rank).order_by(*ORDER)
+# The test of a halt drafts its mention outside any job, and a worker would take that draft for an abandoned one.
+_tests_a_halt = (_e.status == fixed(Status.DRAFTING)) & exists().where(suspensions.c.let_through == _e.post_id)
+_can_move = (_e.not_before <= func.now()) & ~_is_marked_waiting & ~_awaits_rank & ~_tests_a_halt
+READY = _first_in_line.where(_can_move).order_by(*ORDER)
 """The job keys whose first mention can move now, in the order that they should go."""
 
 

@@ -111,9 +111,12 @@ async def probe_soon(db: Executor, scope: str | None = None, *, if_let_through: 
 
 
 async def claim_probes(db: Executor) -> list[Suspension]:
-    """Returns the halts that are due a probe, and sets their next one, so that only one process probes."""
+    """Returns the halts that are due a probe, and sets their next one, so that only one process probes.
+
+    The mention of the last probe is released, since the process that had it may have died.
+    """
     due = update(suspensions).where(_s.side == Side.REPLIES, _s.halt.is_not(None), _s.until <= func.now())
-    return list(map(_read, await db.execute(due.values(until=_next_probe).returning(suspensions))))
+    return list(map(_read, await db.execute(due.values(until=_next_probe, let_through=None).returning(suspensions))))
 
 
 async def let_through(db: Executor, scope: str, post_id: str) -> None:
