@@ -12,7 +12,7 @@ from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
 from lastword.core.passages import PassageName
 from lastword.core.posts import Absence, User, post_url
-from lastword.core.states import Rank, Reason, Stance, Status
+from lastword.core.states import UNDER_WAY, Rank, Reason, Stance, Status
 from lastword.store import changes, queue, search, takeovers
 from lastword.store.authors import named
 from lastword.store.database import Database, Executor
@@ -112,6 +112,20 @@ class Item:
     retracting: bool
     """Whether its reply is being deleted on X."""
     with_person_until: datetime | None
+    edited_version: int
+    barred: Reason | None
+    """Why not even the operator may answer it."""
+
+    @property
+    def view(self) -> View:
+        """The tab that lists it. Every item is also under `all`."""
+        if self.status in UNDER_WAY:
+            return View.WAITING
+        if self.status is Status.REPLIED:
+            return View.REPLIED
+        if self.reviewed_at:
+            return View.ALL
+        return View.SKIPPED if self.status is Status.SKIPPED else View.NEEDS_YOU
 
     @property
     def url(self) -> str | None:
@@ -139,8 +153,19 @@ class Page:
     next: int | None
 
 
+def _barred(row: Row[*tuple[Any, ...]]) -> Reason | None:
+    """Foretells the verdict of `RULES_THAT_BIND_THE_OPERATOR`, which would need each row's whole snapshot."""
+    if row.opted_out and not (row.urgent and int(row.target_id) >= row.consent_post_id):
+        return Reason.OPTED_OUT
+    if row.blocked or row.blocked_on_x:
+        return Reason.BLOCKED
+    if row.absence == Absence.FORGOTTEN:
+        return Reason.FORGOTTEN
+    return Reason.DELETED if row.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
+
+
 def _item(row: Row[*tuple[Any, ...]]) -> Item:
-    flags = ("urgent", "priority", "retracting", "with_person_until")
+    flags = ("urgent", "priority", "retracting", "with_person_until", "edited_version")
     plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "changed_at")
     return Item(
         **{
@@ -149,6 +174,7 @@ def _item(row: Row[*tuple[Any, ...]]) -> Item:
         },
         author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
         absence=row.absence and Absence(row.absence),
+        barred=_barred(row),
         status=Status(row.status),
         reason=row.reason and Reason(row.reason),
         stance=row.stance and Stance(row.stance),
@@ -179,6 +205,7 @@ async def _items(db: Executor, chosen: Select[Any], order: Sequence[Column[Any]]
             func.coalesce(authors.c.priority, False).label("priority"),
             takeovers.ends_at(rows.c.author_id, rows.c.conversation_id).label("with_person_until"),
             *(posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated),
+            *(authors.c.blocked, authors.c.blocked_on_x, authors.c.opted_out, authors.c.consent_post_id),
         )
         .outerjoin_from(rows, posts, posts.c.id == rows.c.target_id)
         .outerjoin(authors, authors.c.id == rows.c.author_id)
@@ -243,6 +270,10 @@ async def item(db: Executor, post_id: str) -> Item | None:
     """By the id of any version of the mention."""
     first_id = func.coalesce(select(posts.c.edit_of).where(posts.c.id == post_id).scalar_subquery(), post_id)
     return next(iter(await _items(db, select(engagements).where(_e.post_id == first_id))), None)
+
+
+async def by_id(db: Executor, post_ids: Sequence[str]) -> list[Item]:
+    return await _items(db, select(engagements).where(_e.post_id.in_(post_ids)))
 
 
 async def counts(db: Executor, at_most: int | None = None) -> dict[View, int]:

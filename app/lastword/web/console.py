@@ -11,7 +11,7 @@ from lastword.core.states import Reason, Status
 from lastword.operator.mentions import read_detail
 from lastword.operator.status import read_status
 from lastword.setup.webhook import registrar_for
-from lastword.store import activity, inbox
+from lastword.store import activity, decisions, engagements, inbox
 from lastword.store.database import Database
 from lastword.web.context import site_of
 from lastword.web.filter_form import FilterForm
@@ -42,10 +42,17 @@ async def show_companions(request: Request) -> Response:
 
 
 async def show_inbox(request: Request) -> Response:
+    """`also` names the rows that the page's script has just acted on, wherever they now belong."""
     if not (site_of(request).bot or request.query_params):
         return await show_companions(request)
-    db, form = site_of(request).db, FilterForm.of(request.query_params)
+    db, parameters = site_of(request).db, dict(request.query_params)
+    also = [post_id for post_id in parameters.pop("also", "").split(",") if post_id.isalnum()]
+    form = FilterForm.of(parameters)
     (found, matches), counts = await asyncio.gather(_search(db, form), inbox.counts(db, _COUNT_UP_TO))
+    # A later page that has been cleared would claim that nothing is left, so the first is shown in its place.
+    if instead_of_empty := form.query.cursor is not None and not (found.items or form.problem):
+        form = FilterForm.of(parameters | {"cursor": ""})
+        found, matches = await _search(db, form)
     response = await page(
         request,
         "inbox.html",
@@ -54,6 +61,8 @@ async def show_inbox(request: Request) -> Response:
         filtered=form.filtered,
         link=form.link,
         page=found,
+        instead_of_empty=instead_of_empty,
+        acted_on=await inbox.by_id(db, also) if also else [],
         matches=matches,
         match_limit=_MATCHES_UP_TO,
         counts=counts,
@@ -79,8 +88,12 @@ async def _search(db: Database, form: FilterForm) -> tuple[inbox.Page, int | Non
 
 
 async def show_engagement(request: Request) -> Response:
-    detail = await read_detail(site_of(request).db, request.path_params["post_id"])
-    return await page(request, "engagement.html", detail=detail)
+    db = site_of(request).db
+    detail = await read_detail(db, request.path_params["post_id"])
+    item = detail.item
+    by_author = item.author and await decisions.count_held(db, engagements.by_author(item.author.id))
+    here = item.conversation_id and await decisions.count_held(db, engagements.in_conversation(item.conversation_id))
+    return await page(request, "engagement.html", detail=detail, held_by_author=by_author, held_in_conversation=here)
 
 
 async def show_overview(request: Request) -> Response:

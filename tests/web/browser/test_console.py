@@ -6,29 +6,7 @@ from playwright.async_api import expect
 from lastword.sandbox.faults import NO_CREDITS
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import POST
-from tests.support.rig import eventually
-
-
-async def settled(page):
-    """After a row leaves, presses are ignored for a moment. This also waits for any action under way."""
-    await eventually(lambda: page.evaluate("import('/static/live.js').then((live) => !live.justMoved())"))
-    await expect(page.locator("[aria-busy=true]")).to_have_count(0)
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def row(page, tweet):
-    return page.locator(f"#row-{tweet.id}")
-
-
-async def hold(rig, *who):
-    mentions = []
-    for handle in who:
-        await rig.until(tweet := await rig.say(handle, "@lastword hello"), "held")
-        mentions.append(tweet)
-    return mentions
+from tests.web.browser.pages import button, hold, refresh, row, settled
 
 
 async def test_signing_in_and_out(bot, page, visit):
@@ -120,15 +98,18 @@ async def test_a_page_that_can_no_longer_update_says_so(bot, page, visit):
     await expect(page.get_by_text("Not updating.")).to_be_visible()
 
 
-async def test_new_items_leave_the_readers_place_and_half_typed_reply_alone(rig, page, visit):
+async def test_an_arrival_and_a_banner_leave_the_readers_place_and_half_typed_reply_alone(rig, page, visit):
     await rig.start(REPLY_MODE="review")
     reading = row(page, (await hold(rig, *(f"user{n}" for n in range(10))))[3])
     await visit()
     await button(reading, "Edit").click()
     await reading.get_by_label("Your reply").fill("Half a th")
     top = (await reading.bounding_box())["y"]
-    (new,) = await hold(rig, "late")
-    await expect(row(page, new)).to_have_count(1)
+    await hold(rig, "late")
+    await rig.post("/api/pause")
+    await refresh(page)
+    await expect(button(page, "1 new")).to_be_in_viewport()
+    await expect(page.locator("#banners")).to_contain_text("Paused.")
     await page.keyboard.type("ought")
     await expect(reading.get_by_label("Your reply")).to_have_value("Half a thought")
     assert abs((await reading.bounding_box())["y"] - top) < 2

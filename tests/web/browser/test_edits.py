@@ -2,10 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from lastword.sandbox.server import POST
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
+from tests.web.browser.pages import button
 
 
 @pytest.mark.parametrize("where", ["inbox", "thread"])

@@ -4,18 +4,11 @@ from playwright.async_api import expect
 from lastword.sandbox.faults import OUTAGE
 from lastword.sandbox.model.judgement import hold
 from lastword.sandbox.server import DELETE
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
+from tests.web.browser.pages import button, refresh
 
 
 def live_replies(rig):
     return [post.body for post in rig.read_posts() if not post.deleted]
-
-
-async def refresh(page):
-    await page.evaluate("import('/static/live.js').then((live) => live.refresh())")
 
 
 @pytest.mark.parametrize("path", ["/?view=all", "/engagements/{id}"])
@@ -87,12 +80,15 @@ async def test_waiting_keeps_the_queues_order_through_refreshes_and_pages(bot, p
     await page.keyboard.type("Half a")
     await bot.post("/api/authors/bo/prioritize")
     await refresh(page)
-    await expect(authors).to_have_text(["@bo", "@cy", "@ana"])
+    await expect(authors).to_have_text(["@cy", "@ana", "@bo"])
     await page.keyboard.type(" thought")
+    await button(page, "1 changed").click()
+    await expect(authors).to_have_text(["@bo", "@cy", "@ana"])
     await expect(page.locator("textarea:visible")).to_have_value("Half a thought")
 
     await page.get_by_role("link", name="Later").click()
     await expect(authors).to_have_text(["@ana"])
     await bot.say("dee", "@lastword hello")
     await refresh(page)
+    await button(page, "1 new").click()
     await expect(authors).to_have_text(["@dee", "@ana"])

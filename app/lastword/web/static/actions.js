@@ -1,61 +1,71 @@
-// Buttons and forms with data-post call the JSON API. Text is only ever set as text.
+// Buttons and forms that call the JSON API. Text is only ever set as text.
 import { el } from "./dom.js";
+import { forgetEditor, forgetVersion } from "./editors.js";
 import { justMoved, refresh } from "./live.js";
+import { clearToast, toast } from "./toast.js";
 
-let toastTimer;
+const DECISIONS = {
+  reject: { done: "rejected", undo: "unreject" },
+  review: { done: "marked reviewed", undo: "unreview" },
+  unreject: { done: "brought back" },
+  unreview: { done: "brought back" },
+};
 
-export function toast(message) {
-  const box = document.getElementById("toast");
-  box.textContent = message;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.textContent = ""), 5000);
-}
-
-/** Resolves to {ok, ...answer}; a failure always has a message. */
+/** Resolves to {ok, refused, ...answer}. A failure always has a message, and `refused` means that nothing was done. */
 export async function post(path, body = {}) {
   try {
     const headers = { "content-type": "application/json" };
     const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
     const answer = await response.json().catch(() => ({ message: `Lastword answered HTTP ${response.status}.` }));
-    return { ...answer, ok: response.ok };
+    return { ...answer, ok: response.ok, refused: response.status >= 400 && response.status < 500 };
   } catch {
     return { ok: false, message: "Lastword did not answer. Check whether it went through before trying again." };
   }
 }
 
-async function act(source, path, body) {
-  const scope = source.closest("[data-item]") ?? source;
-  if (scope.ariaBusy === "true") return;
-  const problem = scope.querySelector(".problem");
-  problem?.replaceChildren();
-  scope.ariaBusy = "true";
-  const answer = await post(path, body);
-  scope.ariaBusy = null;
-  if (answer.error === "changed" && source.matches("form")) return showChange(source, answer.message);
-  if (answer.ok) {
-    scope.querySelectorAll("form.editor").forEach((form) => form.reset());
-    const sent = answer.status === "replied" ? "Sent." : `Not sent yet. ${answer.explanation}`;
-    toast(answer.retracting ? "Not deleted yet. Lastword will keep trying." : source.dataset.done ?? sent);
-  } else if (problem) {
-    problem.append(answer.message);
-    if (answer.error === "thread_cap") problem.append(overrideButton(path, body));
-  } else {
-    toast(answer.message);
+/** Returns false if an action on one of these is already under way. */
+function begin(items) {
+  if (items.some((item) => item.ariaBusy)) return false;
+  clearToast();
+  for (const item of items) {
+    item.ariaBusy = "true";
+    item.querySelector(".problem")?.replaceChildren();
   }
-  await refresh();
+  return true;
 }
 
-/** A row with an open editor is never refreshed, so close it, show the post as it is now, and put the text back. */
-async function showChange(form, message) {
-  const text = form.elements[0].value;
-  form.reset();
-  await refresh();
-  const fresh = document.getElementById(form.id);
-  // If someone else has replied meanwhile, the editor with this id would now delete their reply.
-  if (fresh?.dataset.post !== form.dataset.post) return toast(message);
-  fresh.elements[0].value = text;
-  setOpen(fresh, true);
-  fresh.closest("[data-item]").querySelector(".problem").append(message);
+/** The item may have been replaced while the action ran, so it is looked up again. */
+function showProblem(item, ...message) {
+  const problem = document.getElementById(item.id)?.querySelector(".problem");
+  if (problem) problem.replaceChildren(...message);
+  else toast(message[0], { lasting: true });
+}
+
+async function act(source, body) {
+  const item = source.closest("[data-item]") ?? source;
+  if (!begin([item])) return;
+  const path = source.dataset.post;
+  const editor = source.matches("form") ? source : null;
+  const answer = await post(path, body);
+  if (editor && answer.ok) forgetEditor(editor);
+  if (editor && answer.error === "changed") forgetVersion(editor);
+  const ids = item.dataset.id ? [item.dataset.id] : [];
+  await refresh({ ids, refused: answer.ok ? [] : ids, all: answer.ok && "reorders" in source.dataset });
+  item.ariaBusy = null;
+  if (answer.ok) return toast(describeSuccess(source, answer), { lasting: answer.status === "posting" || answer.retracting });
+
+  const unposted = answer.refused && (path.endsWith("/reply") || "text" in body) && answer.error !== "dry_run";
+  const message = [(unposted ? "Nothing was posted. " : "") + answer.message];
+  if (answer.error === "thread_cap") message.push(overrideButton(path, body));
+  const editorIsGone = body.text && document.getElementById(editor?.id)?.hidden !== false;
+  if (editorIsGone) message.push(el("p", { className: "words" }, `You wrote: ${body.text}`));
+  showProblem(item, ...message);
+}
+
+function describeSuccess(source, answer) {
+  if (answer.retracting) return "Not deleted yet. Lastword will keep trying.";
+  if (source.dataset.done) return source.dataset.done.replace("{held}", answer.held);
+  return answer.status === "replied" ? "Sent." : `Not sent yet. ${answer.explanation}`;
 }
 
 function overrideButton(path, body) {
@@ -64,17 +74,33 @@ function overrideButton(path, body) {
   return button;
 }
 
-function setOpen(form, open) {
-  form.hidden = !open;
-  document.querySelector(`[data-opens="${form.id}"]`).ariaExpanded = String(open);
-  const field = form.elements[0];
-  (open ? field : form.closest("[data-item]")).focus();
-  if (open) field.setSelectionRange?.(field.value.length, field.value.length);
-  if (open && field.matches("[data-counted]")) count(field);
+/** Rejects, marks reviewed or undoes. Each choice is an [item, action]. An item that has changed is left alone. */
+export async function decide(choices) {
+  const items = choices.map(([item]) => item);
+  if (!items.length || !begin(items)) return;
+  const [said, undo, left] = [[], [], []];
+  for (const action of new Set(choices.map(([, action]) => action))) {
+    const group = choices.filter((choice) => choice[1] === action).map(([item]) => item);
+    // An undo names no version, because the decision that it undoes has changed it.
+    const seen = DECISIONS[action].undo ? group : [];
+    const versions = Object.fromEntries(seen.map(({ dataset }) => [dataset.id, Number(dataset.version)]));
+    const answer = await post(`/api/engagements/${action}`, { post_ids: group.map((item) => item.dataset.id), versions });
+    const changed = group.filter((item) => answer.changed?.includes(item.dataset.id));
+    const why = answer.message ?? `This was not ${DECISIONS[action].done}, because it has changed. Look at it again.`;
+    left.push(...group.filter((item) => !changed.includes(item)).map((item) => [item, why]));
+    if (changed.length) said.push(`${changed.length} ${DECISIONS[action].done}.`);
+    if (DECISIONS[action].undo) undo.push(...changed.map((item) => [item, DECISIONS[action].undo]));
+  }
+  await refresh({ ids: items.map((item) => item.dataset.id), refused: left.map(([item]) => item.dataset.id) });
+  items.forEach((item) => (item.ariaBusy = null));
+  if (left.length) said.push(`${left.length} left as ${left.length > 1 ? "they were" : "it was"}.`);
+  toast(said.join(" "), { lasting: left.length > 0, undo: undo.length ? () => decide(undo) : undefined });
+  left.forEach(([item, why]) => showProblem(item, why));
 }
 
 // The server counts, so that there is one implementation of X's rules.
-async function count(field) {
+async function count({ target: field }) {
+  if (!field.matches?.("[data-counted]")) return;
   const text = field.value;
   const { ok, length, limit } = await post("/api/length", { text });
   if (!ok || field.value !== text) return;
@@ -83,40 +109,37 @@ async function count(field) {
   output.classList.toggle("over", length > limit);
 }
 
-/** The letter pressed, unless it was typed into a field, held down or part of a chord. */
+/** The key pressed, unless it was typed into a field or is part of a chord. */
 export function shortcut(event) {
   const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   return typing || event.ctrlKey || event.metaKey || event.altKey ? null : event.key;
 }
 
+const bodyOf = (source) => JSON.parse(source.dataset.body ?? "{}");
+
 addEventListener("click", ({ target, detail }) => {
-  const button = target.closest("button");
+  const [button, item] = [target.closest("button"), target.closest("[data-item]")];
   // The second half of a double click must not approve whichever draft comes next.
-  if (button?.dataset.post && detail < 2 && !justMoved()) act(button, button.dataset.post, JSON.parse(button.dataset.body ?? "{}"));
-  if (button?.dataset.opens) setOpen(document.getElementById(button.dataset.opens), true);
+  if (!button || detail > 1 || (item && justMoved(item))) return;
+  if (button.dataset.post) act(button, bodyOf(button));
+  if (button.dataset.decide) decide([[item, button.dataset.decide]]);
 });
 addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
   event.preventDefault();
-  act(form, form.dataset.post, { ...JSON.parse(form.dataset.body ?? "{}"), ...Object.fromEntries(new FormData(form)) });
+  act(form, { ...bodyOf(form), ...Object.fromEntries(new FormData(form)) });
 });
-addEventListener("reset", ({ target }) => {
-  if (!target.matches(".editor") || target.hidden) return;
-  target.closest("[data-item]").querySelector(".problem").replaceChildren();
-  setOpen(target, false);
-});
-addEventListener("input", ({ target }) => target.matches("[data-counted]") && count(target));
+addEventListener("input", count);
+addEventListener("focusin", count);
 addEventListener("keydown", (event) => {
-  const editor = event.target.closest("form.editor");
-  if (editor && event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit();
-  const untouched = editor && editor.elements[0].value === (editor.elements[0].defaultValue ?? "");
-  if (untouched && event.key === "Escape") editor.reset();
   const key = shortcut(event);
-  const item = event.target.closest("[data-item]") ?? document.getElementById("decision");
   // A key held down must not approve row after row.
-  if (!item || item.querySelector(".editor:not([hidden])") || event.repeat || !/^[a-z]$/.test(key ?? "")) return;
-  const control = item.querySelector(`[data-key=${key}]`);
+  if (event.repeat || event.defaultPrevented || !/^[a-z]$/.test(key ?? "")) return;
+  if (key === "u") return document.getElementById("undo")?.click();
+  if (key === "n") return document.querySelector("#news:not([hidden])")?.click();
+  const item = event.target.closest("[data-item]") ?? document.getElementById("decision");
+  const control = item?.querySelector(".editor:not([hidden])") ? null : item?.querySelector(`[data-key=${key}]`);
   if (control) event.preventDefault();
   control?.click();
 });

@@ -1,71 +1,113 @@
-// Keeps a page current by fetching it again and swapping in the parts that changed.
+// Keeps a page current by fetching it again. Whatever can be acted on changes only when the operator asks for that.
+import { focusEditor, restoreEditors } from "./editors.js";
 
+const SETTLE_MS = 600;
 const served = new WeakMap();
+const settling = new WeakMap();
 const hooks = [];
-let latest = 0;
+const news = document.getElementById("news");
+let queue = Promise.resolve();
 
-/** Remember an element as the server sent it, before the reader's typing changes it. */
-export function remember(element) {
-  served.set(element, element.outerHTML);
-  return element;
+/** Turns an item's buttons off for a moment, since a press may have been meant for what was there before. */
+export function noteMovement(item) {
+  item.classList.add("moved");
+  clearTimeout(settling.get(item));
+  settling.set(item, setTimeout(() => item.classList.remove("moved"), SETTLE_MS));
 }
 
-/** An open editor or an action under way must not be lost, so its element is never replaced. */
-export function inUse(element) {
-  return element.matches("[aria-busy=true]") || element.querySelector("form.editor:not([hidden])") !== null;
+export function justMoved(item) {
+  return item ? item.matches(".moved") : document.querySelector(".moved") !== null;
 }
 
-export function swap(old, fresh) {
-  if (inUse(old) || served.get(old) === fresh.outerHTML) return;
+export function offer(text) {
+  if (news.textContent !== text) news.textContent = text;
+  news.hidden = !text;
+}
+
+/** Puts `fresh` in the place of `old`, with the same typed text, message and focus. */
+export function replace(old, fresh) {
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
-  const [problem, picked] = [old.querySelector(".problem"), old.querySelector(".pick:checked")];
-  old.replaceWith(remember(fresh));
+  const problem = old.querySelector(".problem");
+  old.replaceWith(fresh);
+  restoreEditors(fresh);
   if (problem) fresh.querySelector(".problem")?.replaceWith(problem);
-  if (picked) fresh.querySelector(".pick").checked = true;
-  if (focused) {
-    const same = document.getElementById(focused.id) ?? (fresh.matches("[tabindex]") ? fresh : document.getElementById("main"));
-    same.focus({ preventScroll: true });
-  }
+  if (!focused) return;
+  const editor = fresh.querySelector(".editor:not([hidden])");
+  const same = document.getElementById(focused.id) ?? (fresh.matches("[tabindex]") ? fresh : document.getElementById("main"));
+  if (editor) focusEditor(editor);
+  else same.focus({ preventScroll: true });
 }
 
-let movedAt = -Infinity;
-
-/** Call when a row leaves, since another then slides under the pointer and takes the focus. */
-export function noteMovement() {
-  movedAt = performance.now();
+function updatePart(old, fresh, asked) {
+  const changed = old.dataset.state !== fresh.dataset.state;
+  const inUse = old.querySelector(".editor:not([hidden])") !== null;
+  // A draft that took the place of the one being read could be approved unread.
+  const waits = !asked && (inUse || (changed && fresh.querySelector("[data-key=a]") !== null));
+  if (old.ariaBusy && !asked) return;
+  if (old.dataset.state) offer(waits && changed ? "Show what changed" : "");
+  if (waits || (served.get(old) === fresh.outerHTML && !inUse)) return;
+  served.set(fresh, fresh.outerHTML);
+  replace(old, fresh);
+  if (changed && !asked) noteMovement(fresh);
 }
 
-/** Whether a press may have been meant for a row that has just been removed. */
-export function justMoved() {
-  return performance.now() - movedAt < 600;
+/** Scrolls so that the row the reader is on stays where it is, and guards every row that still moves. */
+function holdingRowsStill(change) {
+  const top = (row) => row.getBoundingClientRect().top;
+  const rows = () => [...document.querySelectorAll(".row")];
+  const before = new Map(rows().map((row) => [row.id, top(row)]));
+  const onScreen = rows().filter((row) => row.getBoundingClientRect().bottom > 0);
+  const held = onScreen.find((row) => row.matches(":hover")) ?? onScreen.find((row) => row.matches(":focus-within")) ?? onScreen[0];
+  change();
+  const anchor = held && document.getElementById(held.id);
+  if (anchor) scrollBy(0, top(anchor) - before.get(anchor.id));
+  rows().filter((row) => !(Math.abs(top(row) - before.get(row.id)) < 2)).forEach(noteMovement);
+}
+
+async function fetchPage(ids) {
+  const url = new URL(location.href);
+  if (ids.length) url.searchParams.set("also", ids.join());
+  const response = await fetch(url, { headers: { accept: "text/html" }, signal: AbortSignal.timeout(15_000) });
+  return response.ok && !response.redirected ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
+}
+
+async function update(asked) {
+  const page = await fetchPage(asked?.ids ?? []).catch(() => null);
+  holdingRowsStill(() => {
+    document.getElementById("stale").hidden = page !== null;
+    if (!page) return;
+    for (const old of document.querySelectorAll("[data-live]")) {
+      const fresh = page.getElementById(old.id);
+      if (fresh) updatePart(old, fresh, asked);
+    }
+    hooks.forEach((hook) => hook(page, asked ?? {}));
+  });
 }
 
 export function onRefresh(hook) {
   hooks.push(hook);
 }
 
-export async function refresh() {
-  const turn = ++latest;
-  const response = await fetch(location.href, { headers: { accept: "text/html" } }).catch(() => null);
-  const stale = !response?.ok || response.redirected;
-  document.getElementById("stale").hidden = !stale;
-  if (stale) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (turn !== latest) return;
-
-  // Whatever the reader is on stays where it is on the screen, so that a click never lands on another row.
-  const rows = [...document.querySelectorAll(".row")].filter((row) => row.getBoundingClientRect().bottom > 0);
-  const held = rows.find((row) => row.matches(":hover")) ?? rows.find((row) => row.matches(":focus-within"));
-  const anchor = held ?? (scrollY > 0 ? rows[0] : undefined);
-  const before = anchor?.getBoundingClientRect().top;
-  for (const old of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(old.id);
-    if (fresh) swap(old, fresh);
-  }
-  hooks.forEach((hook) => hook(page));
-  const after = anchor && document.getElementById(anchor.id)?.getBoundingClientRect().top;
-  if (after !== undefined) scrollBy(0, after - before);
+/**
+ * Refreshes run one after another. `asked` is given when the operator has just done something:
+ * `ids` are the mentions that they acted on, `refused` those that must stay on show, and `all` asks for the whole list.
+ */
+export function refresh(asked) {
+  return (queue = queue.then(() => update(asked)).catch(reportError));
 }
 
-document.querySelectorAll("[data-live], .row").forEach(remember);
-setInterval(() => document.hidden || refresh(), 4000);
+async function poll() {
+  if (!document.hidden) await refresh();
+  setTimeout(poll, 4000);
+}
+
+document.querySelectorAll("[data-live]").forEach((part) => served.set(part, part.outerHTML));
+restoreEditors(document);
+setTimeout(poll, 4000);
+news?.addEventListener("click", async ({ detail }) => {
+  if (detail > 1) return;
+  await refresh({ all: true });
+  if (document.getElementById("rows")) scrollTo(0, 0);
+});
+// A page that comes back from the browser's cache may hold text that has since been sent from another page.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

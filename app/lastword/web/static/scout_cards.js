@@ -1,6 +1,7 @@
 // Scout's lists of cards, and each card's buttons.
-import { post, toast } from "./actions.js";
+import { post } from "./actions.js";
 import { ago, el, linkToX } from "./dom.js";
+import { toast } from "./toast.js";
 
 const [board, lists, others] = ["cards", "lists", "others"].map((id) => document.getElementById(id));
 const cardOf = (thread) => document.getElementById(`thread-${thread.id}`);
