@@ -128,10 +128,20 @@ class Actions:
                 await self.reply(post_id)
 
     async def draft(
-        self, writer: Writer, checker: Checker | None, facts: FactsFolder, post_id: str, hint: str = ""
+        self,
+        writer: Writer,
+        checker: Checker | None,
+        facts: FactsFolder,
+        post_id: str,
+        hint: str = "",
+        *,
+        version: int | None = None,
     ) -> None:
         """Has the writer draft a reply, whatever the cap or the writer said before. The draft is held, never sent."""
         engagement = _as_mention(await self._unanswered(post_id))
+        if engagement.draft and version not in (None, engagement.version):
+            # The draft that would be overwritten may be a colleague's, and may be on its way.
+            raise Stale
         snapshot = await self._answerable(engagement)
         await require_budget(self.db, self.policy)
         bot, meter = await self.identity.bot(), self._meter(engagement)

@@ -38,6 +38,7 @@ class _Retraction(Body):
 
 class _Draft(Body):
     hint: str = Field("", max_length=1000)
+    version: int | None = None
 
 
 class _Text(Body):
@@ -76,8 +77,9 @@ async def reply(request: Request) -> Response:
 
 async def draft(request: Request) -> Response:
     body, bot = await _Draft.of(request), site_of(request).running_bot
+    post_id = request.path_params["post_id"]
     await bot.actions.draft(
-        bot.writer.current, bot.checker.current, bot.facts, request.path_params["post_id"], body.hint
+        bot.writer.current, bot.checker.current, bot.facts, post_id, body.hint, version=body.version
     )
     return await show(request)
 

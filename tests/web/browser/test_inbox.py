@@ -101,6 +101,13 @@ async def test_nothing_moves_or_changes_under_a_press(reviewing, page, visit, ei
     await button(page, "Show what changed").click()
     await expect(page.locator(".draft .words")).to_have_text("Also unread.")
 
+    await reviewing.post("/api/pause")
+    await reviewing.post(f"/api/engagements/{redrafted.id}/reply", text="A colleague's.")
+    await page.keyboard.type("rshorter\n")
+    await expect(page.get_by_role("alert")).to_contain_text("This mention changed meanwhile")
+    await expect(page.locator(".draft .words")).to_have_text("A colleague's.")
+    await expect(page.get_by_label("Hint for the writer")).to_have_value("shorter")
+
 
 async def test_a_reply_that_was_not_posted_says_so_and_stays(reviewing, page, visit, either_size):
     taken, refused, repeated, sent = await hold(reviewing, "ana", "bo", "cy", "dee")

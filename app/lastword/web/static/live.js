@@ -48,7 +48,7 @@ function updatePart(old, fresh, asked) {
   if (waits || (served.get(old) === fresh.outerHTML && !inUse)) return;
   served.set(fresh, fresh.outerHTML);
   replace(old, fresh);
-  if (changed && !asked) noteMovement(fresh);
+  if (changed && (!asked || asked.all)) noteMovement(fresh);
 }
 
 /** Scrolls so that the row the reader is on stays where it is, and guards every row that still moves. */
