@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -85,9 +84,3 @@ async def for_mention(db: Executor, post_id: str) -> list[Cost]:
     totals = select(ledger.c.item, func.sum(ledger.c.units).label("units"), func.sum(ledger.c.usd).label("usd"))
     by_item = totals.where(ledger.c.post_id == post_id).group_by(ledger.c.item).order_by(func.min(ledger.c.id))
     return [Cost(**row) for row in (await db.execute(by_item)).mappings()]
-
-
-async def model_answered_since(db: Executor, moment: datetime) -> bool:
-    latest = select(ledger.c.at, ledger.c.item).order_by(ledger.c.id.desc()).limit(1000).subquery()
-    found = select(latest.c.at).where(latest.c.item == "model_input", latest.c.at > moment).exists()
-    return bool((await db.execute(select(found))).scalar())

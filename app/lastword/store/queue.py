@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import (
     Boolean,
     ColumnElement,
+    FromClause,
     Interval,
     Select,
     Text,
@@ -17,7 +18,6 @@ from sqlalchemy import (
     func,
     null,
     select,
-    tuple_,
     update,
 )
 from sqlalchemy.dialects.postgresql import JSONB
@@ -52,20 +52,19 @@ def first_in_line(rows: Select[Any], job_key: ColumnElement[Any]) -> Select[Any]
     return rows.where(_e.job_key == job_key, is_under_way(engagements)).order_by(_e.precedence, _e.seq).limit(fixed(1))
 
 
-_earlier = engagements.alias("earlier")
-_first_in_line = select(_e.job_key).where(
-    is_under_way(engagements),
-    ~exists().where(
-        _earlier.c.job_key == _e.job_key,
-        is_under_way(_earlier),
-        tuple_(_earlier.c.precedence, _earlier.c.seq) < tuple_(_e.precedence, _e.seq),
-    ),
-)
+def _is_first_in_line(rows: FromClause) -> ColumnElement[bool]:
+    """As an anti-join, this could be planned on a new, empty table to compare every waiting row with every other."""
+    return rows.c.seq == first_in_line(select(_e.seq), rows.c.job_key).correlate(rows).scalar_subquery()
+
+
 _awaits_rank = ranking.IS_RUNNING & _e.rank.is_(None) & _e.draft.is_(None) & ~_e.priority
 # The test of a halt drafts its mention outside any job, and a worker would take that draft for an abandoned one.
 _tests_a_halt = (_e.status == fixed(Status.DRAFTING)) & exists().where(suspensions.c.let_through == _e.post_id)
 _can_move = (_e.not_before <= func.now()) & ~_is_marked_waiting & ~_awaits_rank & ~_tests_a_halt
-READY = _first_in_line.where(_can_move).order_by(*ORDER)
+# The OFFSET makes Postgres sort first, so that the dearer test runs only until enough keys are found.
+_in_order = select(_e.job_key, *ORDER).where(is_under_way(engagements), _can_move).order_by(*ORDER).offset(fixed(0))
+_line = _in_order.subquery("line")
+READY = select(_line.c.job_key).where(_is_first_in_line(_line)).order_by(*(_line.c[each.name] for each in ORDER))
 """The job keys whose first mention can move now, in the order that they should go."""
 
 
@@ -134,11 +133,9 @@ async def next_to_probe_with(db: Executor, steps: Collection[Step], policy: Poli
     whichever has gone longest without a try.
     """
     stopped = (_e.status == Status.QUEUED) | (_e.reason == Reason.UNCONFIRMED)
-    chosen = _first_in_line.add_columns(_e.post_id).where(stopped, _next_step.in_(steps))
-    row = (
-        await db.execute(
-            chosen.order_by(_e.put_back, _e.draft.is_(None), _e.changed_at).limit(1),
-            {"check_drafts": policy.check_drafts},
-        )
-    ).first()
+    open_ones = select(engagements).where(stopped, _next_step.in_(steps)).subquery("open_ones")
+    o = open_ones.c
+    chosen = select(o.post_id, o.job_key).where(_is_first_in_line(open_ones))
+    chosen = chosen.order_by(o.put_back, o.draft.is_(None), o.changed_at).limit(1)
+    row = (await db.execute(chosen, {"check_drafts": policy.check_drafts})).first()
     return Probe(row.post_id, row.job_key) if row else None
