@@ -33,7 +33,7 @@ class Cluster:
 
     def create(self, template="migrated"):
         name = next(self._names)
-        sql(self.url, f"CREATE DATABASE {name} TEMPLATE {template}")
+        sql(self.url, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return self.url_of(name)
 
     def drop(self, url):

@@ -24,13 +24,14 @@ READ = WeakSet()
 
 async def eventually(check, seconds=20):
     """The first truthy result. The limit only stops a broken test; nothing here measures speed."""
-    deadline = asyncio.get_running_loop().time() + seconds
+    deadline, pause = asyncio.get_running_loop().time() + seconds, 0.02
     while True:
         result = check()
         if result := (await result if inspect.isawaitable(result) else result):
             return result
         assert asyncio.get_running_loop().time() < deadline, "gave up waiting"
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.3, 0.1)
 
 
 class Operator:

@@ -9,7 +9,8 @@ from lastword.core.posts import PostEvent, post_url
 from lastword.core.states import URGENT_REASONS, Status
 from lastword.store import account, engagements, inbox
 from lastword.store.database import Database
-from lastword.store.inbox import STANDALONE_AUTHOR, Filter, Item, View
+from lastword.store.inbox import STANDALONE_AUTHOR, Filter
+from lastword.store.items import Item, View
 from lastword.x.feeds import Feeds
 
 

@@ -8,7 +8,8 @@ from lastword.core.posts import Post
 from lastword.operator.mentions import MentionDetail
 from lastword.operator.status import BotStatus, LinkStatus
 from lastword.store.activity import Activity
-from lastword.store.inbox import STANDALONE_AUTHOR, Item, Page, Step, View
+from lastword.store.inbox import STANDALONE_AUTHOR, Page
+from lastword.store.items import Item, Step, View
 
 
 def item_json(item: Item) -> Json:

@@ -9,9 +9,9 @@ from lastword.core.costs import Cost
 from lastword.core.engagement import Engagement
 from lastword.core.errors import NotFound
 from lastword.core.posts import Post
-from lastword.store import engagements, inbox, ledger, posts, snapshots
+from lastword.store import engagements, items, ledger, posts, snapshots
 from lastword.store.database import Database
-from lastword.store.inbox import Item
+from lastword.store.items import Item
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class MentionDetail:
 
 
 async def find_mention(db: Database, post_id: str) -> Item:
-    item = await inbox.item(db, post_id) if post_id.isalnum() else None
+    item = await items.get(db, post_id) if post_id.isalnum() else None
     if item is None:
         raise NotFound("mention", post_id)
     return item

@@ -22,7 +22,8 @@ from lastword.operator.filters import ListQuery
 from lastword.operator.mentions import MentionDetail, read_detail
 from lastword.store import inbox
 from lastword.store.database import Database
-from lastword.store.inbox import Item, Page
+from lastword.store.inbox import Page
+from lastword.store.items import Item
 
 
 @command

@@ -11,7 +11,7 @@ from lastword.operator import controls, json_views
 from lastword.operator.status import BotStatus, LinkState, LinkStatus, read_status
 from lastword.store import inbox
 from lastword.store.database import Database
-from lastword.store.inbox import View
+from lastword.store.items import View
 
 
 @command

@@ -1,0 +1,188 @@
+"""An engagement as the operator reads it, with its post and its author."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Column, Row, Select, Text, bindparam, func, select
+
+from lastword.core.cap import Cap
+from lastword.core.engagement import Attempt
+from lastword.core.passages import PassageName
+from lastword.core.posts import Absence, User, post_url
+from lastword.core.states import UNDER_WAY, Rank, Reason, Stance, Status
+from lastword.store import takeovers
+from lastword.store.database import Executor
+from lastword.store.tables import authors, engagements, posts
+
+_e = engagements.c
+
+
+class View(StrEnum):
+    """The inbox's tabs. What has been marked reviewed stays only in `all`."""
+
+    NEEDS_YOU = "needs_you"
+    WAITING = "waiting"
+    SKIPPED = "skipped"
+    REPLIED = "replied"
+    ALL = "all"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    at: datetime
+    status: Status
+    reason: Reason | None
+    actor: str
+    name: str | None
+    """Which operator it was, if they had signed in as themselves."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    seq: int
+    post_id: str
+    target_id: str | None
+    conversation_id: str | None
+    author: User | None
+    """None for a standalone post."""
+    text: str | None
+    """The mention's text, or the topic of a standalone post."""
+    absence: Absence | None
+    posted_at: datetime
+    received_at: datetime
+    changed_at: datetime
+    status: Status
+    reason: Reason | None
+    detail: str | None
+    stance: Stance | None
+    draft: str | None
+    reply_id: str | None
+    reviewed_at: datetime | None
+    version: int
+    cap: Cap | None
+    attempts: tuple[Attempt, ...]
+    passages: tuple[PassageName, ...]
+    """Those of the facts folder that the writer was last shown."""
+    history: tuple[Step, ...]
+    urgent: bool
+    priority: bool
+    """Whether its author is marked as priority."""
+    rank: Rank | None
+    retracting: bool
+    """Whether its reply is being deleted on X."""
+    with_person_until: datetime | None
+    edited_version: int
+    barred: Reason | None
+    """Why not even the operator may answer it."""
+
+    @property
+    def view(self) -> View:
+        """The tab that lists it. Every item is also under `all`."""
+        if self.status in UNDER_WAY:
+            return View.WAITING
+        if self.status is Status.REPLIED:
+            return View.REPLIED
+        if self.reviewed_at:
+            return View.ALL
+        return View.SKIPPED if self.status is Status.SKIPPED else View.NEEDS_YOU
+
+    @property
+    def url(self) -> str | None:
+        """A standalone post has one only once it is posted."""
+        if not (self.author and self.target_id):
+            return self.reply_id and post_url(self.reply_id)
+        return post_url(self.target_id, self.author.handle)
+
+    @property
+    def explanation(self) -> str:
+        if self.retracting:
+            return "The reply is being deleted."
+        if self.reason:
+            return self.reason.sentence
+        return {
+            Status.QUEUED: "Waiting its turn.",
+            Status.DRAFTING: "The reply is being written.",
+            Status.POSTING: "The reply is being sent.",
+        }.get(self.status, "Replied.")
+
+
+def _barred(row: Row[*tuple[Any, ...]]) -> Reason | None:
+    """Foretells the verdict of `RULES_THAT_BIND_THE_OPERATOR`, which would need each row's whole snapshot."""
+    if row.opted_out and not (row.urgent and int(row.target_id) >= row.consent_post_id):
+        return Reason.OPTED_OUT
+    if row.blocked or row.blocked_on_x:
+        return Reason.BLOCKED
+    if row.absence == Absence.FORGOTTEN:
+        return Reason.FORGOTTEN
+    return Reason.DELETED if row.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
+
+
+def _item(row: Row[*tuple[Any, ...]]) -> Item:
+    flags = ("urgent", "priority", "retracting", "with_person_until", "edited_version")
+    plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "changed_at")
+    return Item(
+        **{
+            name: getattr(row, name)
+            for name in (*plain, *flags, "detail", "draft", "reply_id", "reviewed_at", "version")
+        },
+        author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
+        absence=row.absence and Absence(row.absence),
+        barred=_barred(row),
+        status=Status(row.status),
+        reason=row.reason and Reason(row.reason),
+        stance=row.stance and Stance(row.stance),
+        rank=row.rank and Rank(row.rank),
+        cap=row.cap and Cap(**row.cap),
+        attempts=tuple(Attempt(each["text"], tuple(each["faults"])) for each in row.attempts),
+        passages=tuple(PassageName(**each) for each in row.passages),
+        history=tuple(
+            Step(
+                datetime.fromisoformat(s["at"]),
+                Status(s["status"]),
+                s["reason"] and Reason(s["reason"]),
+                s["actor"],
+                s.get("name"),
+            )
+            for s in row.history
+        ),
+    )
+
+
+def _in_full(chosen: Select[Any], order: Sequence[Column[Any]] = ()) -> Select[Any]:
+    rows = chosen.subquery()
+    return (
+        select(
+            *(column for column in rows.c if column.name != "priority"),
+            func.coalesce(posts.c.text, rows.c.topic).label("text"),
+            func.coalesce(authors.c.priority, False).label("priority"),
+            takeovers.ends_at(rows.c.author_id, rows.c.conversation_id).label("with_person_until"),
+            *(posts.c.absence, authors.c.handle, authors.c.name, authors.c.automated),
+            *(authors.c.blocked, authors.c.blocked_on_x, authors.c.opted_out, authors.c.consent_post_id),
+        )
+        .outerjoin_from(rows, posts, posts.c.id == rows.c.target_id)
+        .outerjoin(authors, authors.c.id == rows.c.author_id)
+        .order_by(*(rows.c[column.name] for column in order), rows.c.seq.desc())
+    )
+
+
+_post_id = bindparam("id", type_=Text)
+_first_id = func.coalesce(select(posts.c.edit_of).where(posts.c.id == _post_id).scalar_subquery(), _post_id)
+_ONE = _in_full(select(engagements).where(_e.post_id == _first_id))
+
+
+async def get(db: Executor, post_id: str) -> Item | None:
+    """By the id of any version of the mention."""
+    row = (await db.execute(_ONE, {"id": post_id})).first()
+    return _item(row) if row else None
+
+
+async def by_id(db: Executor, post_ids: Sequence[str]) -> list[Item]:
+    return await load(db, select(engagements).where(_e.post_id.in_(post_ids)))
+
+
+async def load(db: Executor, chosen: Select[Any], order: Sequence[Column[Any]] = ()) -> list[Item]:
+    """`chosen` selects whole engagements. They come by `order`, and then newest first."""
+    return [_item(row) for row in await db.execute(_in_full(chosen, order))]
