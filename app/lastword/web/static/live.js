@@ -68,7 +68,8 @@ async function fetchPage(ids) {
   const url = new URL(location.href);
   if (ids.length) url.searchParams.set("also", ids.join());
   const response = await fetch(url, { headers: { accept: "text/html" }, signal: AbortSignal.timeout(15_000) });
-  return response.ok && !response.redirected ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
+  // A filter with a bad value is answered with the whole page and a 400.
+  return (response.ok || response.status === 400) && !response.redirected ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
 }
 
 async function update(asked) {
