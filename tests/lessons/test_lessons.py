@@ -1,8 +1,12 @@
 """The writer learns only what the operator accepts."""
 
+from datetime import timedelta
+
 import pytest
 
+from lastword.erasure import places
 from lastword.lessons.privacy import Strangers
+from lastword.operator import controls
 from lastword.writing.cases import load_cases
 
 POST = "@lastword my kettle was billed twice this month"
@@ -49,7 +53,7 @@ async def test_only_accepted_lessons_reach_the_writer(rig, edited):
     await rig.post(f"/api/lessons/{puns}/drop")
     assert await refusal(rig, f"{puns}/accept") == (409, "wrong_status")
     assert await refusal(rig, f"{plain}/accept", text="Note who was billed twice this month.") == (400, "bad_lesson")
-    await rig.post(f"/api/lessons/{plain}/accept", text=" No jokes\r\nabout billing. ")
+    await rig.post(f"/api/lessons/{plain}/accept", text=" No jokes\r\nabout billing.\U000e0068\U000e0069 ")
     assert await lessons_shown(rig, "cy") == ["Be brief.", "No jokes about billing."]
     await rig.post(f"/api/lessons/{brief}/remove")
     assert await lessons_shown(rig, "di") == ["No jokes about billing."]
@@ -64,6 +68,30 @@ async def test_only_accepted_lessons_reach_the_writer(rig, edited):
     assert await refusal(rig, "propose") == (409, "over_budget")
     await rig.sandbox.delete(edited)
     assert (await rig.get("/api/lessons"))["accepted"][0]["corrections"] == []
+
+
+@pytest.mark.parametrize("erasure", ["deletion", "forget", "expiry"])
+async def test_erasing_a_post_takes_the_proposals_that_came_from_it(rig, edited, erasure):
+    will_propose(rig, "Kept.", "Turned down.", "Undecided.")
+    kept, turned_down, _ = (each["id"] for each in (await rig.post("/api/lessons/propose"))["proposed"])
+    await rig.post(f"/api/lessons/{kept}/accept")
+    await rig.post(f"/api/lessons/{turned_down}/drop")
+    await rig.sandbox.delete(rig.world.post("bo", "another post"))
+    assert rig.sql("SELECT count(*) FROM lessons") == [(3,)]
+    if erasure == "deletion":
+        await rig.sandbox.delete(edited)
+    elif erasure == "forget":
+        await controls.forget(rig.site.db, "anabel")
+    else:
+        await places.expire_all(rig.site.db, timedelta(0))
+    left = [text for (text,) in rig.sql("SELECT text FROM lessons ORDER BY id")]
+    assert left == (["Kept.", "Turned down."] if erasure == "expiry" else ["Kept."])
+
+
+async def test_the_words_of_an_attachment_stay_out_too(rig, edited):
+    rig.sql("""UPDATE posts SET attachments = '[{"kind": "poll", "options": ["Tea is for the weak"]}]'""")
+    will_propose(rig, "Agree that tea is for the weak.", "Be brief.")
+    assert [each["text"] for each in (await rig.post("/api/lessons/propose"))["proposed"]] == ["Be brief."]
 
 
 async def test_the_terminal_learns_and_try_and_eval_use_it(rig, edited, fleet, tmp_path):
@@ -86,7 +114,10 @@ async def test_the_terminal_learns_and_try_and_eval_use_it(rig, edited, fleet, t
         ("No jokes about a kettle.", True),
         ("Don't joke when it's a bill that isn't right.", True),
         ("No banana jokes.", True),
+        ("Never say that Lastword has a mind of its own.", True),
         ("Be kind to ANA.", False),
+        ("Be kind to Priya's team.", False),
+        ("Never recommend coinrocket.", False),
         ("Be kind to a\u200bna_b.", False),
         ("Thank ＠anyone.", False),
         ("Send them to example.com.", False),
@@ -97,5 +128,6 @@ async def test_the_terminal_learns_and_try_and_eval_use_it(rig, edited, fleet, t
     ],
 )
 def test_a_lesson_may_name_a_topic_but_not_a_person_or_their_words(lesson, allowed):
-    strangers = Strangers.of([POST, "@lastword utter rubbish!"], ["ana_b", "Ana", "No", "🙂"])
+    posts = [POST, "@lastword utter rubbish!", "@CoinRocket"]
+    strangers = Strangers.of(posts, ["ana_b", "Ana", "No", "🙂", "Priya Never Mind"], "lastword")
     assert (strangers.objection(lesson) is None) is allowed

@@ -80,9 +80,6 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "scout_lists": ["agenda", "queries"],
         "scout_interactions": ["reply", "reply_url"],
     },
-    "A lesson that repeats someone's words or names them is refused before it is stored.": {
-        "lessons": ["text"],
-    },
     "The operator asks for a tracked list by its title, and `lastword untrack` removes it.": {
         "feed_lists": ["file_id", "name", "description"],
     },

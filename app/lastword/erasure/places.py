@@ -14,6 +14,7 @@ from lastword.core.errors import NotFound
 from lastword.erasure import mentions, people
 from lastword.erasure.people import Person
 from lastword.scout.store import erasing as scout
+from lastword.store import lessons
 from lastword.store.authorship import Authorship, authorship
 from lastword.store.database import Executor
 from lastword.store.tables import authors, posts
@@ -46,6 +47,14 @@ PLACES = [
         delete_post=mentions.delete_post,
         forget=lambda tx, person: mentions.forget(tx, person.author_ids),
         expire=mentions.expire,
+    ),
+    # Lessons that the operator has not accepted. They go by what the place above has just erased.
+    Place(
+        columns={"lessons": ["text"]},
+        authorship=[],
+        delete_post=lambda tx, post_id, _: lessons.erase_unaccepted_citing(tx, post_id),
+        forget=lambda tx, _: lessons.erase_unaccepted(tx),
+        expire=lambda db, _: lessons.erase_unaccepted(db),
     ),
     # The assistant's feed of tracked people and lists.
     Place(

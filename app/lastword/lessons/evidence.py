@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, Row, select, true
 
 from lastword.core.states import Reason
 from lastword.lessons.privacy import Strangers
+from lastword.store import account
 from lastword.store.account import BOT_ID
 from lastword.store.corrections import Kind
 from lastword.store.database import Executor
-from lastword.store.tables import IS_CORRECTED, authors, engagements, posts
+from lastword.store.posts import read_post, with_authors
+from lastword.store.tables import IS_CORRECTED, engagements, posts
 
 _e = engagements.c
 _RECENT_MENTIONS = 40
@@ -69,12 +71,9 @@ async def strangers_in(db: Executor, post_ids: Collection[str]) -> Strangers:
     seen = select(*links).where(posts.c.id.in_(select(mentions.c.target_id))).cte("seen", recursive=True)
     seen = seen.union(select(*links).where((posts.c.id == seen.c.parent_id) | (posts.c.id == seen.c.quoted_id)))
     ids = select(seen.c.id).union(select(posts.c.id).where(posts.c.author_id.in_(select(mentions.c.author_id))))
-    theirs = (
-        select(posts.c.text, authors.c.handle, authors.c.name)
-        .outerjoin_from(posts, authors, authors.c.id == posts.c.author_id)
-        .where(posts.c.id.in_(ids), posts.c.author_id.is_distinct_from(BOT_ID))
-    )
-    rows = (await db.execute(theirs)).all()
-    return Strangers.of(
-        {row.text for row in rows if row.text}, {n for row in rows for n in (row.handle, row.name) if n}
-    )
+    rows = await db.execute(with_authors(posts).where(posts.c.id.in_(ids), posts.c.author_id.is_distinct_from(BOT_ID)))
+    theirs = [read_post(row) for row in rows.mappings()]
+    texts = {text for post in theirs for text in (post.text, *(each.summary for each in post.attachments)) if text}
+    names = {name for post in theirs for name in (post.author.handle, post.author.name) if name}
+    bot = await account.get(db)
+    return Strangers.of(texts, names, (bot and bot.handle) or "")

@@ -1,7 +1,7 @@
 """Keeps other people out of lessons, because a lesson outlives the erasure of their posts and is shown for everyone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +10,8 @@ from lastword.core.words import unmask, words
 
 _RUN = 4
 _SHORTEST_NAME = 3
-_HANDLE = re.compile(r"[@＠]\w+")
+_HANDLE = re.compile(r"[@＠](\w+)")
+_WORD_INSIDE_SENTENCE = re.compile(r"(?<=[^.!?] )\w+")
 _QUOTED = re.compile(r"""["“„«「`](.+?)["”“»」`]|(?<!\w)'(.+?)'(?!\w)""")
 
 
@@ -29,10 +30,13 @@ class Strangers:
     names: frozenset[str]
 
     @classmethod
-    def of(cls, posts: Iterable[str], names: Iterable[str]) -> Self:
+    def of(cls, posts: Collection[str], names: Iterable[str], bot_handle: str) -> Self:
+        """Whoever the posts tag is a stranger too."""
+        tagged = (handle for post in posts for handle in _HANDLE.findall(post))
+        everyone = {_spaced(name) for name in (*names, *tagged)} - {_spaced(bot_handle)}
         return cls(
             frozenset(_spaced(_HANDLE.sub(" ", post)) for post in posts),
-            frozenset(spaced for spaced in map(_spaced, names) if _is_distinctive(spaced.strip())),
+            frozenset(name for name in everyone if _is_distinctive(name.strip())),
         )
 
     def objection(self, lesson: str) -> str | None:
@@ -40,8 +44,8 @@ class Strangers:
         plain, spaced, each_word = unmask(lesson), _spaced(lesson), words(lesson)
         if _HANDLE.search(plain) or possible_link(plain):
             return "A lesson cannot hold a handle, a link or an email address."
-        if name := next((name for name in self.names if name in spaced), None):
-            return f"A lesson cannot name anyone, and {name.strip()!r} is the name of someone in these threads."
+        if name := next(self._names_in(plain), None):
+            return f"A lesson cannot name anyone, and {name!r} is the name of someone in these threads."
         runs = [" ".join(each_word[start : start + _RUN]) for start in range(len(each_word) - _RUN + 1)]
         quoted = [match[1] or match[2] for match in _QUOTED.finditer(plain)]
         passages = [_spaced(passage) for passage in (*runs, *quoted) if words(passage)]
@@ -50,6 +54,14 @@ class Strangers:
         if copied:
             return f"A lesson cannot repeat someone's post, and {copied[0].strip()!r} is from one. Use your own words."
         return None
+
+    def _names_in(self, lesson: str) -> Iterator[str]:
+        """Part of a name counts only if it is written as a name, since many display names hold ordinary words."""
+        spaced = _spaced(lesson)
+        yield from (name.strip() for name in self.names if name in spaced)
+        for word in _WORD_INSIDE_SENTENCE.findall(lesson):
+            if word[0].isupper() and _is_distinctive(word) and any(_spaced(word) in name for name in self.names):
+                yield word
 
 
 def _is_distinctive(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Proposing, accepting and dropping lessons, for the console, the API and `lastword learn`."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
@@ -21,6 +22,7 @@ from lastword.store.meter import StoredMeter
 MAX_ACCEPTED = 20
 _DROPPED_SHOWN = 30
 _LOCK = "lessons"
+_JOINERS = "\u200c\u200d"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,7 @@ async def propose(db: Database, proposer: Proposer, daily_budget: Decimal) -> No
                 await lessons.add_proposal(tx, text, proposal.post_ids)
                 known.append(text)
                 added += 1
+        await lessons.erase_unaccepted(tx)
 
 
 async def accept(db: Database, lesson_id: int, rewritten: str | None = None) -> None:
@@ -109,7 +112,7 @@ async def _discard(db: Database, lesson_id: int, expected: State) -> None:
 async def _find(db: Executor, lesson_id: int, expected: State) -> Lesson:
     lesson = next((each for each in await lessons.every(db) if each.id == lesson_id), None)
     if lesson is None:
-        raise NotFound("lesson", str(lesson_id), "Newer proposals may have taken its place.")
+        raise NotFound("lesson", str(lesson_id), "A proposal goes when newer ones come, or when its posts are erased.")
     if lesson.state is not expected:
         raise Declined("wrong_status", f"That cannot be done to a lesson that is {lesson.state}.")
     return lesson
@@ -120,7 +123,9 @@ def _texts(stored: Collection[Lesson], state: State) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(storable(text).split())
+    """Invisible characters go, because the writer could read in them what the operator cannot. Joiners shape words."""
+    visible = (char for char in storable(text) if char in _JOINERS or unicodedata.category(char) != "Cf")
+    return " ".join("".join(visible).split())
 
 
 def _fault(text: str, strangers: Strangers, known: Collection[str]) -> str | None:

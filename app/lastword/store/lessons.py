@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import delete, exists, func, insert, select, update
 
+from lastword.core.posts import Absence
 from lastword.store.database import Executor
 from lastword.store.sql import fixed
-from lastword.store.tables import lessons
+from lastword.store.tables import engagements, lessons, posts
 
 
 class State(StrEnum):
@@ -51,3 +52,24 @@ async def decide(db: Executor, lesson_id: int, state: State, text: str) -> None:
     await db.execute(
         update(lessons).where(lessons.c.id == lesson_id).values(state=state, text=text, changed_at=func.now())
     )
+
+
+_cited = exists().where(engagements.c.post_id == func.any(lessons.c.post_ids))
+_absence = select(posts.c.absence).where(posts.c.id == engagements.c.target_id).correlate(engagements).scalar_subquery()
+
+
+async def erase_unaccepted(db: Executor) -> None:
+    """Erases the model's wording where nobody has approved it, since it may paraphrase a post that has been erased.
+
+    A deletion or a `forget` takes every such lesson that cites the post. Expiry takes only undecided proposals, once
+    all of their posts have expired, so that what the operator dropped is not offered again each day.
+    """
+    withdrawn = _cited.where(_absence.in_([Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN]))
+    expired = (lessons.c.state == State.PROPOSED) & ~_cited.where(_absence.is_(None))
+    await db.execute(delete(lessons).where(lessons.c.state != State.ACCEPTED, withdrawn | expired))
+
+
+async def erase_unaccepted_citing(db: Executor, post_id: str) -> None:
+    """Does the same for one deleted post, in any of its versions, without looking up every cited post."""
+    first_id = func.coalesce(select(posts.c.edit_of).where(posts.c.id == post_id).scalar_subquery(), post_id)
+    await db.execute(delete(lessons).where(lessons.c.state != State.ACCEPTED, first_id == func.any(lessons.c.post_ids)))

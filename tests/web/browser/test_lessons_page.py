@@ -12,10 +12,13 @@ async def test_lessons_are_rewritten_dropped_and_removed(rig, page, visit, width
     await rig.post(f"/api/engagements/{rejected.id}/reject")
 
     await page.set_viewport_size({"width": width, "height": 800})
+    long = "When someone reports a problem with a charge, a renewal or a refund, make no joke. " + "Be kind. " * 8
+    rig.model.says({"lessons": [{"text": text, "corrections": [1, 2]} for text in (long, "Skip more.")]})
     await visit("/lessons")
     await page.get_by_role("button", name="Propose lessons").click()
     first, second = (page.locator(".lesson:has(textarea)").nth(index) for index in range(2))
     await expect(first).to_contain_text("charged <b>again</b>")
+    assert await first.get_by_role("textbox").evaluate("box => box.scrollHeight <= box.clientHeight")
     await first.get_by_role("textbox").fill("Be kind to @ana.")
     await first.get_by_role("button", name="Accept").click()
     await expect(first.get_by_role("alert")).to_contain_text("cannot hold a handle")
@@ -23,9 +26,6 @@ async def test_lessons_are_rewritten_dropped_and_removed(rig, page, visit, width
     await first.get_by_role("button", name="Accept").click()
     await expect(page.locator("#accepted")).to_contain_text("No jokes about billing.")
     assert await page.evaluate("document.documentElement.scrollWidth") <= width
-    for scheme in ("light", "dark"):  # SHOT
-        await page.emulate_media(color_scheme=scheme)  # SHOT
-        await page.screenshot(path=f"/tmp/lessons_eval/{width}{scheme}.png", full_page=True)  # SHOT
 
     await second.get_by_role("button", name="Drop").click()
     await expect(second).to_contain_text("Dropped.")
