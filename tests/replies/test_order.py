@@ -3,6 +3,7 @@
 import pytest
 
 from lastword.sandbox.faults import OUTAGE, Fault
+from lastword.sandbox.model.judgement import ranking
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import RANKING
 from tests.support.rig import eventually
@@ -18,6 +19,11 @@ async def all_at_once(rig, posts):
     batch = events[0] | {"tweet_create_events": [event["tweet_create_events"][0] for event in events]}
     (await rig.sandbox.send(batch)).raise_for_status()
     return mentions
+
+
+async def start_with_only_the_kept_tenth(rig):
+    await rig.start(DAILY_BUDGET_USD="1", **FREE_MODEL)
+    rig.sql("INSERT INTO spending VALUES ((now() AT TIME ZONE 'UTC')::date, 'replies', 0.9)")
 
 
 async def test_people_then_priority_authors_then_everyones_first_mention(rig):
@@ -81,6 +87,27 @@ async def test_if_ranking_fails_the_oldest_go_first_and_nothing_is_lost(rig, fau
     await rig.until(mentions[-1], reason="over_budget")
     assert rig.sandbox.llm.requests[RANKING]
     assert ([post.parent for post in rig.read_posts()], len(await rig.items(status="queued"))) == (mentions[:9], 31)
+
+
+async def test_unusable_rankings_are_not_paid_for_again_and_again(rig):
+    await start_with_only_the_kept_tenth(rig)
+    rig.model.rank = lambda call: Raw("no idea")
+    await all_at_once(rig, [(f"user{number}", "lol") for number in range(25)])
+    await eventually(lambda: rig.sql("SELECT count(*) FROM engagements WHERE rank = 'normal'") == [(25,)])
+    assert len(rig.model.rankings) == 2
+
+    rig.model.rank = lambda call: Raw("", "content_filter") if "gore" in call.prompt else ranking(call.data["posts"])
+    posts = [("eve", "gore"), ("bo", "I was hacked"), *((f"fan{number}", "lol") for number in range(6))]
+    filtered, urgent, *chatter = await all_at_once(rig, posts)
+    assert [await rig.outcome(each) for each in (urgent, *chatter)] == ["needs_person", *["low_priority"] * 6]
+    await eventually(lambda: rig.sql("SELECT rank FROM engagements WHERE post_id = %s", filtered.id) == [("normal",)])
+
+
+async def test_someone_who_is_waiting_for_a_person_is_not_skipped_as_chatter(rig):
+    await start_with_only_the_kept_tenth(rig)
+    posts = [("bo", "I was hacked"), ("bo", "wow"), *((f"fan{number}", "wow") for number in range(20))]
+    outcomes = [await rig.outcome(mention) for mention in (await all_at_once(rig, posts))[:3]]
+    assert outcomes == ["needs_person", "with_person", "low_priority"]
 
 
 async def test_a_burst_that_the_budget_and_x_can_serve_is_not_ranked(bot):

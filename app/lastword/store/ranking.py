@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 
 from lastword.core.states import Rank, Reason, Status
+from lastword.store import takeovers
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed
@@ -48,6 +49,12 @@ async def end_round(db: Executor, rest: float) -> None:
 async def unranked(db: Executor, limit: int) -> dict[str, str]:
     """The oldest mentions that have no rank, as their texts by id."""
     return {row.post_id: row.text for row in await db.execute(_unranked.order_by(_e.seq).limit(limit))}
+
+
+async def with_a_person(db: Executor, ids: Collection[str]) -> list[str]:
+    """Those of the mentions whose author is with a person."""
+    taken_over = takeovers.ends_at(_e.author_id, _e.conversation_id).is_not(None)
+    return list((await db.execute(select(_e.post_id).where(_e.post_id.in_(ids), taken_over))).scalars())
 
 
 async def save(db: Executor, rank: Rank, ids: Collection[str]) -> None:
