@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastword.sandbox.faults import OUTAGE, Fault
+from lastword.sandbox.faults import OUTAGE, Fault, problem
 from lastword.sandbox.model.judgement import hold
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import CHECK, POST
@@ -65,3 +65,12 @@ async def test_a_capped_or_declined_mention_costs_no_check(bot):
     bot.model.says(verdict("skip"))
     await bot.until(await bot.say("bo", "@lastword spam"))
     assert (len(bot.model.calls), len(bot.model.checks), len(bot.model.rankings)) == (4, 3, 0)
+
+
+async def test_a_pass_does_not_cover_an_edit_that_came_before_a_retry(bot):
+    bot.x.fail_next(POST, problem(403, "Forbidden"))
+    await bot.until(mention := await bot.say("ana", "@lastword my dog is asleep"), reason="x_refused")
+    await bot.sandbox.deliver(bot.world.edit(mention, "@lastword my dog has died"))
+    bot.model.checker_says(hold("It jokes at grief."))
+    await bot.post(f"/api/engagements/{mention.id}/retry")
+    assert (await bot.outcome(mention), "has died" in bot.model.checks[-1].prompt) == ("checker_held", True)

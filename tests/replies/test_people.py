@@ -43,6 +43,22 @@ async def test_a_legal_threat_is_held_with_an_alert_past_the_cap_the_limits_the_
     assert bot.sql("SELECT count(*) FROM alerts WHERE key LIKE %s", f"%{threat.id}") == [(1,)]
 
 
+async def test_a_threat_that_is_edited_into_a_capped_mention_is_held_once(bot):
+    capped = (await bot.converse("ana", 4))[-1]
+    threat = await bot.sandbox.deliver(bot.world.edit(capped, "You will hear from my lawyer."))
+    assert (await bot.outcome(capped), len(bot.model.calls)) == ("needs_person", 3)
+    await bot.post(f"/api/engagements/{capped.id}/reject")
+    await bot.sandbox.deliver(bot.world.edit(threat, "You will hear from my lawyer!"))
+    assert await bot.outcome(capped) == "rejected"
+
+
+async def test_an_opt_out_after_the_third_reply_is_heard_with_no_model_call(bot):
+    await bot.converse("ana", 3)
+    stop = await bot.say("ana", "Stop replying, it's annoying", reply_to=bot.world.bot_posts[-1])
+    later = await bot.say("ana", "@lastword hello")
+    assert [await bot.outcome(stop), await bot.outcome(later), len(bot.model.calls)] == ["opted_out", "opted_out", 3]
+
+
 async def test_a_phrase_that_is_not_addressed_to_the_bot_holds_nothing(bot):
     bot.sandbox.format = "legacy"
     aside = await bot.say("bo", "call a lawyer", reply_to=bot.world.post("ann", "@lastword hi"))

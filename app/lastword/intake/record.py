@@ -204,4 +204,9 @@ class _Batch:
         if overlooked or (edited and engagement.status in UNSENT):
             await start_over(self.tx, engagement, post.id, self._admit(event, consent), self.source)
         elif edited and engagement.status not in ANSWERED:
-            await engagements.retarget(self.tx, engagement, post.id)
+            # A mention that had ended is reopened only by words that call for a person for the first time.
+            is_new_plea = not engagement.urgent and self.person_phrases.find(post.text or "")
+            if is_new_plea and isinstance(verdict := self._admit(event, consent), Hold):
+                await start_over(self.tx, engagement, post.id, verdict, self.source)
+            else:
+                await engagements.retarget(self.tx, engagement, post.id)
