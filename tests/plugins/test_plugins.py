@@ -118,6 +118,8 @@ async def test_an_objection_gets_one_rewrite_and_a_person_may_overrule_a_hold(ri
 
     held = await rig.say("cy", "@lastword the price?")
     assert (await rig.until(held, "held", "plugin_held"))["detail"] == "house: Sales answers these."
+    item = await rig.post(f"/api/engagements/{held.id}/draft")
+    assert (item["reason"], item["detail"], bool(item["draft"])) == ("plugin_held", "house: Sales answers these.", True)
     await rig.post(f"/api/engagements/{held.id}/reply", text="Ten.")
     await rig.reply_to(held)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lastword.account.identity import Identity
-from lastword.core.admission import admit
+from lastword.core.admission import Hold, admit
 from lastword.core.costs import Budget
 from lastword.core.engagement import Approval, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import BadInput, Declined
@@ -160,11 +160,15 @@ class Actions:
         reason, detail = (Reason.CHECKER_HELD, objection) if objection else (Reason.REVIEW, draft.objections or None)
         if draft.plugin_failed and not objection:
             reason, detail = Reason.PLUGIN_HELD, draft.note
+        if engagement.reason is Reason.PLUGIN_HELD:
+            # The plugins are asked again, so that a new draft does not hide a warning that still stands.
+            verdict = await writer.plugins.admit(snapshot.thread.mention)
+            if isinstance(verdict, Hold):
+                reason, detail = verdict.reason, _with_objection(verdict.detail or "", objection)
         if engagement.status is Status.HELD and engagement.reason in (*URGENT_REASONS, Reason.WITH_PERSON):
             # A new draft does not change why a person is needed.
             reason, earlier = engagement.reason, (await find_mention(self.db, post_id)).detail or ""
-            warning = earlier.partition(_CHECKER_SAYS)[0].strip()
-            detail = f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
+            detail = _with_objection(earlier.partition(_CHECKER_SAYS)[0].strip(), objection)
         changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
         changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
         changes["passages"] = brief.passages
@@ -211,6 +215,10 @@ class Actions:
 
     def _meter(self, outgoing: Outgoing) -> StoredMeter:
         return StoredMeter(self.db, Budget.REPLIES, outgoing.post_id)
+
+
+def _with_objection(warning: str, objection: str | None) -> str | None:
+    return f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
 
 
 def _as_mention(outgoing: Outgoing) -> Engagement:
