@@ -4,8 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lastword.results.readiness import Readiness
+from lastword.sandbox.faults import rate_limit
 from lastword.sandbox.model.judgement import hold
 from lastword.sandbox.model.server import verdict
+from lastword.sandbox.server import POST
 
 COUNTS = ("replies", "likes", "reply_backs", "approved_unchanged", "edited", "rejected", "checker_held", "retracted")
 
@@ -139,3 +141,13 @@ async def test_the_command_prints_the_same_report(fleet):
     assert "The record does not support auto mode yet." in printed
     as_json = json.loads((await fleet.run("report", "--days", "2", "--json")).out)
     assert as_json == await fleet.get("/api/report", days=2)
+
+
+async def test_calling_off_a_replacement_is_not_the_rejection_of_a_draft(rig):
+    await rig.start(REPLY_MODE="review")
+    await send(rig, mention := await held(rig, "ana"))
+    rig.x.fail_all(POST, rate_limit(3600))
+    await rig.post(f"/api/engagements/{mention.id}/retract", text="Better.")
+    await rig.until(mention, reason="rate_limited")
+    await rig.post(f"/api/engagements/{mention.id}/reject")
+    assert (await rig.outcome(mention), counts(await rig.get("/api/report"))) == ("rejected", {"retracted": 1})

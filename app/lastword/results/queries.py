@@ -98,7 +98,7 @@ def rejections(since: datetime) -> Query:
     return (
         select(day, _count("rejected"), _count("reviewed", _auto_would_have_posted))
         .where(_e.reason == fixed(Reason.REJECTED), _e.changed_at >= since, rejected_at >= since)
-        .where(_is_mention, had_draft)
+        .where(_is_mention, had_draft, _e.retracted_at.is_(None))
         .group_by(day)
     )
 
