@@ -1,9 +1,9 @@
 import pytest
 
-from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
+from lastword.sandbox.faults import LOCKED, NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
 from lastword.sandbox.server import POST, TIMELINE
 from lastword.sandbox.x.shapes import activity_event
-from tests.support.rig import QUICK
+from tests.support.rig import QUICK, eventually
 
 DUPLICATE = problem(403, "Forbidden", "You are not allowed to create a Tweet with duplicate content.")
 
@@ -129,3 +129,28 @@ async def test_an_edit_while_a_failed_send_is_in_doubt_is_what_gets_answered(bot
     edited = await bot.sandbox.deliver(bot.world.edit(first, "@lastword hello"))
     bot.x.mend()
     assert ((await bot.reply_to(first)).parent, bot.model.calls[-1].mention) == (edited, edited.text)
+
+
+async def test_the_replies_that_an_outage_left_in_doubt_share_their_reads_of_the_timeline(bot):
+    bot.x.fail_all("*", OUTAGE)
+    mentions = [await bot.say(f"user{number}", "@lastword hello") for number in range(30)]
+    await eventually(lambda: bot.x.requests[TIMELINE] > 3)
+    bot.x.mend()
+    for mention in mentions:
+        await bot.reply_to(mention)
+    assert bot.sandbox.reads.posts_read <= 3 * len(mentions), "A read for each reply would buy over 400 posts."
+
+
+async def test_a_locked_account_gives_no_mention_up_and_stays_halted_until_a_post_goes_through(bot):
+    bot.x.fail_all(POST, LOCKED)
+    mentions = [await bot.say(f"user{number}", "@lastword hello") for number in range(8)]
+    for mention in mentions:
+        await bot.until(mention, "queued", "halted")
+    refused = bot.x.requests[POST]
+    await bot.post("/api/check")
+    await eventually(lambda: bot.x.requests[POST] > refused)
+    assert "locked" in (await bot.get("/api/status"))["barriers"][0]["detail"]
+    bot.x.mend()
+    await bot.post("/api/check")
+    for mention in mentions:
+        await bot.reply_to(mention)
