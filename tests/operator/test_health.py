@@ -1,6 +1,7 @@
 """The API, the terminal, banners, metrics and alerts all tell the same story about each link."""
 
 import html
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -79,6 +80,17 @@ async def test_a_model_that_hangs_has_been_failing_since_the_call_began(rig):
     await rig.reply_to(mention)
 
 
+async def test_a_model_that_refuses_connections_is_named_with_how_many_wait(rig, channel):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        alerts = await channel(LLM_BASE_URL=f"http://127.0.0.1:{not_listening.getsockname()[1]}/v1")
+        await rig.say("ana", "@lastword hello")
+        await link_in_state(rig, "model", "failing", waiting=1)
+        assert "The model: failing since" in await inbox_page(rig)
+        await eventually(lambda: alerts)
+    assert ["The model: failing" in alert and "1 mention is waiting" in alert for alert in alerts] == [True]
+
+
 async def test_the_terminal_says_when_no_worker_is_running(bot, fleet):
     await bot.stop()
     bot.sql("UPDATE health SET worked_at = now() - interval '5 minutes' WHERE link = 'worker'")
@@ -139,3 +151,4 @@ async def test_a_retraction_that_x_refuses_later_raises_an_alert(rig, channel):
     assert (await rig.post(f"/api/engagements/{mention.id}/retract"))["retracting"]
     rig.sql("UPDATE engagements SET not_before = now()")
     await eventually(lambda: any(f"mention {mention.id} is still on X" in alert for alert in alerts), 5)
+    assert any(alert.startswith("URGENT") and alert.endswith(f"`lastword show {mention.id}`.") for alert in alerts)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import structlog
 
 from lastword.account.identity import Identity
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.costs import Budget
 from lastword.core.engagement import Outgoing
 from lastword.core.errors import Declined
@@ -33,6 +34,7 @@ class Retractor:
     identity: Identity
     poster: Poster
     reader: Reader
+    console: ConsoleLinks
     timing: Timing
 
     async def retract(self, replied: Outgoing, replacement: str | None) -> None:
@@ -51,7 +53,8 @@ class Retractor:
             except Declined:
                 # The operator was told that it would be done, and is no longer waiting for an answer.
                 message = f"The reply to mention {retraction.post_id} is still on X, which refused to delete it."
-                await alerts.add(self.db, f"not retracted {retraction.reply_id}", message)
+                message += f"\n{self.console.mention(retraction.post_id)}"
+                await alerts.add(self.db, f"not retracted {retraction.reply_id}", message, urgent=True)
 
     async def _carry_out(self, retraction: Retraction) -> None:
         try:

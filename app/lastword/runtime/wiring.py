@@ -18,6 +18,7 @@ from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.phrases import Phrases
 from lastword.core.states import Mode
 from lastword.core.waiting import WaitRule
@@ -97,7 +98,7 @@ class _PostingParts:
         # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
         self.wait_rule = WaitRule(policy, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes)
         self.publisher = Publisher(db, self.identity, self.timeline, poster, policy, self.wait_rule, timing)
-        self.retractor = Retractor(db, self.identity, poster, self.reader, timing)
+        self.retractor = Retractor(db, self.identity, poster, self.reader, ConsoleLinks(settings.base_url), timing)
         self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
 
 

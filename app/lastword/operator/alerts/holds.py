@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.formatting import counted
-from lastword.operator.alerts.links import ConsoleLinks
 from lastword.replies.timing import Timing
 from lastword.store import alerts
 from lastword.store.alerts import HeldMention

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from datetime import timedelta
 
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.failures import HaltCause
 from lastword.core.formatting import span
 from lastword.core.health import Link
-from lastword.operator.alerts.links import ConsoleLinks
 from lastword.operator.status import BotStatus, LinkState, LinkStatus
 from lastword.store import alerts
 from lastword.store.database import Database

@@ -5,10 +5,10 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from lastword.config.settings import Settings
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.formatting import day_and_time, span
 from lastword.operator.alerts.destination import Destination
 from lastword.operator.alerts.holds import announce_holds
-from lastword.operator.alerts.links import ConsoleLinks
 from lastword.operator.alerts.outages import announce_outages
 from lastword.operator.status import read_status
 from lastword.replies.timing import Timing
@@ -55,7 +55,7 @@ class AlertSender:
             await announce_outages(self._db, status, self._console, timedelta(seconds=self._timing.outage))
         if status.over_budget:
             message = (
-                f"Lastword has spent its nine tenths of today's budget of ${status.budget}. "
+                f"The bot has spent its share of today's budget of ${status.budget}; the last tenth is kept for you. "
                 f"Mentions wait until midnight UTC, or until DAILY_BUDGET_USD is raised.\n{self._console.overview}"
             )
             await alerts.add(self._db, f"budget {status.now.astimezone(UTC):%F} {status.budget}", message)
