@@ -43,6 +43,7 @@ async def test_a_broken_link_is_named_everywhere_and_clears_when_mended(
     assert "503" in (await link_in_state(rig, link, "failing", waiting=waiting))["said"]
     page = await inbox_page(rig)
     assert (f"{name}: failing since" in page, "Nothing needs you" in page) == (True, False)
+    assert (". 2 mentions are waiting." in page) == bool(waiting)
     assert f'lastword_link_up{{link="{link}"}} 0.0' in (await rig.api.get("/metrics")).text
     (line,) = [line for line in (await fleet.run("status")).out.splitlines() if line.startswith(name)]
     assert "failing since" in line

@@ -10,6 +10,7 @@ from lastword.account.identity import Identity
 from lastword.core.admission import Skip
 from lastword.core.costs import Budget
 from lastword.core.failures import Failure, RateLimited, Refused
+from lastword.core.formatting import counted
 from lastword.core.health import Link
 from lastword.core.posts import Post, PostEvent, User
 from lastword.core.states import Reason
@@ -122,7 +123,8 @@ class MentionPoll:
         if missed := await arrivals.count_found_only_by_poll(self.db, found):
             log.warning("the poll found mentions that no event brought", count=missed)
             said = (
-                f"The poll found {missed} mention(s) that X sent no event for. They are being answered, but late. "
+                f"The poll found {counted(missed, 'mention', 'mentions')} that X sent no event for. "
+                "Replies are late meanwhile. "
                 "Run `lastword doctor` to check the webhook or the stream, and the subscriptions."
             )
             await health.mark_failed(self.db, Link.EVENTS, said, lasted=60)

@@ -108,6 +108,9 @@ class BotStatus:
     def explain(self, link: LinkStatus) -> str:
         """The sentences that follow a faulty link's headline."""
         said = "There is nothing to fix." if link.state is LinkState.RATE_LIMITED else link.said
+        if said and not said.rstrip('"”').endswith((".", "!", "?")):
+            # It may end in X's or the provider's own words, which would run into the next sentence.
+            said += "."
         return f"{said} {self.describe_waiting(link.waiting)}" if link.waiting else said or ""
 
     def describe_waiting(self, count: int) -> str:
