@@ -14,15 +14,16 @@ from tests.support.rig import eventually
 
 async def test_try_runs_the_real_cap_with_only_a_model(sandbox, tmp_path):
     (tmp_path / "facts.md").write_text("We sell kettles.")
-    sandbox.model.says("One?", "Two.", "Three?", "Three.", "Welcome.")
+    sandbox.model.says("One?", "Two.", "Three?", "Three.", "Welcome.", "Ask @cy.", "Ask @cy.")
     settings = sandbox.model_settings() | {"PROMPTS_DIR": str(tmp_path)}
-    ran = await run("try", folder=tmp_path, settings=settings, typed="a\nb\nc\nd\n/as bo\ne\n")
+    ran = await run("try", folder=tmp_path, settings=settings, typed="a\nb\nc\nd\n/as bo\ne\nf\n")
     for line in (
         "reply 1 of 3, stance probe",
         "It asks a question",
         "reply 3 of 3, closing, stance close",
         "thread_cap",
         "Welcome.",
+        "unsafe_draft: The draft failed a safety check",
         "$0.00",
     ):
         assert line in ran.out

@@ -129,8 +129,10 @@ def _print_trial(trial: Trial, handle: str) -> str | None:
     if draft.action is Action.REPLY and draft.text:
         say(f"@{handle}", draft.text, "green", note=f"{trial.cap.summary}, stance {draft.stance}, {cost}")
         return draft.text
-    outcome = Reason.UNSAFE_DRAFT if draft.action is Action.REPLY else draft.action
-    say(outcome, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", cost)
+    if draft.action is Action.REPLY:
+        say("skipped", f"unsafe_draft: {Reason.UNSAFE_DRAFT.sentence}", "yellow", "yellow", cost)
+        return None
+    say(draft.action, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", cost)
     return None
 
 
