@@ -74,7 +74,7 @@ async def test_the_embedded_postgres_is_shared_and_the_last_live_process_stops_i
 
     await server.kill()
     assert postgres_under(tmp_path)
-    assert (await fleet.run("forget", "@Ana", **embedded)).out == "Erased the text of 1 post(s).\n"
+    assert (await fleet.run("forget", "@Ana", **embedded)).out == "Erased the text of 1 post.\n"
     assert postgres_under(tmp_path) == []
     assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o700
 

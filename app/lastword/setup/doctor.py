@@ -11,7 +11,7 @@ from lastword.config.settings import Need, Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.failures import Halted
-from lastword.core.formatting import dollars
+from lastword.core.formatting import counted, dollars
 from lastword.core.states import Mode
 from lastword.llm.client import Model
 from lastword.setup.account_checks import AccountChecks, examine_database_owner
@@ -56,7 +56,8 @@ async def examine() -> AsyncIterator[Check]:
                 open_database(settings.database_url, settings.data_dir, migrated=False)
             )
             if due := await migrate.pending(opened):
-                yield Check("database", "warn", f"{len(due)} migration(s) are due. Run `lastword migrate` or `serve`.")
+                migrations = counted(len(due), "migration is", "migrations are")
+                yield Check("database", "warn", f"{migrations} due. Run `lastword migrate` or `serve`.")
             else:
                 db = opened
                 yield Check(

@@ -98,6 +98,11 @@ def credential_scope(credential: Credential) -> str:
     return f"{ALL_OF_X} {credential.name}"
 
 
+def name_of(endpoint: str) -> str:
+    """The endpoint as X's documentation writes it."""
+    return endpoint.replace("username/{}", "username/:username").replace("{}", ":id")
+
+
 def endpoint_scope(credential: Credential, endpoint: str) -> str:
     return f"{credential_scope(credential)} {endpoint}"
 
@@ -111,7 +116,7 @@ def classify(response: httpx.Response, credential: Credential, endpoint: str) ->
     lowered = body.lower()
     # A 404 that is not JSON comes from a proxy in front of X, and must not be taken for a deleted post.
     if status >= 500 or status == 408 or status < 400 or (status == 404 and not body.lstrip().startswith("{")):
-        return Outage(f"X answered {endpoint} with HTTP {status}. {message_of(response)}".strip())
+        return Outage(f"X answered {name_of(endpoint)} with HTTP {status}. {message_of(response)}".strip())
     for cause, (phrases, fix) in _ACCOUNT_HALTS.items():
         named = status in (402, 403, 429) and any(phrase in lowered for phrase in phrases)
         if named or (status == 402 and cause is HaltCause.CREDITS):

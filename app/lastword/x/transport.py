@@ -12,7 +12,7 @@ from lastword.core.costs import Meter
 from lastword.core.failures import ALL_OF_X, Failure, Outage
 from lastword.core.health import Link
 from lastword.x.auth import Credential
-from lastword.x.errors import classify, credential_scope, endpoint_scope, message_of
+from lastword.x.errors import classify, credential_scope, endpoint_scope, message_of, name_of
 from lastword.x.vocabulary import Accepted
 
 log = structlog.get_logger()
@@ -62,7 +62,7 @@ class Transport:
         await meter.permit(self.scopes(endpoint))
         now = asyncio.get_running_loop().time()
         if deadline is not None and deadline <= now:
-            raise Outage(f"The time for {endpoint} ran out before it was sent.", maybe_done=False)
+            raise Outage(f"The time for {name_of(endpoint)} ran out before it was sent.", maybe_done=False)
         try:
             async with asyncio.timeout_at(deadline or now + TIMEOUT):
                 response = await self.http.request(
@@ -74,7 +74,7 @@ class Transport:
                 log.warning("X answered with an error", endpoint=endpoint, status=response.status_code, said=said)
                 raise classify(response, self.credential, endpoint)
         except (httpx.RequestError, TimeoutError) as error:
-            detail = f"X did not answer {endpoint}: {type(error).__name__}."
+            detail = f"X did not answer {name_of(endpoint)}: {type(error).__name__}."
             waited = asyncio.get_running_loop().time() - now
             await meter.report(
                 link, outage := Outage(detail, maybe_done=not isinstance(error, _NOT_SENT), waited=waited)

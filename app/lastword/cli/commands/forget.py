@@ -7,10 +7,11 @@ import typer
 from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.cli.terminal import out
+from lastword.core.formatting import counted
 from lastword.operator import controls
 
 
 @command
 async def forget(handle: Annotated[str, typer.Argument(help="@handle, profile URL or user id.")]) -> None:
     async with database() as (_, db):
-        out.print(f"Erased the text of {await controls.forget(db, handle)} post(s).")
+        out.print(f"Erased the text of {counted(await controls.forget(db, handle), 'post', 'posts')}.")

@@ -17,6 +17,7 @@ from lastword.config.settings import Need, Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
+from lastword.core.formatting import counted
 from lastword.setup.webhook import Registrar, registrar_for, webhook_url
 from lastword.store import account
 from lastword.store.database import Database
@@ -76,7 +77,8 @@ async def remove(url: Url = None) -> None:
         if settings.x_stream and not url:
             bot_id = settings.x_user_id or await account.bot_id(db)
             count = await registrar.leave_stream(bot_id) if bot_id else 0
-            out.print(f"Removed {count} subscription(s). `serve` makes them again for as long as X_STREAM is on.")
+            subscriptions = counted(count, "subscription", "subscriptions")
+            out.print(f"Removed {subscriptions}. `serve` makes them again for as long as X_STREAM is on.")
             out.print("To remove a webhook, name its URL.")
             return
         removed = await registrar.remove(url and webhook_url(url))
