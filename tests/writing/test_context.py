@@ -2,7 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from lastword.erasure import places
 from lastword.operator import controls
+from lastword.sandbox.x.world import Attached, Picture, Preview
+from tests.support.pictures import png
 from tests.support.postgres import everything_in
 from tests.support.rig import eventually
 
@@ -66,3 +71,45 @@ async def test_a_draft_that_may_recall_a_deleted_post_is_written_again(rig):
     await rig.until(second := await rig.say("ana", "@lastword what did I say?"))
     await rig.sandbox.delete(first)
     assert (await rig.until(second, "held"))["draft"] == "No idea."
+
+
+async def test_a_quote_post_in_japanese_is_shown_whole(bot):
+    quote = bot.world.post("cy", "明日は雨が降るそうです。傘を忘れずに。")
+    await bot.reply_to(await bot.say("ana", "@lastword これ本当？", quote=quote))
+    (call,) = bot.model.calls
+    assert "これ本当？" in call.prompt and "unseen_posts" not in call.data
+    assert call.data["thread"][-1]["quoting"] == {"from": "@cy", "age": "under a minute", "text": quote.body}
+
+
+async def test_it_is_told_of_a_quote_that_is_gone_and_of_a_photo_further_up(bot):
+    gone = bot.world.post("cy", "marmalade")
+    await bot.sandbox.delete(gone)
+    await bot.reply_to(await bot.say("ana", "@lastword thoughts?", quote=gone))
+    root = bot.world.post("dee", "look", attached=Attached([Picture(png())]))
+    await bot.reply_to(await bot.say("bo", "@lastword real?", reply_to=bot.world.post("eve", "wow", reply_to=root)))
+    quoting, below_a_photo = (" ".join(call.data["unseen_posts"]) for call in bot.model.calls)
+    assert "a post that is quoted" in quoting and "the images" not in quoting
+    assert "the images" in below_a_photo and "a post that is quoted" not in below_a_photo
+
+
+@pytest.mark.parametrize("erasure", ["forget", "expiry"])
+async def test_attachments_and_corrections_reach_no_later_request_once_they_are_erased(rig, erasure):
+    await rig.start(REPLY_MODE="review", LLM_VISION="on")
+    page = Preview("https://news.example/marmalade", "marmalade title", "marmalade description")
+    attached = Attached([Picture(png("marmalade"), "marmalade alt text")], [page], ["marmalade", "jam"])
+    mention = await rig.say("ana", f"@lastword marmalade? {page.url}", attached=attached)
+    rig.model.says("So it is marmalade.")
+    await rig.until(mention, "held")
+    await rig.post(f"/api/engagements/{mention.id}/reply", text="Mine.")
+    reply = await rig.reply_to(mention)
+    assert "marmalade" in str(rig.sql("SELECT corrections FROM engagements"))
+
+    await (controls.forget(rig.site.db, "ana") if erasure == "forget" else places.expire_all(rig.site.db, timedelta(0)))
+    await rig.until(await rig.say("ana", "@lastword what did I say?"), "held")
+    # Expired text is read from X again for a reply in its thread. A forgotten post is not.
+    if erasure == "forget":
+        await rig.until(await rig.say("bo", "@lastword what was that?", reply_to=mention), "held")
+        await rig.until(await rig.say("cy", "@lastword and this?", reply_to=reply, quote=mention), "held")
+    later = list(rig.model.calls)[1:]
+    assert [call.images for call in later] == [[]] * (3 if erasure == "forget" else 1)
+    assert "marmalade" not in requests_since(rig, 1) + everything_in(rig.database_url)

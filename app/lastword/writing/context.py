@@ -99,6 +99,12 @@ def unseen_posts(brief: Brief) -> Json:
         unseen.append("You cannot see some of the earlier posts in this thread.")
     if len(brief.turns) > 1 and brief.turns[-2].author.id != brief.bot.id:
         unseen.append("You cannot see the rest of the thread below the post that they replied to, nor other replies.")
+    older, nearby = brief.turns[:-2], brief.turns[-2:]
+    quotes = [brief.quoted.get(post.quoted_id) for post in nearby if post.quoted_id]
+    if any(not (quote and quote.text) or quote.quoted_id for quote in quotes):
+        unseen.append("You cannot see a post that is quoted here, unless it is given under `quoting`.")
+    if any(post.attachments or post.quoted_id for post in older):
+        unseen.append("You cannot see the images, links, polls or quoted posts of any post before the last two.")
     return {"unseen_posts": unseen} if unseen else {}
 
 
