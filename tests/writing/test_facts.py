@@ -24,7 +24,7 @@ LIBRARY = {
     "plans.md": "# Plans\n## Solo\nFree for one person.\n## Studio\nIt has an audit log.\n## Rates\nStudio costs $12.",
     "hours.txt": "Thanks for asking! The shop is open every morning, and it is a nice place with good coffee.",
     "ja/配送.md": "# 配送について\n送料は全国一律500円です。ありがとうございます。\n# 返品\n14日以内です。",
-    "zh/help.md": "# 常见问题\n我们支持支付宝和微信支付，谢谢。\n# 保修\n所有产品的保修期为两年。",
+    "zh/help.md": "# 常见问题\n我们支持支付宝和微信支付，谢谢。\n# 保修\n所有产品的保修期为两年。\n# 价格\n每月99元。",
     "es.md": "# Envíos\nGracias por la compra. Los pedidos llegan a Canarias en una semana.",
     "ru.md": "# Гарантия\nСрок гарантии составляет два года.",
     "ko.md": "# 안내\n환불은 7일 이내에 가능합니다.",
@@ -104,6 +104,8 @@ async def test_a_folder_past_the_limit_is_refused(tmp_path):
     ("post", "answer"),
     [
         ("@lastword can I get refunded if I hate it", "£20"),
+        ("audit please", "audit log"),
+        ("多少钱？", "99元"),
         ("when are you open?", "every morning"),
         ("送料はいくらですか", "500円"),
         ("请问保修期是多久？", "两年"),
@@ -121,7 +123,7 @@ async def test_a_question_finds_its_answer_in_any_language(tmp_path, post, answe
 async def test_banter_gets_no_passages_even_when_its_words_are_in_the_documents(tmp_path):
     folder = await folder_of(tmp_path, LIBRARY)
     banter = ["lol nice", "thanks!", "good morning", "how are you?", "coffee or tea?", "@studio hi", "", "🙂"]
-    banter += ["ありがとうございます", "谢谢", "gracias por la ayuda", "I slept like a log"]
+    banter += ["ありがとうございます", "谢谢", "gracias por la ayuda", "I slept like a log", "how many?", "please stop"]
     assert [post for post in banter if await folder.search(post)] == []
 
 
@@ -139,6 +141,48 @@ async def test_a_large_folder_sends_only_a_few_passages_and_needs_more_than_one_
     assert len(await folder.search("which gasket fits a valve?")) == MAX_PASSAGES
     assert (await folder.search("which pipe does valve 417 fit?"))[0].heading == "Valve 417"
     assert await folder.search("is that a pipe?") == []
+    with_an_aside = await folder.search("my boss is nagging. which gasket and pipe does valve 417 fit?")
+    assert with_an_aside[0].heading == "Valve 417"
+
+
+async def test_the_order_of_the_words_and_how_many_decide_between_passages_with_the_same_words(tmp_path):
+    files = {"a.md": "Export the list of every user.", "b.md": "Export the user list of every team."}
+    files |= {"c.md": "Add a seat.", "d.md": "The seat limit is ten."}
+    folder = await folder_of(tmp_path, files | LIBRARY)
+    assert (await folder.search("can I export the user list?"))[0].file == "b.md"
+    assert (await folder.search("how many seats?"))[0].file == "d.md"
+
+
+def test_every_part_of_a_long_table_has_its_header():
+    header, rows = "| Part | Monthly | Yearly |\n| --- | --- | --- |\n", [f"| P{n} | {n} | 9 |\n" for n in range(200)]
+    passages = list(split("a.md", [Section((), f"Prices.\n{header}{''.join(rows)}{'After it. ' * 200}")]))
+    assert [header in each.text for each in passages] == ["| P" in each.text for each in passages]
+    assert [row for row in rows if not any(row.strip() in each.text for each in passages)] == []
+    assert all(len(each.text) <= MAX_PASSAGE_BYTES for each in passages)
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "text"),
+    [
+        ("ISO-8859-1", "cp1252", "It’s €5."),
+        ("Shift_JIS", "cp932", "①送料は㈱髙橋"),
+        ("gb2312", "gbk", "價格是镕"),
+        ("UTF-16", "utf-8", "Café."),
+    ],
+)
+async def test_a_pages_declared_encoding_is_read_as_a_browser_reads_it(tmp_path, label, encoding, text):
+    folder = await folder_of(tmp_path, {"a.HTML": f'<meta charset="{label}"><h1>Fees</h1>{text}'.encode(encoding)})
+    assert await folder.search("fees?") == [Passage("a.HTML", "Fees", text)]
+
+
+async def test_a_link_to_a_file_is_read_and_other_links_are_named(tmp_path):
+    (root := tmp_path / "facts").mkdir()
+    (tmp_path / "real.md").write_text(f"A comment starts with `<!--`.\n{REFUNDS}")
+    for name, target in {"linked.md": "../real.md", "up": "..", "gone.md": "nothing", "loop.md": "loop.md"}.items():
+        (root / name).symlink_to(target)
+    folder = await FactsFolder.open(root, None)
+    assert [passage.file for passage in await folder.search("refunds?")] == ["linked.md"]
+    assert folder.left_out.keys() == {"up", "gone.md", "loop.md"}
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8"), max_size=30), max_size=5), st.integers(1, 80))

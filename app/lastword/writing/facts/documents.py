@@ -21,13 +21,22 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ *[:=])(.*?)\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
 _TITLE_FIELD = re.compile(r"^title *[:=][ \"']*(.*?)[\"']?$", re.MULTILINE | re.IGNORECASE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?<!`<!--).*?(?:-->|\Z)", re.DOTALL)
 _LINK = re.compile(r"!?\[((?:[^\[\]\\\n]|\\.){0,300})\]\([^()\n]{0,500}\)")
 _TAG = re.compile(r"</?(?:a|b|br|div|em|i|img|p|span|strong|details|summary|table|tr|td|th)\b[^<>\n]*>")
 _ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[^\x00-\x7f]))(.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _DECLARED_CHARSET = re.compile(rb"<meta[^>]+charset=[\"']?([\w-]+)", re.IGNORECASE)
+# Browsers read each of these labels as a wider encoding, and pages rely on that for signs such as € and ①.
+_AS_BROWSERS_READ = {
+    **dict.fromkeys(("iso-8859-1", "latin1", "us-ascii"), "cp1252"),
+    **dict.fromkeys(("shift_jis", "shift-jis", "x-sjis", "windows-31j"), "cp932"),
+    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
+    **dict.fromkeys(("euc-kr", "ks_c_5601-1987"), "cp949"),
+    **dict.fromkeys(("utf-16", "unicode"), "utf-8"),  # A label that can be read as ASCII is not in UTF-16.
+    "big5": "cp950",
+}
 _HTML_BLOCKS = "p, div, li, tr, br, dt, dd, pre, blockquote, section, article, summary, table, ul, ol"
 _HTML_NOT_CONTENT = "script, style, noscript, template, svg, nav, [hidden]"
 
@@ -77,8 +86,9 @@ def _plain_text(data: bytes) -> Iterator[Section]:
 
 def _html(data: bytes) -> Iterator[Section]:
     declared = None if data.startswith(codecs.BOM_UTF8) else _DECLARED_CHARSET.search(data[:4096])
+    label = declared[1].decode().lower() if declared else "utf-8-sig"
     # Browsers treat a line break in the source as a space, so the only breaks left are those added below.
-    page = LexborHTMLParser(" ".join(_decode(data, declared[1].decode() if declared else "utf-8-sig").split()))
+    page = LexborHTMLParser(" ".join(_decode(data, _AS_BROWSERS_READ.get(label, label)).split()))
     for node in reversed(page.css(_HTML_NOT_CONTENT)):
         node.decompose()
     for node in page.css("td, th"):

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 from lastword.writing.facts import vocabulary
@@ -27,6 +28,8 @@ class Term:
     is_pair: bool = False
     """A pair of characters may span two words, so it means little if no document has it."""
     is_everyday: bool = False
+    is_hint: bool = False
+    """The post only implies it. It helps to order the passages, and has no say in whether any is sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,17 +37,32 @@ class Query:
     terms: tuple[Term, ...]
     is_question: bool
     asks_what_it_is: bool
+    asks_for_help: bool
+    neighbours: frozenset[tuple[str, str]]
 
     @classmethod
     def parse(cls, post_text: str) -> Self:
-        text = _ADDRESS.sub(" ", _fold(post_text[:_MAX_POST_CHARS]))
+        text = vocabulary.NUMBER_OF.sub(" ", _ADDRESS.sub(" ", _fold(post_text[:_MAX_POST_CHARS])))
         # A name typed as "TeamPlan" may be "Team Plan" in the documents.
         compounds = {"".join(parts).lower(): " ".join(parts) for parts in _COMPOUND.findall(post_text)}
-        terms = [*_word_terms(_UNSPACED.sub(" ", text), compounds), *_pair_terms(text)]
-        if vocabulary.ASKS_THE_PRICE.search(text):
-            terms.insert(0, _any_of(vocabulary.ALIKE["price"]))
-        is_question, asks_what_it_is = vocabulary.QUESTION.search(text), vocabulary.ASKS_WHAT_IT_IS.search(text)
-        return cls(tuple(dict.fromkeys(terms))[:_MAX_TERMS], bool(is_question), bool(asks_what_it_is))
+        prices = [word for asks, word in vocabulary.ASKS_THE_PRICE.items() if asks.search(text)]
+        terms = [_any_of(vocabulary.ALIKE[word]) for word in prices]
+        terms += [*_word_terms(_UNSPACED.sub(" ", text), compounds), *_pair_terms(text)]
+        if vocabulary.ASKS_HOW_MANY.search(text):
+            terms.append(replace(_any_of(vocabulary.ALIKE["limit"]), is_hint=True))
+        return cls(
+            tuple(dict.fromkeys(terms))[:_MAX_TERMS],
+            is_question=bool(vocabulary.QUESTION.search(text)),
+            asks_what_it_is=bool(vocabulary.ASKS_WHAT_IT_IS.search(text)),
+            asks_for_help=bool(vocabulary.ASKS_FOR_HELP.search(text)),
+            neighbours=neighbours(text),
+        )
+
+
+def neighbours(text: str) -> frozenset[tuple[str, str]]:
+    """The pairs of words that follow one another, without their endings or the small words between them."""
+    words = (word for word in re.findall(r"[^\W_]+", text.lower()) if word not in vocabulary.ENGLISH_GRAMMAR)
+    return frozenset(pairwise(word[:_STEM_CHARS].removesuffix("s") for word in words))
 
 
 def searchable(text: str) -> str:
@@ -89,4 +107,5 @@ def _pair_terms(text: str) -> Iterator[Term]:
     text = _KANA_ENDING.sub(" ", vocabulary.CHINESE_AND_JAPANESE_FILLER.sub(" ", text))
     for run in _UNSPACED.findall(text):
         if run not in vocabulary.CONVERSATION:
-            yield from (Term(f'"{pair}"', is_pair=True) for pair in _pairs(run) or [run])
+            for pair in _pairs(run) or [run]:
+                yield _any_of(vocabulary.ALIKE[pair]) if pair in vocabulary.ALIKE else Term(f'"{pair}"', is_pair=True)

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 
 from lastword.core.passages import Passage
 from lastword.writing.facts.index import Hit, Index, Results
-from lastword.writing.facts.query import Query, Term
+from lastword.writing.facts.query import Query, Term, neighbours
 
 MAX_PASSAGES = 5
 _EARLIER_POSTS = 3
@@ -16,7 +16,8 @@ _MAX_THREAD_TERMS = 12
 _LARGE_FOLDER_PASSAGES = 500
 _UNKNOWN_PAIR_WEIGHT = 0.25
 _SAME_FILE_DISCOUNT = 0.5
-_MIN_SHARE_OF_BEST = 0.4
+_MIN_SHARE_OF_BEST = 0.3
+_WORD_ORDER_BONUS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +28,19 @@ class _Threshold:
     """The share of the post's terms that it must have, with rare terms weighing more."""
 
 
-def _threshold(query: Query, passages_in_all: int) -> _Threshold:
-    """A remark is less likely to need facts than a question is, and a large folder has most words somewhere."""
+def _thresholds(query: Query, passages_in_all: int) -> list[_Threshold]:
+    """A passage must meet any one of these.
+
+    A remark is less likely to need facts than a question is, and a large folder has most words somewhere.
+    """
     if passages_in_all < _LARGE_FOLDER_PASSAGES:
-        return _Threshold(1, 0.15) if query.is_question else _Threshold(3, 0.3)
+        if query.is_question:
+            return [_Threshold(1, 0.15)]
+        return [_Threshold(2 if query.asks_for_help else 3, 0.3)]
     if query.is_question:
-        return _Threshold(3 if query.asks_what_it_is else 4, 0.55)
-    return _Threshold(6, 0.7)
+        # The second is for a question with a typing error or an aside, whose rare words no passage has.
+        return [_Threshold(3 if query.asks_what_it_is else 4, 0.55), _Threshold(7, 0.3)]
+    return [_Threshold(6, 0.55 if query.asks_for_help else 0.7)]
 
 
 def find_passages(index: Index, mention: str, earlier: Sequence[str] = ()) -> list[Passage]:
@@ -61,14 +68,14 @@ def _search(
     results = index.search(terms)
     # The passage that answered the thread's last question must not crowd out one that answers the new question too.
     on_both = [hit for hit in results.hits if hit.terms.intersection(own) and hit.terms.intersection(from_thread)]
-    best = _best(on_both or results.hits, terms, results)
+    best = _best(on_both or results.hits, posts[0], terms, results)
     relevant = any(_is_relevant(hit, post, results) for hit in best for post in posts)
     return [hit.passage for hit in best] if relevant else []
 
 
-def _best(hits: Sequence[Hit], terms: Sequence[Term], results: Results) -> list[Hit]:
-    """Favours passages that have more of the terms, and spreads the choice over several files."""
-    scores = {hit: hit.score * _coverage(hit, terms, results) for hit in hits}
+def _best(hits: Sequence[Hit], post: Query, terms: Sequence[Term], results: Results) -> list[Hit]:
+    """Favours passages that have more of the terms, and in the post's order. Spreads the choice over several files."""
+    scores = {hit: hit.score * _coverage(hit, terms, results) ** 2 * _word_order(hit, post) for hit in hits}
     floor = max(scores.values(), default=0) * _MIN_SHARE_OF_BEST
     strong = sorted((hit for hit in scores if scores[hit] >= floor), key=scores.__getitem__, reverse=True)
     taken: Counter[str] = Counter()
@@ -78,12 +85,21 @@ def _best(hits: Sequence[Hit], terms: Sequence[Term], results: Results) -> list[
     return sorted(strong, key=scores.__getitem__, reverse=True)[:MAX_PASSAGES]
 
 
+def _word_order(hit: Hit, post: Query) -> float:
+    if not post.neighbours:
+        return 1
+    shared = post.neighbours & neighbours(f"{hit.passage.heading} {hit.passage.text}")
+    return 1 + _WORD_ORDER_BONUS * len(shared) / len(post.neighbours)
+
+
 def _is_relevant(hit: Hit, post: Query, results: Results) -> bool:
-    terms = [term for term in post.terms if term in results.passages_with]
-    needed = _threshold(post, results.passages_in_all)
+    terms = [term for term in post.terms if term in results.passages_with and not term.is_hint]
     telling = [term for term in terms if term in hit.terms and not term.is_everyday]
     points = 2 * len(telling) + len(hit.heading_terms.intersection(terms))
-    return points >= needed.points and _coverage(hit, terms, results) >= needed.coverage
+    return any(
+        points >= needed.points and _coverage(hit, terms, results) >= needed.coverage
+        for needed in _thresholds(post, results.passages_in_all)
+    )
 
 
 def _coverage(hit: Hit, terms: Sequence[Term], results: Results) -> float:

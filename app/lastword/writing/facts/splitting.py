@@ -1,5 +1,6 @@
 """Cuts a document's sections into passages that are small enough to send."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from lastword.core.passages import Passage
@@ -9,6 +10,7 @@ MAX_PASSAGE_BYTES = 1000
 """Bytes, because they follow a model's tokens more closely than characters do in Chinese or Japanese."""
 _MAX_HEADING_CHARS = 160
 _BREAKS = tuple(mark.encode() for mark in ("\n", ". ", "。", " "))
+_ENDS_IN_A_TABLE = re.compile(rb"^(?P<header>\|.{1,300}\n\|[-:| ]{3,150}\n)(?:\|.*\n)*\Z", re.MULTILINE)
 
 
 def split(file: str, sections: Iterable[Section]) -> Iterator[Passage]:
@@ -20,17 +22,19 @@ def split(file: str, sections: Iterable[Section]) -> Iterator[Passage]:
 
 
 def _pieces(text: bytes) -> Iterator[str]:
-    start = 0
+    """A piece that starts within a table repeats its header, since a figure means nothing without its column."""
+    start, header = 0, b""
     while start < len(text):
-        end = _end_of_piece(text, start)
-        if piece := text[start:end].decode().strip():
-            yield piece
-        start = end
+        end = _end_of_piece(text, start, start + MAX_PASSAGE_BYTES - len(header))
+        piece = header + text[start:end]
+        if words := piece.decode().strip():
+            yield words
+        table = _ENDS_IN_A_TABLE.search(piece) if text.startswith(b"|", end) else None
+        start, header = end, table["header"] if table else b""
 
 
-def _end_of_piece(text: bytes, start: int) -> int:
+def _end_of_piece(text: bytes, start: int, limit: int) -> int:
     """Prefers the end of a line, then of a sentence, then of a word, and never cuts a character in two."""
-    limit = start + MAX_PASSAGE_BYTES
     if limit >= len(text):
         return len(text)
     for mark in _BREAKS:

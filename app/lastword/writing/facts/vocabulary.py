@@ -29,13 +29,13 @@ ciao grazie привет спасибо 안녕하세요 감사합니다
 """
 # These help to order the passages, but are as common in banter as in any document.
 _EVERYDAY = """
-answer ask back best big book break bring call car cat change check coffee dark date day dog early easy eat end enough
-far fast find first five food four full game hand hard head help high home hot house human job keep kind large last late
-leave left less life light line little live long look lost lot low lunch made make mean meaning mind miss money month
-move music name near new news next old part party pass people person place play point post put question read ready real
-right robot run second send set short show sleep slow small space start stay stop story take talk tea team ten test
-thread three time today top true turn two use wait walk watch water way weather week weekend win word work world write
-wrong year
+answer ask back best big book break bring call car cat change check coffee correct dark date day dog early easy eat end
+enough far fast find first five food four full game hand happen hard head help high home hot house human job keep kind
+large last late leave left less life light line little live long look lost lot low lunch made make mean meaning mind
+miss money month move music name near new news next old part party pass people person place play point post put question
+read ready real right robot run second send set short show sleep slow small space start stay stop story take talk tea
+team ten test thread three time today top true turn two use wait walk watch water way weather week weekend win word work
+world write wrong year
 """
 ENGLISH_GRAMMAR = frozenset(_GRAMMAR.split())
 CONVERSATION = frozenset(_CONVERSATION.split())
@@ -50,13 +50,24 @@ CHINESE_AND_JAPANESE_FILLER = re.compile(
 )
 
 QUESTION = re.compile(
-    r"[?¿؟]|[吗嗎呢]|什么|什麼|怎么|怎麼|如何|多少|[すの]か|教えて"
+    r"[?¿؟]|[吗嗎呢]|什么|什麼|怎么|怎麼|如何|多少|[すの]か|教えて|いくら|なに|どこ"
     r"|(?:^|[.!,:]\s)\W*(?:(?:and|but|so|ok|hey|hi) )?(?:how|what|whats|when|where|which|who|why|can|could|do|does|is"
     r"|are|will|any|tell me|explain)\b(?! an?\b)|\b(?:wondering|need to know|how to|how do)\b"
 )
+ASKS_FOR_HELP = re.compile(
+    r"\b(?:please|pls|i (?:want|need|forgot|lost)|i\W?d like|can\W?t|cannot|won\W?t|doesn\W?t work|not working)\b"
+)
 ASKS_WHAT_IT_IS = re.compile(r"\bwhat(?:\W?s| is| are) (?!your?\b)|\bexplain\b|とは|什么是|是什么")
-ASKS_THE_PRICE = re.compile(r"\bhow much(?: (?:is|are|for|would|will)\b|\W*$)")
+# These ask for something without naming it. Each is given with a word that the documents may use.
+ASKS_THE_PRICE = {
+    re.compile(r"\bhow much(?: (?:is|are|for|would|will)\b|\W*$)"): "price",
+    re.compile("いくら"): "料金",
+    re.compile("多少[钱錢]"): "价格",
+}
+ASKS_HOW_MANY = re.compile(r"\bhow many\b")
+# In "the maximum number of seats" it is the other two words that matter, unlike in "a phone number".
+NUMBER_OF = re.compile(r"\bnumber of\b")
 
 # Customers and documents often use different words for these few things. Any word of a group finds the others.
-_ALIKE = ("price cost", "limit maximum max quota", "minimum min")
+_ALIKE = ("price cost", "料金 価格 値段 費用", "价格 價格 费用", "limit maximum max quota", "minimum min")
 ALIKE = {word + ending: group.split() for group in _ALIKE for word in group.split() for ending in ("", "s")}
