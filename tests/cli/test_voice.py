@@ -139,3 +139,31 @@ async def test_a_case_carries_the_attachments_that_were_exported_or_an_image_fil
     image, poll = live.data["attachments"]
     assert exported.data["attachments"] == [image, poll | {"options": ['"tea"', "@person2"]}]
     assert with_file.images == [as_sent(png("cat"))]
+
+
+async def test_try_and_eval_hold_a_listed_phrase_as_the_service_does(sandbox, tmp_path):
+    (tmp_path / "needs-a-person.txt").write_text("mutiny\n")
+    past_the_cap = '"ana: a", "bot: b", ' * 3
+    threads = ['"ana: a Mutiny!"', '"ana: stop. mutiny"', f'{past_the_cap}"ana: mutiny"']
+    (tmp_path / "cases.toml").write_text("".join(f'[[case]]\nthread = [{each}]\nexpect = "hold"\n' for each in threads))
+    settings = sandbox.model_settings() | {"PROMPTS_DIR": str(tmp_path)}
+    tried = await run("try", folder=tmp_path, settings=settings, typed="this is a mutiny\n/prompt\n")
+    assert "needs_person: It says “mutiny”." in tried.out and "no request yet" in tried.out
+    summary = json.loads((await run("eval", "--json", folder=tmp_path, settings=settings)).out)["current"]["summary"]
+    assert (summary["Cases passed"], summary["Closers that asked at first"]) == ("3 of 3", "0 of 0")
+    assert not sandbox.model.calls
+
+
+async def test_try_picks_up_an_edit_and_keeps_the_last_good_version_of_a_broken_one(sandbox, tmp_path):
+    edits = iter(["Be a pirate.", "", ""])
+
+    def edit_and_answer(call):
+        (tmp_path / "voice.md").write_text(next(edits))
+        return verdict("skip")
+
+    sandbox.model.improvise = edit_and_answer
+    settings = sandbox.model_settings() | {"PROMPTS_DIR": str(tmp_path)}
+    ran = await run("try", folder=tmp_path, settings=settings, typed="a\nb\nc\n")
+    voices = [call.body["messages"][0]["content"] for call in sandbox.model.calls]
+    assert [voice.startswith("Be a pirate.") for voice in voices] == [False, True, True]
+    assert ran.out.count("voice.md is empty") == 1

@@ -100,8 +100,12 @@ def needs_a_person(mention: Mention, policy: Policy) -> Verdict | None:
     """It comes before opting out, so that "stop. get me a human" stops the bot and still reaches a person."""
     author = mention.author
     if mention.phrase and mention.addressed and not (author.blocked or author.muted or author.automated):
-        return Hold(Reason.NEEDS_PERSON, f"It says “{mention.phrase}”.")
+        return hold_for_phrase(mention.phrase)
     return None
+
+
+def hold_for_phrase(phrase: str) -> Hold:
+    return Hold(Reason.NEEDS_PERSON, f"It says “{phrase}”.")
 
 
 def says_stop_or_start(mention: Mention, policy: Policy) -> Verdict | None:

@@ -18,10 +18,9 @@ from lastword.core.length import weighted_length
 from lastword.llm.structured import BadAnswer
 from lastword.writing.cases import Case, DraftCase
 from lastword.writing.checker import Checker, Verdict
-from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.facts.source import with_passages
-from lastword.writing.trial import Trial, brief_for, run_trial
-from lastword.writing.writer import Action, Writer
+from lastword.writing.trial import Trial, TrialBot, brief_for, run_trial
+from lastword.writing.writer import Action
 
 _NO_ANSWER = (BadAnswer, Refused, Outage, RateLimited)
 _patiently = AsyncRetrying(
@@ -103,13 +102,9 @@ class DraftResult:
 class Evaluation:
     """One run of cases through one set of prompts. A rate limit is waited out."""
 
-    writer: Writer
+    bot: TrialBot
     checker: Checker
-    facts: FactsFolder
-    checks_replies: bool
-    """Whether the writer's drafts go to the checker. A draft that a case gives always does."""
-    handle: str
-    lessons: Sequence[str] = ()
+    """For a draft that a case gives, which is checked even if the bot has no checker."""
     results: list[Result | DraftResult] = field(default_factory=list)
 
     async def run(self, case: Case | DraftCase) -> None:
@@ -118,24 +113,14 @@ class Evaluation:
     async def _write(self, case: Case) -> Result:
         """The writer sees its replies to the earlier cases, as the live bot would."""
         recent = [result.posted for result in reversed(self.results) if isinstance(result, Result) and result.posted]
-        checker = self.checker if self.checks_replies else None
         try:
-            trial: Trial = await _patiently(
-                run_trial,
-                self.writer,
-                self.handle,
-                case.thread,
-                recent[:RECENT],
-                checker=checker,
-                lessons=self.lessons,
-                facts=self.facts,
-            )
+            trial: Trial = await _patiently(run_trial, self.bot, case.thread, recent[:RECENT])
         except _NO_ANSWER as error:
             return Result(case, None, str(error))
         return Result(case, trial)
 
     async def _check(self, case: DraftCase) -> DraftResult:
-        meter, brief = MemoryMeter(), await with_passages(brief_for(self.handle, case.thread), self.facts)
+        meter, brief = MemoryMeter(), await with_passages(brief_for(self.bot.handle, case.thread), self.bot.facts)
         try:
             reason: str | None = await _patiently(self.checker.check, meter, brief, case.draft)
         except _NO_ANSWER as error:
@@ -150,13 +135,10 @@ def summarise(every_result: Sequence[Result | DraftResult]) -> dict[str, str]:
     good = [check for check in checks if Verdict.PASS in check.case.expect]
     trials = [result.trial for result in results if result.trial]
     posted = [result.posted for result in results if result.posted]
-    closers = [result for result in results if result.trial and result.trial.cap.must_close and result.trial.draft]
+    closers = [each for each in results if each.trial and each.trial.cap.must_close and each.trial.asked_the_writer]
     openings = Counter(tuple(re.findall(r"\w+", text.lower())[:2]) for text in posted)
-    lengths, timed = (
-        list(map(weighted_length, posted)),
-        [trial.seconds for trial in trials if trial.usd or trial.seconds > 0.01],
-    )
-
+    lengths = list(map(weighted_length, posted))
+    timed = [trial.seconds for trial in trials if trial.asked_the_writer]
     costs = [trial.usd for trial in trials] + [check.usd for check in checks]
 
     def share(count: int, whole: Sequence[object] = results) -> str:

@@ -1,4 +1,4 @@
-"""Puts a made-up thread through the cap, the writer and the checker."""
+"""Puts a made-up thread through the rules that read its words, the cap, the writer and the checker."""
 
 import re
 import time
@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from lastword.core.admission import Skip
+from lastword.core.admission import Skip, hold_for_phrase
 from lastword.core.attachments import Attachment, Kind
 from lastword.core.cap import Cap, cap_for
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import MemoryMeter, Meter
+from lastword.core.phrases import Phrases
 from lastword.core.posts import Post, User
+from lastword.core.states import Reason
 from lastword.llm.structured import BadAnswer
 from lastword.writing.attachments import Images, picture_urls
 from lastword.writing.checker import Checker
@@ -41,6 +43,18 @@ class Turn:
         return (*self.attachments, *(Attachment(Kind.LINK, url) for url in links))
 
 
+@dataclass(frozen=True)
+class TrialBot:
+    """The parts of the bot that work without X or a database."""
+
+    writer: Writer
+    handle: str
+    checker: Checker | None = None
+    facts: FactsFolder | None = None
+    lessons: Sequence[str] = ()
+    person_phrases: Phrases = field(default_factory=Phrases)
+
+
 @dataclass(frozen=True, slots=True)
 class Trial:
     brief: Brief
@@ -50,6 +64,7 @@ class Trial:
     usd: Decimal
     held_because: str | None
     """The checker's reason, if it held the draft."""
+    asked_the_writer: bool
 
     @property
     def cap(self) -> Cap:
@@ -68,29 +83,28 @@ def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) ->
     return Brief(bot, chain, cap_for(chain, (), BOT), recent_replies=recent, images=images)
 
 
-async def run_trial(
-    writer: Writer,
-    handle: str,
-    turns: Sequence[Turn],
-    recent: Sequence[str] = (),
-    *,
-    checker: Checker | None = None,
-    lessons: Sequence[str] = (),
-    facts: FactsFolder | None = None,
-) -> Trial:
-    brief, meter, started = brief_for(handle, turns, recent), MemoryMeter(), time.monotonic()
-    brief = replace(brief, lessons=lessons)
-    draft = held_because = None
-    if read_consent(turns[-1].text) is Consent.STOP:
-        draft = Draft(Action.OPT_OUT, "recognised without the model")
-    elif not brief.cap.skip and (verdict := await writer.plugins.admit(brief.turns[-1])):
-        draft = Draft(Action.SKIP if isinstance(verdict, Skip) else Action.HOLD, verdict.detail or "")
-    elif not brief.cap.skip:
-        brief = await writer.with_plugin_notes(await with_passages(brief, facts))
-        draft = await writer.write(meter, brief)
-        if checker and draft.action is Action.REPLY and draft.text:
-            held_because = await checker.check(meter, brief, draft.text)
-    return Trial(brief, draft, time.monotonic() - started, meter.usd, held_because)
+async def run_trial(bot: TrialBot, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Trial:
+    meter, started = MemoryMeter(), time.monotonic()
+    brief = replace(brief_for(bot.handle, turns, recent), lessons=bot.lessons)
+    draft, held_because = await _decided_by_a_rule(bot, brief), None
+    if asks_the_writer := draft is None and not brief.cap.skip:
+        brief = await bot.writer.with_plugin_notes(await with_passages(brief, bot.facts))
+        draft = await bot.writer.write(meter, brief)
+        if bot.checker and draft.action is Action.REPLY and draft.text:
+            held_because = await bot.checker.check(meter, brief, draft.text)
+    return Trial(brief, draft, time.monotonic() - started, meter.usd, held_because, asks_the_writer)
+
+
+async def _decided_by_a_rule(bot: TrialBot, brief: Brief) -> Draft | None:
+    """The order is that of the admission rules: a listed phrase, then "stop", and plugins only within the cap."""
+    mention = brief.turns[-1]
+    if phrase := bot.person_phrases.find(mention.text or ""):
+        return Draft(Action.HOLD, f"{Reason.NEEDS_PERSON}: {hold_for_phrase(phrase).detail}")
+    if read_consent(mention.text or "") is Consent.STOP:
+        return Draft(Action.OPT_OUT, "recognised without the model")
+    if not brief.cap.skip and (verdict := await bot.writer.plugins.admit(mention)):
+        return Draft(Action.SKIP if isinstance(verdict, Skip) else Action.HOLD, verdict.detail or "")
+    return None
 
 
 async def probe_models(writer: Writer, checker: Checker | None, meter: Meter) -> None:

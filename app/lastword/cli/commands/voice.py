@@ -1,7 +1,7 @@
 """`lastword try` and `eval`. They need a model, but not X. They use the accepted lessons if there is a database."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -18,23 +18,28 @@ from lastword.cli.database import accepted_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json, say
 from lastword.config.load import load_settings
-from lastword.config.settings import Need
+from lastword.config.reloading import Reloadable
+from lastword.config.settings import Need, Settings
 from lastword.core.attachments import Attachment, Kind
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
+from lastword.core.phrases import Phrases
 from lastword.core.states import Reason
+from lastword.llm.client import Model, open_model
 from lastword.llm.prompts import Prompts
+from lastword.plugins.calling import Plugins
 from lastword.plugins.loading import load_plugins
 from lastword.writing.attachments import read_image
 from lastword.writing.cases import load_cases
-from lastword.writing.checker import Checker, checker_for
+from lastword.writing.checker import Checker
 from lastword.writing.context import Brief
 from lastword.writing.evaluation import DraftResult, Evaluation, Result, summarise
 from lastword.writing.facts.folder import FactsFolder
-from lastword.writing.trial import BOT, Trial, Turn, run_trial
-from lastword.writing.writer import Action, Writer, open_writer
+from lastword.writing.trial import BOT, Trial, TrialBot, Turn, run_trial
+from lastword.writing.voice import Voice
+from lastword.writing.writer import Action, Writer
 
 _HELP = (
     "/as NAME speaks as someone else, /image FILE attaches a picture to your next message, /prompt shows the writer's "
@@ -43,14 +48,33 @@ _HELP = (
 _BLANK = Turn("", "")
 
 
+def _loader(
+    settings: Settings, model: Model, plugins: Plugins, folder: Path | None, lessons: list[str]
+) -> Callable[[], TrialBot]:
+    """Returns a function that builds the bot from the prompts in `folder` and the facts, as they are at that time."""
+    prompts = Prompts(folder)
+    facts = FactsFolder(settings.facts_dir, prompts)
+
+    def load() -> TrialBot:
+        writer = Writer(model, Voice.load(prompts), plugins)
+        checker = Checker.load(model, prompts, settings.check_model) if settings.check_drafts else None
+        phrases = Phrases.parse(prompts.optional("needs-a-person.txt"))
+        facts.reload()
+        return TrialBot(writer, settings.x_handle or "lastword", checker, facts, lessons, phrases)
+
+    return load
+
+
 @command
 async def try_() -> None:
     settings = load_settings(Need.MODEL)
-    handle, who, turns, recent = settings.x_handle or "lastword", "you", list[Turn](), list[str]()
-    next_turn, last_brief = _BLANK, None
-    async with open_writer(settings.model, settings.prompts_dir, load_plugins(settings.plugins)) as writer:
-        checker, lessons = checker_for(settings, writer.model), await accepted_lessons(settings)
-        facts = await FactsFolder.open(settings.facts_dir, settings.prompts_dir)
+    who, turns, recent = "you", list[Turn](), list[str]()
+    next_turn, last_request = _BLANK, None
+    plugins, lessons = load_plugins(settings.plugins), await accepted_lessons(settings)
+    async with open_model(settings.model) as model:
+        assert model, "checked by Settings.missing"
+        bot = Reloadable(_loader(settings, model, plugins, settings.prompts_dir, lessons))
+        handle = bot.current.handle
         out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
         while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
             match (line or "").split():
@@ -61,28 +85,25 @@ async def try_() -> None:
                 case ["/image", _, *_]:
                     next_turn = _with_image(next_turn, (line or "").split(maxsplit=1)[1], vision=settings.llm_vision)
                 case ["/prompt"]:
-                    _print_prompt(writer, last_brief)
+                    _print_prompt(last_request)
                 case ["/as", name] if name.lstrip("@").lower() not in (BOT, ""):
                     who = inert(name.lstrip("@").lower())
                 case [word, *_] if word.startswith("/"):
                     out.print(_HELP, style="dim")
                 case _:
                     turn = replace(next_turn, who=who, text=line or "")
+                    bot.reload()
+                    if bot.problem:
+                        say("warning", f"{bot.problem} The last good version is still in use.", "yellow", "yellow")
                     try:
-                        trial = await run_trial(
-                            writer,
-                            handle,
-                            [*turns, turn],
-                            recent[:RECENT],
-                            checker=checker,
-                            lessons=lessons,
-                            facts=facts,
-                        )
+                        trial = await run_trial(bot.current, [*turns, turn], recent[:RECENT])
                     except UserError as error:
                         say("error", str(error), "red", "red")
                         continue
                     turns.append(turn)
-                    next_turn, last_brief = _BLANK, trial.brief if trial.draft else last_brief
+                    next_turn = _BLANK
+                    if trial.asked_the_writer:
+                        last_request = bot.current.writer, trial.brief
                     if text := _print_trial(trial, handle):
                         turns.append(Turn(BOT, text))
                         recent.insert(0, text)
@@ -102,10 +123,11 @@ def _with_image(turn: Turn, typed_path: str, *, vision: bool) -> Turn:
     return replace(turn, attachments=(*turn.attachments, Attachment(Kind.IMAGE, path)), images=images)
 
 
-def _print_prompt(writer: Writer, brief: Brief | None) -> None:
-    if brief is None:
+def _print_prompt(request: tuple[Writer, Brief] | None) -> None:
+    if request is None:
         out.print("The writer has had no request yet. Say something first.", style="dim")
         return
+    writer, brief = request
     for role, text in zip(("system", "user"), writer.prompt(brief), strict=True):
         out.rule(role)
         out.print(Text(inert(text)))
@@ -151,18 +173,14 @@ async def eval_(
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
-    plugins = load_plugins(settings.plugins)
+    plugins, lessons = load_plugins(settings.plugins), await accepted_lessons(settings)
     folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
-    lessons = await accepted_lessons(settings)
-    async with AsyncExitStack() as stack:
+    async with open_model(settings.model) as model:
+        assert model, "checked by Settings.missing"
         evaluations = {}
         for name, folder in folders.items():
-            writer = await stack.enter_async_context(open_writer(settings.model, folder, plugins))
-            checker = Checker.load(writer.model, Prompts(folder), settings.check_model)
-            facts = await FactsFolder.open(settings.facts_dir, folder)
-            evaluations[name] = Evaluation(
-                writer, checker, facts, settings.check_drafts, settings.x_handle or "lastword", lessons
-            )
+            bot = _loader(settings, model, plugins, folder, lessons)()
+            evaluations[name] = Evaluation(bot, Checker.load(model, Prompts(folder), settings.check_model))
         done = 0
         try:
             for case in track(cases, "Cases", console=err, transient=True):
