@@ -8,7 +8,8 @@ demo: .venv/installed
 	@$(BIN)/lastword demo $(ARGS)
 
 test: .venv/installed-dev
-	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+	@[ -n "$$CHROMIUM" ] || command -v chromium-headless-shell >/dev/null \
+		|| command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
 		|| $(BIN)/playwright install --only-shell chromium || echo "The browser tests need Chromium: install it, or set CHROMIUM."
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 

@@ -4,6 +4,7 @@ from contextlib import aclosing
 
 import hypothesis
 import pytest
+import uvloop
 
 from lastword.runtime.logs import configure_logging
 from lastword.sandbox.server import open_sandbox
@@ -23,6 +24,12 @@ def pytest_configure():
 def pytest_collection_finish():
     """The imported libraries live for good, so the collector need not walk them again during every test."""
     gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_asyncio_loop_factories():
+    """The service runs on uvloop."""
+    return {"uvloop": uvloop.new_event_loop}
 
 
 @pytest.fixture(scope="session", autouse=True)

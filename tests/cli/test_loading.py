@@ -23,26 +23,18 @@ def test_every_listed_command_loads_and_shows_its_summary():
         assert command.help in " ".join(shown.output.split()), path
 
 
-@pytest.mark.parametrize(
-    ("arguments", "expected"),
-    [
-        ("--help", ""),
-        ("--version", ""),
-        ("init --help", ""),
-        ("status --help", "sqlalchemy"),
-        ("reply --help", "sqlalchemy"),
-        ("briefing --help", "sqlalchemy"),
-        ("case --help", "sqlalchemy"),
-        ("serve --help", "sqlalchemy"),
-    ],
-)
-def test_a_command_imports_only_the_heavy_libraries_that_it_uses(arguments, expected):
-    script = (
-        "import sys; from lastword.cli import app; app(standalone_mode=False);"
-        "print(*{'openai', 'sqlalchemy', 'mcp', 'a2a', 'apprise'} & set(sys.modules), file=sys.stderr)"
-    )
-    ran = subprocess.run([sys.executable, "-c", script, *arguments.split()], capture_output=True, text=True, check=True)
-    assert ran.stderr.strip() == expected
+def test_a_command_imports_only_the_heavy_libraries_that_it_uses():
+    light, heavy = ["--help", "--version", "init --help"], ["status", "reply", "briefing", "case", "serve"]
+    script = """if True:
+        import sys
+        from lastword.cli import app
+        for arguments in sys.argv[1:]:
+            app(arguments.split(), standalone_mode=False)
+            print(*{'openai', 'sqlalchemy', 'mcp', 'a2a', 'apprise'} & set(sys.modules), file=sys.stderr)
+    """
+    arguments = [*light, *(f"{name} --help" for name in heavy)]
+    ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    assert ran.stderr.splitlines() == [""] * len(light) + ["sqlalchemy"] * len(heavy)
 
 
 @pytest.mark.parametrize(("command", "number"), [("serve", signal.SIGTERM), ("demo", signal.SIGINT)])

@@ -62,7 +62,7 @@ def sql(url, statement, *parameters):
 def everything_in(url):
     """Every row of every table, as one string to search."""
     tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    return str([sql(url, f"SELECT t::text FROM {table} t") for (table,) in tables])
+    return str(sql(url, " UNION ALL ".join(f"SELECT t::text FROM {table} t" for (table,) in tables)))
 
 
 @contextmanager

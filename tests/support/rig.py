@@ -146,8 +146,7 @@ class Rig(Operator):
         """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""
 
         async def idle():
-            moving = [item for status in ("queued", "drafting") for item in await self.items(status=status)]
-            return all(item["reason"] for item in moving)
+            return all(item["reason"] or item["status"] == "posting" for item in await self.items(view="waiting"))
 
         if self.site and self.site.bot:
             # Some tests leave the model or X stalled, or the API closed to this client.

@@ -137,7 +137,7 @@ class JobQueue:
                     install_signal_handlers=False,
                     delete_jobs="always",
                     # LISTEN does not work behind a pooler or on a stalled connection, so the worker polls as well.
-                    fetch_job_polling_interval=self._timing.tick / 4,
+                    fetch_job_polling_interval=self._timing.job_poll,
                     update_heartbeat_interval=3600,
                     shutdown_graceful_timeout=self._timing.grace,
                 )

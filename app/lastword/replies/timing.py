@@ -15,6 +15,10 @@ class Timing:
     last_retry: float = 40
     tick: float = 1
     """How often the queue is checked for mentions whose wait has ended."""
+    job_poll: float = 0.25
+    """How often a worker looks for jobs that it was not told of."""
+    backlog_check: float = 0.25
+    """How often a process asks whether the backlog needs ranking."""
     ranking_retry: float = 60
     """How long ranking waits after it has failed."""
     reactions: float = 600

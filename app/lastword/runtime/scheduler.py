@@ -27,6 +27,8 @@ log = structlog.get_logger()
 
 Task = Callable[[], Awaitable[object]]
 _RETRY_SECONDS = 45
+_SECONDS_BETWEEN_STARTS = 0.02
+"""Tasks that started together would stay in step, and each would need a database connection of its own."""
 
 
 async def _attempt(name: str, task: Task) -> bool:
@@ -52,6 +54,11 @@ async def _until_it_works(name: str, task: Task) -> None:
         await asyncio.sleep(_RETRY_SECONDS)
 
 
+async def _after(seconds: float, loop: Task) -> None:
+    await asyncio.sleep(seconds)
+    await loop()
+
+
 async def _keep_polling(poll: MentionPoll) -> None:
     """A poll that fails is tried again within a minute, however long the interval is."""
     overdue = True
@@ -65,12 +72,13 @@ async def in_background(
     settings: Settings, db: Database, bot: Bot | None, files: WatchedFiles, timing: Timing
 ) -> AsyncIterator[None]:
     expiry_seconds = min(60, max(settings.retention.total_seconds() / 4, 0.2))
-    loops = [
+    housekeeping = [
         partial(_every, expiry_seconds, "expiry", partial(erasure.expire_all, db, settings.retention)),
         partial(_every, 3600, "old alerts", partial(alerts.prune, db)),
         *(partial(_every, timing.tick, watcher.name, watcher.reload_if_edited) for watcher in files.watchers),
         partial(_every, timing.tick / 2, "broken edits", partial(files.report, db)),
     ]
+    loops: list[Task] = []
     stop, workers = asyncio.Event(), []
     async with httpx.AsyncClient(timeout=10) as http:
         if bot:
@@ -88,7 +96,7 @@ async def in_background(
                 partial(_until_it_works, "identity", bot.identity.bot),
                 partial(_until_it_works, "held mentions", bot.timeline.check_held),
                 partial(_every, timing.tick, "queue", bot.worker.review_queue),
-                partial(_every, timing.tick / 4, "ranking", bot.ranking.rank_if_due),
+                partial(_every, timing.backlog_check, "ranking", bot.ranking.rank_if_due),
                 partial(_every, timing.tick, "retractions", bot.retractor.finish_interrupted),
                 partial(_every, timing.reactions, "reactions", bot.reactions.read_if_due),
                 partial(_every, timing.tick, "halts", bot.halt_prober.probe_due),
@@ -104,7 +112,8 @@ async def in_background(
                 loops.append(partial(_keep_polling, bot.poll))
             else:
                 await health.mark_recovered(db, Link.POLL)
-        tasks = [asyncio.create_task(loop()) for loop in loops]
+        loops += housekeeping
+        tasks = [asyncio.create_task(_after(n * _SECONDS_BETWEEN_STARTS, loop)) for n, loop in enumerate(loops)]
         try:
             yield
         finally:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import case, func, null, select, update
+from sqlalchemy import Interval, bindparam, case, func, null, select, update
 
 from lastword.core.engagement import Approval
 from lastword.core.operators import acting_operator
@@ -14,6 +14,13 @@ from lastword.store.engagements import transition
 from lastword.store.tables import engagements
 
 _e = engagements.c
+_due = select(_e.post_id).where(_e.retracting, _e.not_before <= func.now()).with_for_update(skip_locked=True)
+_CLAIM = (
+    update(engagements)
+    .where(_e.post_id.in_(_due))
+    .values(not_before=func.now() + bindparam("lease", type_=Interval))
+    .returning(_e.post_id, _e.reply_id)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +45,7 @@ async def begin(db: Executor, post_id: str, version: int, replacement: str | Non
 
 async def claim_unfinished(db: Executor, lease: float) -> list[Retraction]:
     """Returns those that a failure or a crash interrupted. No other process takes them for `lease` seconds."""
-    due = select(_e.post_id).where(_e.retracting, _e.not_before <= func.now()).with_for_update(skip_locked=True)
-    claimed = update(engagements).where(_e.post_id.in_(due)).values(not_before=func.now() + timedelta(seconds=lease))
-    return [Retraction(**row) for row in (await db.execute(claimed.returning(_e.post_id, _e.reply_id))).mappings()]
+    return [Retraction(**row) for row in (await db.execute(_CLAIM, {"lease": timedelta(seconds=lease)})).mappings()]
 
 
 async def note_failure(db: Executor, retraction: Retraction, detail: str, *, give_up: bool) -> None:

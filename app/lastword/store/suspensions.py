@@ -50,6 +50,12 @@ _IN_FORCE = select(suspensions).where(_s.side == bindparam("side"), _is_in_force
 _IN_FORCE_ON = _IN_FORCE.where(_s.scope == any_of("scopes"))
 # The longer a halt has lasted, the less often it is probed.
 _next_probe = func.now() + func.least(func.greatest(func.now() - _s.since, _FIRST_PROBE), _LONGEST_BETWEEN_PROBES)
+_CLAIM_PROBES = (
+    update(suspensions)
+    .where(_s.side == fixed(Side.REPLIES), _s.halt.is_not(None), _s.until <= func.now())
+    .values(until=_next_probe, let_through=None)
+    .returning(suspensions)
+)
 
 _reply_scopes = select(_s.scope).where(_s.side == fixed(Side.REPLIES))
 RATE_LIMITED_SCOPES = _reply_scopes.where(_s.halt.is_(None), _s.until > func.now())
@@ -115,8 +121,7 @@ async def claim_probes(db: Executor) -> list[Suspension]:
 
     The mention of the last probe is released, since the process that had it may have died.
     """
-    due = update(suspensions).where(_s.side == Side.REPLIES, _s.halt.is_not(None), _s.until <= func.now())
-    return list(map(_read, await db.execute(due.values(until=_next_probe, let_through=None).returning(suspensions))))
+    return list(map(_read, await db.execute(_CLAIM_PROBES)))
 
 
 async def let_through(db: Executor, scope: str, post_id: str) -> None:

@@ -6,13 +6,14 @@ from playwright.async_api import async_playwright, expect
 
 from tests.support.rig import TOKEN
 
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
 async def browser():
     """A real Chromium: CHROMIUM, the one on PATH, or Playwright's own."""
-    found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, PROGRAMS)), None)
     async with async_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = await playwright.chromium.launch(executable_path=found, args=[only_loopback])
