@@ -2,8 +2,10 @@
 
 import json
 import socket
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Literal
 
 import httpx
@@ -156,11 +158,17 @@ class Sandbox:
         await self._emit(new if self.format == "activity" else old)
 
 
+@cache
+def _authorities() -> ssl.SSLContext:
+    """They are loaded once, because that takes longer than the rest of opening a sandbox."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
 @asynccontextmanager
 async def open_sandbox(handle: str = "lastword", sock: socket.socket | None = None) -> AsyncIterator[Sandbox]:
     """Serve the sandbox on `sock`, or on a free loopback port."""
     sock = sock or bind("127.0.0.1", 0)
-    async with httpx.AsyncClient(trust_env=False, timeout=10) as http:
+    async with httpx.AsyncClient(trust_env=False, timeout=10, verify=_authorities()) as http:
         sandbox = Sandbox(url_of(sock), http, handle)
         async with listening(sandbox.app(), sock, grace=1):
             try:
