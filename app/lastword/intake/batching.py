@@ -18,7 +18,6 @@ log = structlog.get_logger()
 STORE_TIMEOUT_SECONDS = 4
 """How long a delivery waits to be committed before it is refused."""
 _MAX_BATCH = 200
-_AUTHORS_IN_A_BURST = 8
 
 
 class NotReady(Exception):
@@ -66,10 +65,8 @@ class Batcher:
     async def _drain(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
-            # Authors are counted, not posts, so that one person's flood cannot slow the replies to others.
             events = (event for waiting in batch for event in waiting.delivery.events)
-            if len({event.post.author.id for event in events if isinstance(event, PostEvent)}) >= _AUTHORS_IN_A_BURST:
-                self._worker.give_way_to_intake()
+            self._worker.note_arrivals(event.post.author.id for event in events if isinstance(event, PostEvent))
             if await self._commit(batch):
                 # Each is tried again alone, because the fault may lie with one delivery or a stale connection.
                 for waiting in batch:

@@ -7,6 +7,7 @@ The job queue gets only the next few jobs, in the order of `store/queue.py`, whi
 
 import asyncio
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import structlog
@@ -23,7 +24,8 @@ from lastword.store.database import UNAVAILABLE, Database, Executor
 log = structlog.get_logger()
 
 _SECONDS_BETWEEN_REFILLS = 0.05
-_BURST_SECONDS = 0.15
+_AUTHORS_IN_A_BURST = 8
+_BURST_SECONDS = 0.3
 _MAX_SECONDS_GIVING_WAY = 1
 _QUEUE_JOBS = queueing_jobs(queue.READY)
 
@@ -45,6 +47,7 @@ class Worker:
         self._timing = timing
         self._concurrency = concurrency
         self._jobs = JobQueue(db.url, self._run_job, timing, concurrency)
+        self._last_posted: dict[str, float] = {}
         self._burst_until = 0.0
 
     @property
@@ -62,9 +65,17 @@ class Worker:
         await queue.mark_waiting(self._db, reasons, self._policy)
         await self.queue_jobs(self._db)
 
-    def give_way_to_intake(self) -> None:
-        """Intake shares this process, and X waits for its answer but not for a reply. In a burst, intake goes first."""
-        self._burst_until = time.monotonic() + _BURST_SECONDS
+    def note_arrivals(self, author_ids: Iterable[str]) -> None:
+        """Work slows down while a burst is arriving.
+
+        X waits for intake's answer but not for a reply, and the budget should not go to the first posts of a burst
+        before the rest can be ranked. Authors are counted, so that one person's flood cannot slow down the others.
+        """
+        now = time.monotonic()
+        recent = {author_id: at for author_id, at in self._last_posted.items() if now - at < _BURST_SECONDS}
+        self._last_posted = recent | dict.fromkeys(author_ids, now)
+        if len(self._last_posted) >= _AUTHORS_IN_A_BURST:
+            self._burst_until = now + _BURST_SECONDS
 
     async def _run_job(self, author_id: str) -> None:
         limit = time.monotonic() + _MAX_SECONDS_GIVING_WAY

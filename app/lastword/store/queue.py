@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     ColumnElement,
     FromClause,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     case,
+    cast,
     exists,
     func,
     null,
@@ -61,8 +63,10 @@ _awaits_rank = ranking.IS_RUNNING & _e.rank.is_(None) & _e.draft.is_(None) & ~_e
 # The test of a halt drafts its mention outside any job, and a worker would take that draft for an abandoned one.
 _tests_a_halt = (_e.status == fixed(Status.DRAFTING)) & exists().where(suspensions.c.let_through == _e.post_id)
 _can_move = (_e.not_before <= func.now()) & ~_is_marked_waiting & ~_awaits_rank & ~_tests_a_halt
-# The OFFSET makes Postgres sort first, so that the dearer test runs only until enough keys are found.
-_in_order = select(_e.job_key, *ORDER).where(is_under_way(engagements), _can_move).order_by(*ORDER).offset(fixed(0))
+# This limit is no limit, but Postgres cannot know that. So it prefers the index that is in order, and runs the dearer
+# test afterwards, only until enough keys are found.
+_no_limit = select(cast(null(), BigInteger)).scalar_subquery()
+_in_order = select(_e.job_key, *ORDER).where(is_under_way(engagements), _can_move).order_by(*ORDER).limit(_no_limit)
 _line = _in_order.subquery("line")
 READY = select(_line.c.job_key).where(_is_first_in_line(_line)).order_by(*(_line.c[each.name] for each in ORDER))
 """The job keys whose first mention can move now, in the order that they should go."""
