@@ -188,3 +188,9 @@ class Model:
 async def open_model(config: ModelConfig | None) -> AsyncIterator[Model | None]:
     async with aclosing(Model(config)) if config else nullcontext() as model:
         yield model
+
+
+def open_required_model(config: ModelConfig | None) -> "aclosing[Model]":
+    """For a command whose settings were loaded with `Need.MODEL`."""
+    assert config, "checked by Settings.missing"
+    return aclosing(Model(config))

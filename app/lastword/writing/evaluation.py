@@ -19,7 +19,7 @@ from lastword.llm.structured import BadAnswer
 from lastword.writing.cases import Case, DraftCase
 from lastword.writing.checker import Checker, Verdict
 from lastword.writing.facts.source import with_passages
-from lastword.writing.trial import Trial, TrialBot, brief_for, run_trial
+from lastword.writing.trial import Trial, TrialBot, brief_from_turns, run_trial
 from lastword.writing.writer import Action
 
 _NO_ANSWER = (BadAnswer, Refused, Outage, RateLimited)
@@ -120,7 +120,10 @@ class Evaluation:
         return Result(case, trial)
 
     async def _check(self, case: DraftCase) -> DraftResult:
-        meter, brief = MemoryMeter(), await with_passages(brief_for(self.bot.handle, case.thread), self.bot.facts)
+        meter, brief = (
+            MemoryMeter(),
+            await with_passages(brief_from_turns(self.bot.handle, case.thread), self.bot.facts),
+        )
         try:
             reason: str | None = await _patiently(self.checker.check, meter, brief, case.draft)
         except _NO_ANSWER as error:

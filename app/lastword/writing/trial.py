@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from lastword.config.settings import Settings
 from lastword.core.admission import Skip, hold_for_phrase
 from lastword.core.attachments import Attachment, Kind
 from lastword.core.cap import Cap, cap_for
@@ -15,12 +16,16 @@ from lastword.core.costs import MemoryMeter, Meter
 from lastword.core.phrases import Phrases
 from lastword.core.posts import Post, User
 from lastword.core.states import Reason
+from lastword.llm.client import Model
+from lastword.llm.prompts import Prompts
 from lastword.llm.structured import BadAnswer
+from lastword.plugins.calling import Plugins
 from lastword.writing.attachments import Images, picture_urls
-from lastword.writing.checker import Checker
+from lastword.writing.checker import Checker, checker_for
 from lastword.writing.context import Brief
 from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.facts.source import with_passages
+from lastword.writing.voice import Voice
 from lastword.writing.writer import Action, Draft, Writer
 
 BOT = "bot"
@@ -55,6 +60,22 @@ class TrialBot:
     person_phrases: Phrases = field(default_factory=Phrases)
 
 
+def trial_bot_loader(
+    settings: Settings, model: Model, plugins: Plugins, lessons: Sequence[str]
+) -> Callable[[], TrialBot]:
+    """Returns a function that builds the bot from the prompts and the facts, as they are when it is called."""
+    prompts = Prompts(settings.prompts_dir)
+    facts = FactsFolder(settings.facts_dir, prompts)
+
+    def load() -> TrialBot:
+        writer, checker = Writer(model, Voice.load(prompts), plugins), checker_for(settings, model)
+        phrases = Phrases.parse(prompts.optional("needs-a-person.txt"))
+        facts.reload()
+        return TrialBot(writer, settings.x_handle or "lastword", checker, facts, lessons, phrases)
+
+    return load
+
+
 @dataclass(frozen=True, slots=True)
 class Trial:
     brief: Brief
@@ -71,7 +92,7 @@ class Trial:
         return self.brief.cap
 
 
-def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Brief:
+def brief_from_turns(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Brief:
     bot, chain = User(BOT, handle), list[Post]()
     for number, turn in enumerate(turns):
         author = bot if turn.who == BOT else User(turn.who, turn.who)
@@ -85,7 +106,7 @@ def brief_for(handle: str, turns: Sequence[Turn], recent: Sequence[str] = ()) ->
 
 async def run_trial(bot: TrialBot, turns: Sequence[Turn], recent: Sequence[str] = ()) -> Trial:
     meter, started = MemoryMeter(), time.monotonic()
-    brief = replace(brief_for(bot.handle, turns, recent), lessons=bot.lessons)
+    brief = replace(brief_from_turns(bot.handle, turns, recent), lessons=bot.lessons)
     draft, held_because = await _decided_by_a_rule(bot, brief), None
     if asks_the_writer := draft is None and not brief.cap.skip:
         brief = await bot.writer.with_plugin_notes(await with_passages(brief, bot.facts))
@@ -112,7 +133,7 @@ async def probe_models(writer: Writer, checker: Checker | None, meter: Meter) ->
 
     The checker is given a fixed draft, so that it is tested whatever the writer answers.
     """
-    brief, unusable = brief_for("lastword", [Turn("ana", "is this thing on?")]), None
+    brief, unusable = brief_from_turns("lastword", [Turn("ana", "is this thing on?")]), None
     try:
         await writer.write(meter, brief)
     except BadAnswer as error:

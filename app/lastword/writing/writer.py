@@ -18,7 +18,7 @@ from lastword.core.failures import Refused
 from lastword.core.posts import Post, storable
 from lastword.core.repair import repair
 from lastword.core.states import Stance
-from lastword.llm.client import Message, Model, open_model
+from lastword.llm.client import Message, Model, open_required_model
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import ModelDeclined, strict_object
@@ -172,8 +172,7 @@ async def open_writer(
     config: ModelConfig | None, prompts_dir: Path | None, plugins: Plugins = NO_PLUGINS
 ) -> AsyncIterator[Writer]:
     """For commands, which have no model client of their own."""
-    async with open_model(config) as model:
-        assert model, "checked by Settings.missing"
+    async with open_required_model(config) as model:
         yield Writer(model, Voice.load(Prompts(prompts_dir)), plugins)
 
 

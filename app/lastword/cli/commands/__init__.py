@@ -15,10 +15,10 @@ PANELS: dict[str, dict[str, Command | Group]] = {
     },
     "Voice": {
         "try": Command(
-            "voice:try_",
+            "try_:try_",
             "Talk to the bot in the terminal, through the real cap, writer and guards. Needs only a model.",
         ),
-        "eval": Command("voice:eval_", "Run a file of cases through the model, and report how the voice did."),
+        "eval": Command("eval_:eval_", "Run a file of cases through the model, and report how the voice did."),
         "facts": Command("facts:facts", "List what the facts folder holds, or show the passages that a question gets."),
         "case": Command("case:case", "Print an engagement as a case for eval. Append it to your file with >>."),
         "learn": Command("learn:learn", "Propose lessons from your corrections, and accept, rewrite or drop each."),

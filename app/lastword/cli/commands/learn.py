@@ -13,7 +13,7 @@ from lastword.core.errors import CodedError
 from lastword.lessons import service
 from lastword.lessons.proposer import Proposer
 from lastword.lessons.service import Explained
-from lastword.llm.client import open_model
+from lastword.llm.client import open_required_model
 from lastword.llm.prompts import Prompts
 from lastword.store.database import Database
 
@@ -39,8 +39,7 @@ async def learn(
 
 async def _propose(db: Database) -> list[Explained]:
     settings = load_settings(Need.MODEL)
-    async with open_model(settings.model) as model:
-        assert model, "checked by Settings.missing"
+    async with open_required_model(settings.model) as model:
         await service.propose(db, Proposer.load(model, Prompts(settings.prompts_dir)), settings.policy.daily_budget)
     if not (proposed := (await service.listing(db)).proposed):
         out.print("Your corrections suggest no new rule.")

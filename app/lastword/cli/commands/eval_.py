@@ -1,0 +1,98 @@
+"""`lastword eval`. It needs a model, but not X. It uses the accepted lessons if there is a database."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.markup import escape
+from rich.progress import track
+from rich.table import Table
+from rich.text import Text
+
+from lastword.cli.arguments import AsJson
+from lastword.cli.database import accepted_lessons
+from lastword.cli.runner import command
+from lastword.cli.terminal import err, out, print_json
+from lastword.config.load import load_settings
+from lastword.config.settings import Need
+from lastword.core.escaping import inert
+from lastword.llm.client import open_required_model
+from lastword.llm.prompts import Prompts
+from lastword.plugins.loading import load_plugins
+from lastword.writing.cases import load_cases
+from lastword.writing.checker import Checker
+from lastword.writing.evaluation import DraftResult, Evaluation, Result, summarise
+from lastword.writing.trial import trial_bot_loader
+
+
+@command
+async def eval_(
+    path: Annotated[
+        Path | None, typer.Argument(metavar="cases", help="A file of cases. Default: cases.toml among the prompts.")
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="A second folder of prompts to compare.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Run only this many, spread across the file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    settings = load_settings(Need.MODEL)
+    cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
+    if limit and limit < len(cases):
+        cases = [cases[index * len(cases) // limit] for index in range(limit)]
+    plugins, lessons = load_plugins(settings.plugins), await accepted_lessons(settings)
+    folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
+    async with open_required_model(settings.model) as model:
+        evaluations = {}
+        for name, folder in folders.items():
+            bot = trial_bot_loader(settings.model_copy(update={"prompts_dir": folder}), model, plugins, lessons)()
+            evaluations[name] = Evaluation(bot, Checker.load(model, Prompts(folder), settings.check_model))
+        done = 0
+        try:
+            for case in track(cases, "Cases", console=err, transient=True):
+                for evaluation in evaluations.values():
+                    await evaluation.run(case)
+                done += 1
+        except asyncio.CancelledError:
+            err.print(f"Stopped after {done} of {len(cases)} cases, which are reported.")
+    runs = {name: evaluation.results[:done] for name, evaluation in evaluations.items()}
+    if as_json:
+        print_json({name: {"summary": summarise(run), "cases": list(map(_json, run))} for name, run in runs.items()})
+    else:
+        _print_runs(runs)
+
+
+def _json(result: Result | DraftResult) -> dict[str, object]:
+    """Both kinds of case have every field, so that a script can read them alike."""
+    if isinstance(result, Result):
+        fields = {"action": result.action, "posted": result.posted, "objections": result.objections, "verdict": None}
+    else:
+        fields = {"action": None, "posted": "", "objections": [], "verdict": result.verdict}
+    return {"name": result.case.name, **fields, "held_because": result.held_because, "misses": result.misses}
+
+
+def _cell(result: Result | DraftResult) -> Text:
+    if isinstance(result, Result):
+        cell = Text.assemble(
+            inert(result.posted or result.held_draft or "") or (f"({result.action or 'error'})", "dim"),
+            *((f"\nstopped: {objection}", "yellow") for objection in result.objections),
+        )
+        if result.case.operator_wrote:
+            cell.append(f"\nyou wrote: {inert(result.case.operator_wrote)}", "green")
+    else:
+        cell = Text.assemble(inert(result.case.draft), (f" ({result.verdict or 'error'})", "dim"))
+    if result.held_because:
+        cell.append(f"\nheld: {inert(result.held_because)}", "yellow")
+    return Text.assemble(cell, *((f"\nmissed: {inert(miss)}", "red") for miss in result.misses))
+
+
+def _print_runs(runs: dict[str, list[Result | DraftResult]]) -> None:
+    answers, totals = (Table("", *map(escape, runs), box=box.SIMPLE_HEAD) for _ in range(2))
+    for results in zip(*runs.values(), strict=True):
+        answers.add_row(Text(inert(results[0].case.name)), *map(_cell, results))
+    summaries = list(map(summarise, runs.values()))
+    for measure in summaries[0]:
+        totals.add_row(measure, *(summary[measure] for summary in summaries))
+    out.print(answers, totals, soft_wrap=False)

@@ -1,0 +1,123 @@
+"""`lastword try`. It needs a model, but not X. It uses the accepted lessons if there is a database."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+
+from lastword.cli.database import accepted_lessons
+from lastword.cli.runner import command
+from lastword.cli.terminal import ask, out, say
+from lastword.config.load import load_settings
+from lastword.config.reloading import Reloadable
+from lastword.config.settings import Need
+from lastword.core.attachments import Attachment, Kind
+from lastword.core.errors import UserError
+from lastword.core.escaping import inert
+from lastword.core.formatting import dollars
+from lastword.core.guards import RECENT
+from lastword.core.states import Reason
+from lastword.llm.client import open_required_model
+from lastword.plugins.loading import load_plugins
+from lastword.writing.attachments import read_image
+from lastword.writing.context import Brief
+from lastword.writing.trial import BOT, Trial, Turn, run_trial, trial_bot_loader
+from lastword.writing.writer import Action, Writer
+
+_HELP = (
+    "/as NAME speaks as someone else, /image FILE attaches a picture to your next message, /prompt shows the writer's "
+    "last request, /new starts a new thread, /quit leaves. Nothing is posted."
+)
+_BLANK = Turn("", "")
+
+
+@command
+async def try_() -> None:
+    settings = load_settings(Need.MODEL)
+    who, turns, recent = "you", list[Turn](), list[str]()
+    next_turn, last_request = _BLANK, None
+    plugins, lessons = load_plugins(settings.plugins), await accepted_lessons(settings)
+    async with open_required_model(settings.model) as model:
+        bot = Reloadable(trial_bot_loader(settings, model, plugins, lessons))
+        handle = bot.current.handle
+        out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
+        while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
+            match (line or "").split():
+                case []:
+                    pass
+                case ["/new"]:
+                    turns, next_turn = [], _BLANK
+                case ["/image", _, *_]:
+                    next_turn = _with_image(next_turn, (line or "").split(maxsplit=1)[1], vision=settings.llm_vision)
+                case ["/prompt"]:
+                    _print_prompt(last_request)
+                case ["/as", name] if name.lstrip("@").lower() not in (BOT, ""):
+                    who = inert(name.lstrip("@").lower())
+                case [word, *_] if word.startswith("/"):
+                    out.print(_HELP, style="dim")
+                case _:
+                    turn = replace(next_turn, who=who, text=line or "")
+                    bot.reload()
+                    if bot.problem:
+                        say("warning", f"{bot.problem} The last good version is still in use.", "yellow", "yellow")
+                    try:
+                        trial = await run_trial(bot.current, [*turns, turn], recent[:RECENT])
+                    except UserError as error:
+                        say("error", str(error), "red", "red")
+                        continue
+                    turns.append(turn)
+                    next_turn = _BLANK
+                    if trial.asked_the_writer:
+                        last_request = bot.current.writer, trial.brief
+                    if text := _print_trial(trial, handle):
+                        turns.append(Turn(BOT, text))
+                        recent.insert(0, text)
+
+
+def _with_image(turn: Turn, typed_path: str, *, vision: bool) -> Turn:
+    """A terminal quotes the path of a file that is dropped on it, or escapes its spaces."""
+    path = typed_path.strip().strip("'\"").replace("\\ ", " ")
+    try:
+        image = read_image(Path.home() / path[2:] if path.startswith("~/") else Path(path))
+    except UserError as error:
+        say("error", str(error), "red", "red")
+        return turn
+    unseen = "" if vision else " LLM_VISION is off, so the writer is only told that there is an image."
+    out.print(f"The image goes with your next message.{unseen}", style="dim")
+    images = {**turn.images, path: image} if vision else {}
+    return replace(turn, attachments=(*turn.attachments, Attachment(Kind.IMAGE, path)), images=images)
+
+
+def _print_prompt(request: tuple[Writer, Brief] | None) -> None:
+    if request is None:
+        out.print("The writer has had no request yet. Say something first.", style="dim")
+        return
+    writer, brief = request
+    for role, text in zip(("system", "user"), writer.prompt(brief), strict=True):
+        out.rule(role)
+        out.print(Text(inert(text)))
+    for number, path in enumerate(brief.images, 1):
+        out.print(Text(f"image {number}: {inert(path)}", "dim"))
+
+
+def _print_trial(trial: Trial, handle: str) -> str | None:
+    """Returns what would have been posted."""
+    draft, cost = trial.draft, f"{trial.seconds:.1f} s, {dollars(trial.usd)}"
+    if draft is None:
+        say("skipped", f"thread_cap: {Reason.THREAD_CAP.sentence}", "yellow", "yellow", "no model call")
+        return None
+    for attempt in draft.attempts:
+        if attempt.faults:
+            say("stopped", attempt.text, "dim", "dim", " ".join(attempt.faults))
+    if trial.held_because:
+        say("draft", draft.text or "", "dim", "dim")
+        say("held", f"checker_held: {trial.held_because}", "yellow", "yellow", cost)
+        return None
+    if draft.action is Action.REPLY and draft.text:
+        say(f"@{handle}", draft.text, "green", note=f"{trial.cap.summary}, stance {draft.stance}, {cost}")
+        return draft.text
+    if draft.action is Action.REPLY:
+        say("skipped", f"unsafe_draft: {Reason.UNSAFE_DRAFT.sentence}", "yellow", "yellow", cost)
+        return None
+    say(draft.action, draft.note + (f" Suggested: {draft.text}" if draft.text else ""), "yellow", "yellow", cost)
+    return None
