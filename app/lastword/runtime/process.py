@@ -10,10 +10,11 @@ from lastword.config.settings import Settings
 from lastword.core.states import Mode
 from lastword.llm.client import open_model
 from lastword.replies.timing import Timing
+from lastword.runtime.bot import bot_for
+from lastword.runtime.companions import open_assistant, open_scout
 from lastword.runtime.edits import WatchedFiles
 from lastword.runtime.http_server import listening
 from lastword.runtime.scheduler import in_background
-from lastword.runtime.wiring import bot_for, open_assistant, open_scout
 from lastword.store import controls
 from lastword.store.opening import open_database
 from lastword.web.app import create_app

@@ -18,8 +18,8 @@ from lastword.operator.alerts.destination import destination_at
 from lastword.operator.alerts.sender import AlertSender
 from lastword.replies.outcomes import tell_plugins
 from lastword.replies.timing import Timing
+from lastword.runtime.bot import Bot
 from lastword.runtime.edits import WatchedFiles
-from lastword.runtime.wiring import Bot
 from lastword.store import account, alerts, changes, health, queue, suspensions
 from lastword.store.database import UNAVAILABLE, Database
 

@@ -9,7 +9,7 @@ from lastword.assistant.service import Assistant
 from lastword.config.settings import Settings
 from lastword.core.errors import Declined
 from lastword.operator.actions import REPLIES_OFF
-from lastword.runtime.wiring import Bot
+from lastword.runtime.bot import Bot
 from lastword.scout.service import Scout
 from lastword.store.database import Database
 

@@ -21,7 +21,7 @@ from lastword.core.failures import Failure
 from lastword.core.posts import parse_handle
 from lastword.erasure.expiry import keep_expiring
 from lastword.llm.client import open_model
-from lastword.runtime.wiring import open_assistant
+from lastword.runtime.companions import open_assistant
 
 Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 

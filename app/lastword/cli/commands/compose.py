@@ -15,7 +15,7 @@ from lastword.core.errors import UserError
 from lastword.core.posts import post_url
 from lastword.operator.actions import require_budget, require_posting_mode
 from lastword.operator.mentions import find_mention
-from lastword.runtime.wiring import open_actions
+from lastword.runtime.bot import open_actions
 from lastword.store import posts
 from lastword.store.meter import StoredMeter
 from lastword.writing.checker import Checker, checker_for

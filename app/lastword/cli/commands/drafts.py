@@ -16,8 +16,8 @@ from lastword.llm.client import open_model
 from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.mentions import find_mention
 from lastword.replies.timing import Timing
+from lastword.runtime.bot import bot_for
 from lastword.runtime.edits import WatchedFiles
-from lastword.runtime.wiring import bot_for
 from lastword.store import decisions
 
 

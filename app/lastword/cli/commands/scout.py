@@ -16,7 +16,7 @@ from lastword.core.escaping import inert
 from lastword.core.formatting import counted, dollars
 from lastword.erasure import places as erasure
 from lastword.llm.client import open_model
-from lastword.runtime.wiring import open_scout
+from lastword.runtime.companions import open_scout
 from lastword.scout.requests import Search
 
 

@@ -1,21 +1,12 @@
-"""Builds the bot and the companions from the settings. Each client is built once and passed in."""
+"""Builds the reply bot from the settings. Each client is built once and passed in."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from lastword.account.credentials import Credentials, open_credentials
 from lastword.account.identity import Identity
 from lastword.account.subscriptions import subscriber_for
-from lastword.assistant.account_tools import AccountTools
-from lastword.assistant.briefing import Briefings
-from lastword.assistant.feed_sync import FeedSync
-from lastword.assistant.feed_tools import FeedTools
-from lastword.assistant.service import Assistant
-from lastword.assistant.store import feed
-from lastword.assistant.tools import Tools
-from lastword.assistant.tracker import Tracker
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.console_links import ConsoleLinks
@@ -43,21 +34,17 @@ from lastword.replies.timing import Timing
 from lastword.replies.worker import Worker
 from lastword.results.reactions import ReactionReader
 from lastword.runtime.edits import WatchedFiles
-from lastword.scout.service import Scout
 from lastword.store.arrivals import Source
 from lastword.store.database import Database
-from lastword.store.meter import CompanionMeter
 from lastword.writing.checker import Checker, checker_for
 from lastword.writing.facts.folder import FactsFolder
 from lastword.writing.ranking import Ranker
 from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
 from lastword.x.errors import rejected
-from lastword.x.feeds import Feeds
 from lastword.x.media import MediaHost
 from lastword.x.poster import Poster
 from lastword.x.reader import Reader
-from lastword.x.transport import Transport
 
 
 @dataclass(frozen=True)
@@ -160,42 +147,3 @@ async def bot_for(
 async def open_actions(settings: Settings, db: Database) -> AsyncIterator[Actions]:
     async with open_credentials(settings, db) as credentials:
         yield _PostingParts(settings, db, credentials, Timing()).actions
-
-
-@asynccontextmanager
-async def open_assistant(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
-) -> AsyncIterator[Assistant]:
-    meter = CompanionMeter(db, settings.companion_budget_usd)
-    fresh_for = timedelta(minutes=settings.feed_fresh_minutes)
-
-    def through(transport: Transport | None) -> Feeds | None:
-        return Feeds(Reader(transport), meter) if transport else None
-
-    async with AsyncExitStack() as stack:
-        if settings.feed_database_url:
-            theirs = await stack.enter_async_context(aclosing(Database(settings.feed_database_url, pool_size=2)))
-            feed_tools, tracker = FeedTools(feed.Feed(theirs, feed.TWITTER_FEED), None), None
-        else:
-            transport = credentials.app or credentials.user
-            sync = FeedSync(db, through(transport), meter, fresh_for)
-            stack.push_async_callback(sync.aclose)
-            feed_tools = FeedTools(feed.Feed(db, feed.OWN), sync)
-            tracker = Tracker(db, Reader(transport) if transport else None, meter)
-        account = AccountTools(db, through(credentials.user), through(credentials.oauth2), settings.x_user_id)
-        yield Assistant(
-            Tools(account, feed_tools, Briefings(db, account, feed_tools, fresh_for)),
-            tracker,
-            model,
-            meter,
-            (files or WatchedFiles(settings)).prompt("assistant.md"),
-        )
-
-
-def open_scout(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
-) -> "aclosing[Scout]":
-    files = files or WatchedFiles(settings)
-    return aclosing(
-        Scout(db, settings, credentials.app, model, files.prompt("scout-plan.md"), files.prompt("scout-triage.md"))
-    )
