@@ -1,13 +1,14 @@
-"""What is keeping the bot from answering, in a few sentences for the briefing."""
+"""What is keeping the bot from answering, in a few sentences for the briefing.
+
+`operator/status.py` has the full account. The assistant may not import it, and has no `Policy` to give it.
+"""
 
 from lastword.core.formatting import counted
-from lastword.core.health import Link
+from lastword.core.health import INBOUND
 from lastword.core.states import Mode, Reason
 from lastword.store import controls, health, queue, suspensions
 from lastword.store.database import Database
 from lastword.store.suspensions import Side
-
-_INBOUND = (Link.EVENTS, Link.POLL)
 
 
 async def describe_stoppages(db: Database) -> str:
@@ -17,9 +18,8 @@ async def describe_stoppages(db: Database) -> str:
     if not waiting and (await controls.served_mode(db)).last is Mode.OFF:
         return ""
     halted = {each.link for each in await suspensions.in_force(db, Side.REPLIES) if each.halt}
-    # One failed request is no outage if nothing is waiting, unless it may be why nothing has arrived.
     records = await health.read_all(db)
-    failing = {link for link, record in records.items() if record.failing_since and (waiting or link in _INBOUND)}
+    failing = {link for link, record in records.items() if record.failing_since and (waiting or link in INBOUND)}
 
     sentences = []
     if over_budget := sum(group.count for group in waiting if group.reason is Reason.OVER_BUDGET):

@@ -19,3 +19,7 @@ class Link(StrEnum):
     """The prompts and the facts folder, which are loaded again after an edit."""
     DATABASE = "database"
     WORKER = "worker"
+
+
+INBOUND = (Link.EVENTS, Link.POLL)
+"""A failure of one of these matters even while no mention is waiting, because it may be why none has arrived."""

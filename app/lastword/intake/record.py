@@ -33,7 +33,7 @@ from lastword.replies.transitions import call_a_person, start_over
 from lastword.replies.worker import Worker
 from lastword.store import arrivals, authors, decisions, engagements, posts, replies
 from lastword.store.arrivals import Arrival, Source
-from lastword.store.database import Database, lock
+from lastword.store.database import Database
 from lastword.store.ledger import Charge
 from lastword.store.meter import StoredMeter
 
@@ -64,8 +64,7 @@ class Intake:
             return []
 
         async with self.db.transaction() as tx:
-            # One intake runs at a time, so that a post is new to exactly one of them.
-            await lock(tx, "intake", idle_seconds=10)
+            await arrivals.lock_intake(tx)
             people = [*posts.people_in(every_post), *(restriction.target for restriction in restrictions)]
             deleted = await posts.save(tx, [post for post in every_post if post not in own], people)
             if own:

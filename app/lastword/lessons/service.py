@@ -8,7 +8,6 @@ from decimal import Decimal
 from lastword.core.costs import Budget
 from lastword.core.errors import BadInput, Declined, NotFound
 from lastword.core.posts import storable
-from lastword.core.states import Reason
 from lastword.core.words import words
 from lastword.lessons import evidence
 from lastword.lessons.evidence import Correction
@@ -60,8 +59,7 @@ async def propose(db: Database, proposer: Proposer, daily_budget: Decimal) -> No
         raise Declined(
             "no_corrections", "There is nothing to learn from yet. Edit, redraft or reject some drafts first."
         )
-    if (await ledger.today(db))[Budget.REPLIES] >= daily_budget:
-        raise Declined.because(Reason.OVER_BUDGET)
+    await ledger.require_budget(db, daily_budget)
     # These are read before the call, so that a post that is erased during it is still kept out of the lessons.
     strangers = await evidence.strangers_in(db, {each.post_id for each in corrections})
     stored = await lessons.every(db)

@@ -14,7 +14,7 @@ from lastword.core.policy import Policy
 from lastword.core.posts import storable
 from lastword.core.states import ANSWERED, UNDER_WAY, URGENT_REASONS, Mode, Reason, Status
 from lastword.operator.mentions import find_mention
-from lastword.replies.drafting import brief_for
+from lastword.replies.drafting import brief_for, changes_for
 from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.retraction import Retractor
 from lastword.replies.threads import Threads
@@ -50,11 +50,6 @@ def require_posting_mode(policy: Policy) -> None:
         raise Declined.because(Reason.DRY_RUN)
     if policy.mode is Mode.OFF:
         raise Declined(*REPLIES_OFF)
-
-
-async def require_budget(db: Database, policy: Policy) -> None:
-    if (await ledger.today(db))[Budget.REPLIES] >= policy.daily_budget:
-        raise Declined.because(Reason.OVER_BUDGET)
 
 
 @dataclass(frozen=True)
@@ -143,7 +138,7 @@ class Actions:
             # The draft that would be overwritten may be a colleague's, and may be on its way.
             raise Stale
         snapshot = await self._answerable(engagement)
-        await require_budget(self.db, self.policy)
+        await ledger.require_budget(self.db, self.policy.daily_budget)
         bot, meter = await self.identity.bot(), self._meter(engagement)
         snapshot = await self.threads.with_text(meter, await self.threads.with_ancestors(meter, snapshot))
         self._require_answerable(snapshot)
@@ -169,8 +164,8 @@ class Actions:
             # A new draft does not change why a person is needed.
             reason, earlier = engagement.reason, (await find_mention(self.db, post_id)).detail or ""
             detail = _with_objection(earlier.partition(_CHECKER_SAYS)[0].strip(), objection)
-        changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
-        changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
+        changes = changes_for(draft)
+        changes |= snapshot.place_in_thread
         changes["passages"] = brief.passages
         if own_hint:
             changes["hint"] = own_hint

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from lastword.core.costs import Budget
 from lastword.core.formatting import counted, day_and_time, span
-from lastword.core.health import Link
+from lastword.core.health import INBOUND, Link
 from lastword.core.policy import Policy
 from lastword.core.states import Mode, Reason
 from lastword.store import health, ledger, queue, snapshots, suspensions
@@ -64,7 +64,7 @@ class LinkStatus:
     def needs_attention(self) -> bool:
         """One failed request is no outage if the mention that made it has ended and nothing else waits."""
         if self.state is LinkState.FAILING:
-            return self.waiting > 0 or self.link in (Link.EVENTS, Link.POLL, Link.FILES, Link.WORKER)
+            return self.waiting > 0 or self.link in (*INBOUND, Link.FILES, Link.WORKER)
         return self.state in (LinkState.HALTED, LinkState.RATE_LIMITED)
 
     @property

@@ -118,7 +118,7 @@ class Drafter:
         detail = draft.objections if reason is Reason.UNSAFE_DRAFT else draft.note
         if with_person and draft.action in (Action.REPLY, Action.SKIP):
             status, reason = Status.HELD, Reason.WITH_PERSON
-        changes = Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
+        changes = changes_for(draft)
         author_id, post_id = engagement.author_id, engagement.target_id
         async with self.db.transaction() as tx:
             await authors.lock(tx, author_id)
@@ -133,6 +133,11 @@ class Drafter:
     def _meter(self, engagement: Engagement, link: Link) -> StoredMeter:
         # The wait rule has just allowed this draft. If it crosses the budget, it is still finished.
         return StoredMeter(self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL], model_link=link)
+
+
+def changes_for(draft: Draft) -> Changes:
+    """What is stored of a draft that the writer has just made."""
+    return Changes(draft=draft.text, typed=False, checked=False, stance=draft.stance, attempts=draft.attempts)
 
 
 def brief_for(snapshot: Snapshot, bot: User, hint: str = "") -> Brief:

@@ -109,7 +109,7 @@ class Publisher:
                 kept = await engagements.move(tx, outgoing, Status.QUEUED, actor=actor, **changes)
                 return await start_over(tx, kept, edit)
             mention, conditions = snapshot.mention(approved=bool(outgoing.approval)), snapshot.conditions
-            changes |= Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)
+            changes |= snapshot.place_in_thread
         else:
             mention, conditions = None, await snapshots.conditions(tx, outgoing.post_id)
 

@@ -17,8 +17,8 @@ from lastword.core.failures import Failure, Refused
 from lastword.core.states import Reason
 from lastword.erasure import places as erasure
 from lastword.replies.timing import Timing
-from lastword.store import alerts, retractions
-from lastword.store.database import Database, lock
+from lastword.store import alerts, arrivals, retractions
+from lastword.store.database import Database
 from lastword.store.engagements import Stale
 from lastword.store.meter import StoredMeter
 from lastword.store.retractions import Retraction
@@ -68,7 +68,7 @@ class Retractor:
             return
         async with self.db.transaction() as tx:
             # X's own event about this deletion may be arriving at the same moment.
-            await lock(tx, "intake", idle_seconds=10)
+            await arrivals.lock_intake(tx)
             await erasure.delete_post(tx, retraction.reply_id, bot.id)
         log.info("reply retracted", post_id=retraction.post_id, reply_id=retraction.reply_id)
 

@@ -103,7 +103,7 @@ class EngagementService:
         elif not await self._must_wait(snapshot):  # The reads may have used up the budget.
             snapshot = await self.threads.with_images(snapshot)
             brief = await with_passages(brief_for(snapshot, bot), self.facts)
-            changes = _place_in_thread(snapshot) | Changes(passages=brief.passages)
+            changes = snapshot.place_in_thread | Changes(passages=brief.passages)
             drafting = await change_status(self.db, engagement, Status.DRAFTING, None, **changes)
             async with self._retried_on_error(drafting):
                 if finished := await self.drafter.finish_draft(drafting, snapshot, brief):
@@ -127,7 +127,7 @@ class EngagementService:
             snapshot.mention(approved=bool(engagement.approval), with_thread=with_thread), self.policy
         )
         if verdict:
-            place = _place_in_thread(snapshot) if with_thread else Changes()
+            place = snapshot.place_in_thread if with_thread else Changes()
             await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
         return verdict is not None
 
@@ -135,7 +135,7 @@ class EngagementService:
         """Plugins are asked after every built-in rule has passed, so they cannot lift one."""
         verdict = await self.plugins.admit(snapshot.thread.mention)
         if verdict:
-            engagement, place = snapshot.engagement, _place_in_thread(snapshot)
+            engagement, place = snapshot.engagement, snapshot.place_in_thread
             await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
         return verdict is not None
 
@@ -163,7 +163,3 @@ class EngagementService:
                 await postpone(self.db, outgoing, Outage(cause), self.timing, status=status)
             else:
                 await retry_or_fail(self.db, outgoing, Reason.INTERNAL_ERROR, cause, self.timing)
-
-
-def _place_in_thread(snapshot: Snapshot) -> Changes:
-    return Changes(cap=snapshot.thread.cap, conversation_id=snapshot.thread.conversation_id)

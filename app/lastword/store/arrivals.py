@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlalchemy import Boolean, bindparam, case, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.admission import AuthorRecord, Verdict
 from lastword.core.costs import Budget
@@ -13,7 +14,7 @@ from lastword.core.posts import Post
 from lastword.core.states import URGENT_REASONS, Status
 from lastword.store import authors as author_store
 from lastword.store import health, ledger
-from lastword.store.database import Executor
+from lastword.store.database import Executor, lock
 from lastword.store.engagements import history_entry
 from lastword.store.sql import any_of, fixed, rows_for
 from lastword.store.tables import authors, engagements
@@ -110,3 +111,8 @@ async def mark_heard(db: Executor, ids: Collection[str], source: Source) -> None
 async def count_found_only_by_poll(db: Executor, ids: Collection[str]) -> int:
     counted = select(func.count()).where(_e.post_id.in_(ids), _e.source == Source.POLL)
     return (await db.execute(counted)).scalar() or 0
+
+
+async def lock_intake(tx: AsyncConnection) -> None:
+    """One transaction at a time stores posts and deletions, so that each is new to exactly one of them."""
+    await lock(tx, "intake", idle_seconds=10)

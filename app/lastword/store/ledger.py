@@ -10,6 +10,8 @@ from sqlalchemy import ColumnElement, Date, Insert, Select, cast, delete, func, 
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.costs import Budget, Cost, ReadCost, x_cost
+from lastword.core.errors import Declined
+from lastword.core.states import Reason
 from lastword.store.database import Executor
 from lastword.store.sql import fixed, rows_for
 from lastword.store.tables import billed_objects, ledger, spending
@@ -78,6 +80,12 @@ def spent_today(budget: Budget) -> ColumnElement[Decimal]:
 
 async def today(db: Executor) -> dict[Budget, Decimal]:
     return dict(zip(Budget, (await db.execute(select(*map(spent_today, Budget)))).one(), strict=True))
+
+
+async def require_budget(db: Executor, daily_budget: Decimal) -> None:
+    """For paid work that a person asks for, which may use the whole of the day's budget."""
+    if (await today(db))[Budget.REPLIES] >= daily_budget:
+        raise Declined.because(Reason.OVER_BUDGET)
 
 
 async def for_mention(db: Executor, post_id: str) -> list[Cost]:

@@ -36,6 +36,7 @@ from lastword.store import posts as post_store
 from lastword.store.account import BOT_ID
 from lastword.store.controls import IS_PAUSED
 from lastword.store.database import Executor
+from lastword.store.engagements import Changes
 from lastword.store.sql import as_json, fixed, precompiled
 from lastword.store.tables import authors, engagements, muted_conversations, posts, refusals
 
@@ -61,6 +62,11 @@ class Snapshot:
         age = self.conditions.now - self.engagement.posted_at
         thread = self.thread if with_thread else None
         return Mention(self.thread.mention, self.author, age, approved, thread, self.engagement.urgent)
+
+    @property
+    def place_in_thread(self) -> Changes:
+        """What is stored with a decision, so that the operator sees the cap as it stood."""
+        return Changes(cap=self.thread.cap, conversation_id=self.thread.conversation_id)
 
 
 _sending = engagements.alias("sending")

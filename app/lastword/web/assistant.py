@@ -19,7 +19,7 @@ from lastword.core.formatting import Json
 from lastword.web.answers import as_html
 from lastword.web.bodies import Body, post
 from lastword.web.console import page
-from lastword.web.context import Site, site_of
+from lastword.web.context import Site, own_address, site_of
 from lastword.web.problems import Problem
 
 MCP, A2A, CARD = "/mcp", "/a2a", "/.well-known/agent-card.json"
@@ -48,7 +48,7 @@ async def agent_card(request: Request) -> Response:
     def build() -> object:
         from lastword.assistant.a2a_server import card_json
 
-        return card_json(site.assistant.tools, (site.settings.base_url or str(request.base_url).rstrip("/")) + A2A)
+        return card_json(site.assistant.tools, own_address(request) + A2A)
 
     return JSONResponse(await asyncio.to_thread(build))
 

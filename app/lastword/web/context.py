@@ -43,3 +43,8 @@ class Site:
 def site_of(request: HTTPConnection) -> Site:
     site: Site = request.app.state.site
     return site
+
+
+def own_address(request: HTTPConnection) -> str:
+    """The public address if there is one, or else the address that this request came to."""
+    return site_of(request).settings.base_url or str(request.base_url).rstrip("/")

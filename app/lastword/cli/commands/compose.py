@@ -13,13 +13,13 @@ from lastword.config.settings import Need
 from lastword.core.costs import Budget, Meter
 from lastword.core.errors import UserError
 from lastword.core.posts import post_url
-from lastword.operator.actions import require_budget, require_posting_mode
+from lastword.operator.actions import require_posting_mode
 from lastword.operator.mentions import find_mention
 from lastword.runtime.bot import open_actions
-from lastword.store import posts
+from lastword.store import ledger, posts
 from lastword.store.meter import StoredMeter
 from lastword.writing.checker import Checker, checker_for
-from lastword.writing.writer import open_writer
+from lastword.writing.writer import Action, open_writer
 
 
 @command
@@ -33,9 +33,9 @@ async def compose(
         recent, drafts = await posts.recent_texts(db), dict[str, str]()
         checker, meter = checker_for(settings, writer.model), StoredMeter(db, Budget.REPLIES)
         for _ in range(count):
-            await require_budget(db, settings.policy)
+            await ledger.require_budget(db, settings.daily_budget_usd)
             draft = await writer.compose(meter, topic, [*drafts.values(), *recent])
-            if draft.text and draft.action == "reply":
+            if draft.text and draft.action is Action.REPLY:
                 drafts[str(len(drafts) + 1)] = draft.text
                 warning = await _warning(checker, meter, topic, draft.text) if checker else None
                 say(str(len(drafts)), draft.text, "yellow" if warning else "green")

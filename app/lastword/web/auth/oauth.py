@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from lastword.web.auth import sessions, sign_in
 from lastword.web.auth.providers import NotAdmitted, Provider
-from lastword.web.context import site_of
+from lastword.web.context import own_address
 
 log = structlog.get_logger()
 
@@ -26,16 +26,12 @@ _MAX_DESTINATION = 1000
 Step = Callable[[Request, Provider, str], Awaitable[Response]]
 
 
-def _redirect_uri(request: Request, callback_path: str) -> str:
-    return (site_of(request).settings.base_url or str(request.base_url).rstrip("/")) + callback_path
-
-
 def _attempt(request: Request) -> dict[str, str]:
     return dict(parse_qsl(request.cookies.get(_COOKIE, "")))
 
 
 async def _begin(request: Request, provider: Provider, callback_path: str) -> Response:
-    attempt = await provider.client.create_authorization_url(_redirect_uri(request, callback_path))
+    attempt = await provider.client.create_authorization_url(own_address(request) + callback_path)
     response = RedirectResponse(attempt.pop("url"), 303)
     if len(destination := request.query_params.get("next", "/")) <= _MAX_DESTINATION:
         attempt["next"] = destination
@@ -50,7 +46,7 @@ async def _finish(request: Request, provider: Provider, callback_path: str) -> R
     if "code" not in answer:
         raise NotAdmitted(f"The sign-in was cancelled or refused at {provider.label}.")
     token = await provider.client.fetch_access_token(
-        _redirect_uri(request, callback_path), code=answer["code"], code_verifier=attempt["code_verifier"]
+        own_address(request) + callback_path, code=answer["code"], code_verifier=attempt["code_verifier"]
     )
     name = await provider.operator_for(token, attempt.get("nonce", ""))
     log.info("signed in", provider=provider.label)
