@@ -4,32 +4,31 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lastword.account.identity import Identity
-from lastword.core.admission import Hold, admit
 from lastword.core.costs import Budget
-from lastword.core.engagement import Approval, Engagement, Outgoing, StandalonePost
+from lastword.core.engagement import Approval, Engagement
 from lastword.core.errors import BadInput, Declined
 from lastword.core.failures import Failure
 from lastword.core.length import MAX_LENGTH, fits, weighted_length
 from lastword.core.policy import Policy
 from lastword.core.posts import storable
-from lastword.core.states import ANSWERED, UNDER_WAY, URGENT_REASONS, Mode, Reason, Status
+from lastword.core.states import UNDER_WAY, Mode, Reason, Status
 from lastword.operator.mentions import find_mention
-from lastword.replies.drafting import brief_for, changes_for
+from lastword.operator.preconditions import (
+    as_mention,
+    find_outgoing,
+    find_unanswered,
+    require_admitted,
+    require_answerable,
+)
 from lastword.replies.publisher import AlreadyAnswered, Publisher
 from lastword.replies.retraction import Retractor
 from lastword.replies.threads import Threads
 from lastword.replies.transitions import change_status
-from lastword.store import engagements, ledger, snapshots, takeovers
+from lastword.store import engagements, snapshots, takeovers
 from lastword.store.database import Database
 from lastword.store.engagements import Changes, Stale
 from lastword.store.meter import StoredMeter
-from lastword.store.snapshots import Snapshot
-from lastword.writing.checker import Checker
-from lastword.writing.facts.folder import FactsFolder
-from lastword.writing.facts.source import with_passages
-from lastword.writing.writer import Writer
 
-_CHECKER_SAYS = "The checker on the new draft: "
 REPLIES_OFF = "replies_off", "REPLY_MODE is off, so nothing is drafted or posted."
 
 
@@ -68,8 +67,10 @@ class Actions:
 
         `version` is the one that the operator was looking at, so that nothing is sent on text that they have not seen.
         """
-        outgoing = await self._unanswered(post_id)
-        snapshot = await self._answerable(outgoing) if isinstance(outgoing, Engagement) else None
+        outgoing = await find_unanswered(self.db, post_id)
+        snapshot = await snapshots.load(self.db, outgoing) if isinstance(outgoing, Engagement) else None
+        if snapshot:
+            require_answerable(snapshot, self.policy)
         if text is not None:
             outgoing = replace(outgoing, draft=typed_text(text), typed=True, stance=None)
         require_posting_mode(self.policy)
@@ -84,7 +85,7 @@ class Actions:
 
         bystanders: set[str] = set()
         if snapshot:
-            bot, meter = await self.identity.bot(), self._meter(outgoing)
+            bot, meter = await self.identity.bot(), StoredMeter(self.db, Budget.REPLIES, outgoing.post_id)
             thread = (await self.threads.with_ancestors(meter, snapshot)).thread
             bystanders = await self.threads.bystanders(meter, thread, bot)
         overrides = override_cap or text is not None
@@ -102,7 +103,7 @@ class Actions:
 
     async def retract(self, post_id: str, text: str | None = None, *, version: int | None = None) -> None:
         """Deletes the reply on X, and then posts `text` in its place. Neither waits for a pause or the budget."""
-        replied = await self._find(post_id)
+        replied = await find_outgoing(self.db, post_id)
         if replied.status is not Status.REPLIED:
             raise Declined(
                 "not_replied", f"Only a posted reply can be retracted, and this mention is {replied.status}."
@@ -113,63 +114,14 @@ class Actions:
             text = typed_text(text)
             require_posting_mode(self.policy)
             if isinstance(replied, Engagement):
-                self._require_admitted(await snapshots.load(self.db, replied))
+                require_admitted(await snapshots.load(self.db, replied), self.policy)
         await self.retractor.retract(replied, text)
 
-        queued = await self._find(post_id)
+        queued = await find_outgoing(self.db, post_id)
         if queued.status is Status.QUEUED:
             # A worker may take the replacement first. If X cannot be reached now, a worker sends it later.
             with suppress(Stale, AlreadyAnswered, Failure):
                 await self.reply(post_id)
-
-    async def draft(
-        self,
-        writer: Writer,
-        checker: Checker | None,
-        facts: FactsFolder,
-        post_id: str,
-        hint: str = "",
-        *,
-        version: int | None = None,
-    ) -> None:
-        """Has the writer draft a reply, whatever the cap or the writer said before. The draft is held, never sent."""
-        engagement = _as_mention(await self._unanswered(post_id))
-        if engagement.draft and version not in (None, engagement.version):
-            # The draft that would be overwritten may be a colleague's, and may be on its way.
-            raise Stale
-        snapshot = await self._answerable(engagement)
-        await ledger.require_budget(self.db, self.policy.daily_budget)
-        bot, meter = await self.identity.bot(), self._meter(engagement)
-        snapshot = await self.threads.with_text(meter, await self.threads.with_ancestors(meter, snapshot))
-        self._require_answerable(snapshot)
-        snapshot = await self.threads.with_images(snapshot)
-
-        hint = (own_hint := storable(hint).strip()) or "Answer it."
-        if engagement.draft:
-            hint += f" They did not want this draft: {engagement.draft!r}"
-        brief = await writer.with_plugin_notes(await with_passages(brief_for(snapshot, bot, hint), facts))
-        draft = await writer.write(meter, brief)
-        if draft.text is None:
-            raise Declined("no_draft", f"The writer had nothing that could be posted. {draft.objections or draft.note}")
-        objection = await checker.check(meter, brief, draft.text) if checker else None
-        reason, detail = (Reason.CHECKER_HELD, objection) if objection else (Reason.REVIEW, draft.objections or None)
-        if draft.plugin_failed and not objection:
-            reason, detail = Reason.PLUGIN_HELD, draft.note
-        if engagement.reason is Reason.PLUGIN_HELD:
-            # The plugins are asked again, so that a new draft does not hide a warning that still stands.
-            verdict = await writer.plugins.admit(snapshot.thread.mention)
-            if isinstance(verdict, Hold):
-                reason, detail = verdict.reason, _with_objection(verdict.detail or "", objection)
-        if engagement.status is Status.HELD and engagement.reason in (*URGENT_REASONS, Reason.WITH_PERSON):
-            # A new draft does not change why a person is needed.
-            reason, earlier = engagement.reason, (await find_mention(self.db, post_id)).detail or ""
-            detail = _with_objection(earlier.partition(_CHECKER_SAYS)[0].strip(), objection)
-        changes = changes_for(draft)
-        changes |= snapshot.place_in_thread
-        changes["passages"] = brief.passages
-        if own_hint:
-            changes["hint"] = own_hint
-        await change_status(self.db, engagement, Status.HELD, reason, actor="operator", detail=detail, **changes)
 
     async def post_standalone(self, topic: str, text: str) -> str:
         """Publishes a post that the operator has confirmed. Returns the id under which it is tracked."""
@@ -180,43 +132,7 @@ class Actions:
 
     async def reread(self, post_id: str) -> None:
         """Reads the thread's expired text from X again."""
-        engagement = _as_mention(await self._find(post_id))
+        engagement = as_mention(await find_outgoing(self.db, post_id))
         meter = StoredMeter(self.db, Budget.OVERHEAD, engagement.post_id)
         snapshot = await self.threads.with_ancestors(meter, await snapshots.load(self.db, engagement))
         await self.threads.with_text(meter, snapshot)
-
-    async def _find(self, post_id: str) -> Engagement | StandalonePost:
-        return await engagements.get(self.db, (await find_mention(self.db, post_id)).post_id)
-
-    async def _unanswered(self, post_id: str) -> Engagement | StandalonePost:
-        outgoing = await self._find(post_id)
-        if outgoing.status in ANSWERED:
-            raise AlreadyAnswered
-        return outgoing
-
-    async def _answerable(self, engagement: Engagement) -> Snapshot:
-        """Declines early, so that nothing is paid for a reply that the last check would stop."""
-        self._require_answerable(snapshot := await snapshots.load(self.db, engagement))
-        return snapshot
-
-    def _require_answerable(self, snapshot: Snapshot) -> None:
-        if snapshot.thread.reply_id:
-            raise AlreadyAnswered
-        self._require_admitted(snapshot)
-
-    def _require_admitted(self, snapshot: Snapshot) -> None:
-        if verdict := admit(snapshot.mention(approved=True), self.policy):
-            raise Declined.because(verdict.reason)
-
-    def _meter(self, outgoing: Outgoing) -> StoredMeter:
-        return StoredMeter(self.db, Budget.REPLIES, outgoing.post_id)
-
-
-def _with_objection(warning: str, objection: str | None) -> str | None:
-    return f"{warning} {_CHECKER_SAYS}{objection}".strip() if objection else warning or None
-
-
-def _as_mention(outgoing: Outgoing) -> Engagement:
-    if not isinstance(outgoing, Engagement):
-        raise Declined("standalone", "This is a standalone post, so it has no thread to read or answer.")
-    return outgoing

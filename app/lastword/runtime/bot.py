@@ -20,6 +20,7 @@ from lastword.intake.stream import EventStream
 from lastword.lessons.proposer import Proposer
 from lastword.llm.client import Model
 from lastword.operator.actions import Actions
+from lastword.operator.redrafting import Redrafter
 from lastword.plugins.calling import Plugins
 from lastword.plugins.loading import load_plugins
 from lastword.replies.backlog import BacklogRanking
@@ -36,8 +37,7 @@ from lastword.results.reactions import ReactionReader
 from lastword.runtime.edits import WatchedFiles
 from lastword.store.arrivals import Source
 from lastword.store.database import Database
-from lastword.writing.checker import Checker, checker_for
-from lastword.writing.facts.folder import FactsFolder
+from lastword.writing.checker import checker_for
 from lastword.writing.ranking import Ranker
 from lastword.writing.voice import Voice
 from lastword.writing.writer import Writer
@@ -60,12 +60,10 @@ class Bot:
     halt_prober: HaltProber
     ranking: BacklogRanking
     retractor: Retractor
-    writer: Reloadable[Writer]
-    checker: Reloadable[Checker | None]
-    facts: FactsFolder
     reactions: ReactionReader
     proposer: Reloadable[Proposer]
     actions: Actions
+    redrafter: Redrafter
     plugins: Plugins
 
 
@@ -134,11 +132,9 @@ async def bot_for(
         ranking=BacklogRanking(db, ranker, policy, wait_rule, timing, settings.llm_timeout_seconds + 15),
         retractor=parts.retractor,
         reactions=ReactionReader(db, identity, parts.reader, policy),
-        writer=writer,
-        checker=checker,
-        facts=facts,
         proposer=proposer,
         actions=parts.actions,
+        redrafter=Redrafter(db, identity, parts.threads, writer, checker, facts, policy),
         plugins=plugins,
     )
 

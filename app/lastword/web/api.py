@@ -76,11 +76,8 @@ async def reply(request: Request) -> Response:
 
 
 async def draft(request: Request) -> Response:
-    body, bot = await _Draft.of(request), site_of(request).running_bot
-    post_id = request.path_params["post_id"]
-    await bot.actions.draft(
-        bot.writer.current, bot.checker.current, bot.facts, post_id, body.hint, version=body.version
-    )
+    body, redrafter = await _Draft.of(request), site_of(request).running_bot.redrafter
+    await redrafter.redraft(request.path_params["post_id"], body.hint, version=body.version)
     return await show(request)
 
 

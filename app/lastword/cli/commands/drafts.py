@@ -43,5 +43,5 @@ async def redraft(
             raise Declined(*REPLIES_OFF)
         async with open_credentials(settings, db) as credentials, open_model(settings.model) as model:
             bot = await bot_for(settings, db, credentials, model, WatchedFiles(settings), Timing())
-            await bot.actions.draft(bot.writer.current, bot.checker.current, bot.facts, post_id_of(post_id), hint)
+            await bot.redrafter.redraft(post_id_of(post_id), hint)
         await print_mention(db, post_id_of(post_id), as_json)
