@@ -17,6 +17,7 @@ class Credentials:
     oauth1: Transport | None
     oauth2: Transport | None
     app: Transport | None
+    token_endpoint: TokenEndpoint | None
     token_store: TokenStore | None
 
     @property
@@ -29,7 +30,8 @@ class Credentials:
 async def open_credentials(settings: Settings, db: Database | None) -> AsyncIterator[Credentials]:
     """OAuth 2.0 needs the database, which holds its tokens."""
     async with AsyncExitStack() as stack:
-        http, token_store = await stack.enter_async_context(connect(settings.x_api_base_url)), None
+        http = await stack.enter_async_context(connect(settings.x_api_base_url))
+        endpoint, token_store = None, None
         if db and settings.x_client_id and (secret := settings.token_key or settings.x_client_secret):
             endpoint = TokenEndpoint(http, settings.x_client_id, settings.x_client_secret)
             token_store = await stack.enter_async_context(
@@ -39,5 +41,6 @@ async def open_credentials(settings: Settings, db: Database | None) -> AsyncIter
             Transport(http, OAuth1(*settings.oauth1)) if settings.oauth1 else None,
             Transport(http, OAuth2(token_store)) if token_store else None,
             Transport(http, AppBearer(settings.x_bearer_token)) if settings.x_bearer_token else None,
+            endpoint,
             token_store,
         )

@@ -5,6 +5,8 @@ import base64
 import hashlib
 import json
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -23,7 +25,7 @@ _EARLY = 300
 
 class TokenStore:
     def __init__(self, db: Database, endpoint: TokenEndpoint, secret: str, seed: str | None) -> None:
-        self.endpoint = endpoint
+        self._endpoint = endpoint
         self._db = db
         self._seed = seed
         key = HKDF(SHA256(), 32, salt=None, info=b"lastword token store").derive(secret.encode())
@@ -43,14 +45,12 @@ class TokenStore:
         return (await asyncio.shield(self._renewals[rejected])).access_token
 
     async def stored(self) -> Grant | None:
-        async with self._db.transaction() as tx:
-            await lock(tx, "grant", idle_seconds=60)
+        async with self._locked() as tx:
             return await self._read(tx)
 
     async def replace(self, grant: Grant | None) -> None:
         """After signing in or out."""
-        async with self._db.transaction() as tx:
-            await lock(tx, "grant", idle_seconds=60)
+        async with self._locked() as tx:
             await self._claim_seed(tx)
             await self._write(tx, grant)
             if grant:
@@ -60,14 +60,19 @@ class TokenStore:
     async def aclose(self) -> None:
         await asyncio.gather(*self._renewals.values(), return_exceptions=True)
 
-    async def _renew(self, rejected: str | None) -> Grant:
+    @asynccontextmanager
+    async def _locked(self) -> AsyncIterator[Executor]:
         async with self._db.transaction() as tx:
             await lock(tx, "grant", idle_seconds=60)
+            yield tx
+
+    async def _renew(self, rejected: str | None) -> Grant:
+        async with self._locked() as tx:
             grant = await self._read(tx)
             # Another process may have refreshed it while we waited.
             if grant and not _usable(grant, rejected):
                 try:
-                    fresh = await self.endpoint.refresh(grant.refresh_token) if grant.refresh_token else None
+                    fresh = await self._endpoint.refresh(grant.refresh_token) if grant.refresh_token else None
                     grant = fresh and replace(fresh, refresh_token=fresh.refresh_token or grant.refresh_token)
                 except DeadGrant:
                     grant = None

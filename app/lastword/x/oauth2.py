@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from lastword.core.errors import UserError
 from lastword.core.failures import HaltCause, Halted, Outage
-from lastword.x.auth import Credential
+from lastword.x.auth import AppBearer, Credential
+from lastword.x.transport import Transport
 from lastword.x.wire import Wire
 
 REDIRECT_URI = "http://localhost:9876/callback"
@@ -91,6 +92,10 @@ class TokenEndpoint:
 
     async def revoke(self, token: str) -> None:
         await self._post("/2/oauth2/revoke", {"token": token})
+
+    def transport_for(self, grant: Grant) -> Transport:
+        """For asking X whose a grant is before it is stored. The token is not renewed."""
+        return Transport(self.http, AppBearer(grant.access_token))
 
     async def _grant(self, form: dict[str, str]) -> Grant:
         try:

@@ -21,17 +21,15 @@ from lastword.config.settings import Need, Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.setup.login import awaiting_code
-from lastword.x.auth import AppBearer
-from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization, OAuth2
+from lastword.x.oauth2 import READ_SCOPES, WRITE_SCOPE, Authorization, OAuth2, TokenEndpoint
 from lastword.x.reader import Reader
-from lastword.x.transport import Transport
 
 
 @asynccontextmanager
-async def _open() -> AsyncIterator[tuple[Settings, TokenStore]]:
+async def _open() -> AsyncIterator[tuple[Settings, TokenEndpoint, TokenStore]]:
     async with database(Need.OAUTH2) as (settings, db), open_credentials(settings, db) as credentials:
-        assert credentials.token_store, "checked by Settings.missing"
-        yield settings, credentials.token_store
+        assert credentials.token_endpoint and credentials.token_store, "checked by Settings.missing"
+        yield settings, credentials.token_endpoint, credentials.token_store
 
 
 @command
@@ -40,20 +38,20 @@ async def login(
     read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
 ) -> None:
     authorization = Authorization()
-    async with _open() as (settings, token_store), awaiting_code(authorization, out.print) as code:
+    async with _open() as (settings, endpoint, token_store), awaiting_code(authorization, out.print) as code:
         if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
             raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
-        url = token_store.endpoint.consent_url(authorization, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
+        url = endpoint.consent_url(authorization, READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE))
         out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
         out.print("If the page that follows does not load, paste its address here within 30 seconds.")
         # With no screen, webbrowser would start a text browser over this prompt.
         if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
             webbrowser.open(url)
         try:
-            grant = await token_store.endpoint.exchange(authorization, await asyncio.wait_for(code, 600))
+            grant = await endpoint.exchange(authorization, await asyncio.wait_for(code, 600))
         except TimeoutError:
             raise UserError("Nobody signed in within ten minutes.") from None
-        owner = await Reader(Transport(token_store.endpoint.http, AppBearer(grant.access_token))).me(MemoryMeter())
+        owner = await Reader(endpoint.transport_for(grant)).me(MemoryMeter())
         if settings.x_handle not in (None, (owner.handle or "").lower()):
             raise UserError(f"That was @{owner.handle}, but X_HANDLE is @{settings.x_handle}. Nothing was stored.")
         await token_store.replace(grant)
@@ -62,7 +60,7 @@ async def login(
 
 @command
 async def status(as_json: AsJson = False) -> None:
-    async with _open() as (_, token_store):
+    async with _open() as (_, _, token_store):
         grant = await token_store.stored()
     expires = datetime.fromtimestamp(grant.expires_at, UTC) if grant and grant.expires_at else None
     if as_json:
@@ -78,11 +76,11 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def logout() -> None:
-    async with _open() as (_, token_store):
+    async with _open() as (_, endpoint, token_store):
         try:
             grant = await token_store.stored()
             for token in filter(None, (grant.refresh_token, grant.access_token) if grant else ()):
-                await token_store.endpoint.revoke(token)
+                await endpoint.revoke(token)
         except UserError:
             out.print("X did not confirm the revocation. Remove the app under X's Settings > Connected apps.")
         await token_store.replace(None)
