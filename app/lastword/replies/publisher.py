@@ -176,7 +176,7 @@ class Publisher:
     async def _mark_refused(self, outgoing: Outgoing, refusal: Refused) -> Outgoing:
         """The bot's own reply ends here. One that a person sent goes back to them."""
         if not refusal.understood:
-            scope = self.poster.scopes[-1]
+            scope = self.poster.scopes.endpoint
             if halt := await halt_if_repeated(self.db, Link.POSTING, scope, outgoing.post_id, str(refusal)):
                 return await postpone(self.db, outgoing, halt, self.timing)
         if not outgoing.approval:

@@ -80,8 +80,11 @@ class _PostingParts:
         media_host = MediaHost(credentials.user.http, settings.x_media_base_url, timing.image)
         self.threads = Threads(db, self.reader, media_host if settings.llm_vision else None)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
+        scopes = poster.scopes
         # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
-        self.wait_rule = WaitRule(policy, poster.scopes[:-1] if policy.mode is Mode.DRY_RUN else poster.scopes)
+        self.wait_rule = WaitRule(
+            policy, (scopes.all_of_x, scopes.credential) if policy.mode is Mode.DRY_RUN else scopes
+        )
         self.publisher = Publisher(db, self.identity, self.timeline, poster, policy, self.wait_rule, timing)
         self.retractor = Retractor(db, self.identity, poster, self.reader, ConsoleLinks(settings.base_url), timing)
         self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
@@ -127,7 +130,7 @@ async def bot_for(
         worker=worker,
         timeline=timeline,
         halt_prober=HaltProber(
-            db, identity, parts.reader, writer, checker, service, policy, wait_rule, parts.poster.scopes[-1]
+            db, identity, parts.reader, writer, checker, service, policy, wait_rule, parts.poster.scopes.endpoint
         ),
         ranking=BacklogRanking(db, ranker, policy, wait_rule, timing, settings.llm_timeout_seconds + 15),
         retractor=parts.retractor,

@@ -8,7 +8,7 @@ from lastword.core.costs import Meter, x_cost
 from lastword.core.failures import Refused
 from lastword.core.health import Link
 from lastword.x.reader import parse
-from lastword.x.transport import Transport
+from lastword.x.transport import Scopes, Transport
 from lastword.x.wire import Id, Wire
 
 _ROUTE = "/2/tweets"
@@ -27,7 +27,7 @@ class Poster:
     transport: Transport
 
     @property
-    def scopes(self) -> tuple[str, ...]:
+    def scopes(self) -> Scopes:
         return self.transport.scopes(f"POST {_ROUTE}")
 
     async def post(

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import structlog
@@ -25,15 +25,22 @@ def connect(base_url: str) -> httpx.AsyncClient:
     return httpx.AsyncClient(base_url=base_url, timeout=TIMEOUT, headers={"User-Agent": "lastword"})
 
 
+class Scopes(NamedTuple):
+    """The scopes in which a rate limit or a halt stops a request, widest first."""
+
+    all_of_x: str
+    credential: str
+    endpoint: str
+
+
 @dataclass(frozen=True)
 class Transport:
     http: httpx.AsyncClient
     credential: Credential
     accepted: Accepted = field(default_factory=Accepted, compare=False)
 
-    def scopes(self, endpoint: str) -> tuple[str, ...]:
-        """Return the scopes in which a rate limit or a halt stops a request to `endpoint`."""
-        return ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint)
+    def scopes(self, endpoint: str) -> Scopes:
+        return Scopes(ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint))
 
     async def read(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
         retrying = AsyncRetrying(
