@@ -1,4 +1,4 @@
-"""The ways into X that the settings allow, all over one HTTP client."""
+"""The credentials for X that the settings give. They share one HTTP client."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager

@@ -34,11 +34,11 @@ def ask(prompt: str, *, secret: bool = False) -> str | None:
         return None
 
 
-def print_facts(facts: dict[str, str]) -> None:
+def print_fields(fields: dict[str, str]) -> None:
     table = Table(box=None, show_header=False, pad_edge=False)
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold")
-    for name, value in facts.items():
+    for name, value in fields.items():
         if value:
             table.add_row(Text(name), Text(inert(value)))
     out.print(table, soft_wrap=False)

@@ -34,7 +34,7 @@ class FolderWatcher:
     def __init__(self, name: str, version: Callable[[], object]) -> None:
         """`version` returns a value that differs after any edit in the folder."""
         self.name, self._version = name, version
-        self._loaded = self._last_seen = self._look()
+        self._loaded = self._last_seen = self._read_version()
         self._watched: list[Reloadable[Any]] = []
 
     def watch(self, load: Callable[[], T]) -> Reloadable[T]:
@@ -46,8 +46,8 @@ class FolderWatcher:
         return list(dict.fromkeys(each.problem for each in self._watched if each.problem))
 
     async def reload_if_edited(self) -> None:
-        """Waits until two looks in a row agree, so that a file is not read while an editor is still saving it."""
-        before, self._last_seen = self._last_seen, await asyncio.to_thread(self._look)
+        """Waits until two readings in a row agree, so that a file is not read while an editor is still saving it."""
+        before, self._last_seen = self._last_seen, await asyncio.to_thread(self._read_version)
         if self._last_seen == self._loaded or self._last_seen != before:
             return
         self._loaded = self._last_seen
@@ -58,7 +58,7 @@ class FolderWatcher:
         else:
             log.info("edit loaded", folder=self.name)
 
-    def _look(self) -> object:
+    def _read_version(self) -> object:
         try:
             return self._version()
         except BadFile as error:

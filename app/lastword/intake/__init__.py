@@ -1,1 +1,1 @@
-"""From X into the store: webhook deliveries and the poll."""
+"""From X into the store: webhook deliveries, the stream and the poll."""

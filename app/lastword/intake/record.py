@@ -77,7 +77,9 @@ class Intake:
             deleted |= await delete_late_edits(tx, every_post)
 
             new = (
-                await _Batch(tx, bot, self.policy, self.person_phrases.current, source, deleted).admit_all(mentions)
+                await _Admissions(tx, bot, self.policy, self.person_phrases.current, source, deleted).admit_all(
+                    mentions
+                )
                 if mentions
                 else []
             )
@@ -95,7 +97,7 @@ class Intake:
 
 
 async def _announce_holds(tx: AsyncConnection, new: Sequence[Arrival], source: Source) -> None:
-    """No worker comes to a held mention, so this also settles any whose reply by the owner reached us first."""
+    """Alerts the operator to each hold, unless the owner's own reply reached us first. That reply is recorded."""
     held = [(arrival.post, arrival.verdict.reason) for arrival in new if isinstance(arrival.verdict, Hold)]
     if not held:
         return
@@ -125,7 +127,7 @@ async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> 
 
 
 @dataclass
-class _Batch:
+class _Admissions:
     """Runs the admission rules over other people's posts, in the order that they were written."""
 
     tx: AsyncConnection
@@ -204,8 +206,8 @@ class _Batch:
             await start_over(self.tx, engagement, post.id, self._admit(event, consent), self.source)
         elif edited and engagement.status not in ANSWERED:
             # A mention that had ended is reopened only by words that call for a person for the first time.
-            is_new_plea = not engagement.urgent and self.person_phrases.find(post.text or "")
-            if is_new_plea and isinstance(verdict := self._admit(event, consent), Hold):
+            now_asks_for_a_person = not engagement.urgent and self.person_phrases.find(post.text or "")
+            if now_asks_for_a_person and isinstance(verdict := self._admit(event, consent), Hold):
                 await start_over(self.tx, engagement, post.id, verdict, self.source)
             else:
                 await engagements.retarget(self.tx, engagement, post.id)

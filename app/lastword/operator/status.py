@@ -1,4 +1,4 @@
-"""The one picture of how the bot is doing. The API, `lastword status`, banners, metrics and alerts all read it."""
+"""How the bot is doing. The API, `lastword status`, banners, metrics and alerts all read it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -43,14 +43,14 @@ class BacklogRanking:
         backlog = await ranking.backlog(self.db)
         if not (await self._is_worth_it(backlog) and await ranking.start_round(self.db, self.call_seconds)):
             return
-        rest = self.timing.ranking_retry
+        next_round_in = self.timing.ranking_retry
         try:
             await self._rank_all(backlog)
-            rest = 0
+            next_round_in = 0
         except* UserError as errors:
             log.warning("ranking failed", kind=type(errors.exceptions[0]).__name__)
         finally:
-            await ranking.end_round(self.db, rest)
+            await ranking.end_round(self.db, next_round_in)
 
     async def _is_worth_it(self, backlog: int) -> bool:
         if backlog <= SMALL_BACKLOG:

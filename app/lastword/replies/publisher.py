@@ -160,7 +160,7 @@ class Publisher:
     async def _settle_duplicate(self, outgoing: Outgoing, refusal: Duplicate, *, is_resend: bool) -> Outgoing:
         """The earlier post may be this very reply, so our timeline is read before the refusal is believed.
 
-        A person is told after one read, unless an earlier attempt may have been posted. Their next send reads it again.
+        A person's first attempt is settled by one read, made at once. Any other is treated as unconfirmed.
         """
         if outgoing.approval and not is_resend:
             with suppress(Failure):

@@ -18,7 +18,7 @@ NEAREST = 6
 """How many of the posts above a mention are always read, for the writer."""
 MAX_READS = 20
 """How many missing ancestors are read for one mention, if the cap depends on them."""
-ENOUGH = 60
+MAX_CHAIN = 60
 """With this many posts in hand, older ones are not worth paying for."""
 _LOOKUP_LAG = timedelta(seconds=5)
 
@@ -32,7 +32,7 @@ class Threads:
 
     async def with_ancestors(self, meter: Meter, snapshot: Snapshot) -> Snapshot:
         """Reads enough to work out the cap. It raises if a read fails, so that the bot never replies without it."""
-        limit = min(len(snapshot.thread.chain) + MAX_READS, ENOUGH)
+        limit = min(len(snapshot.thread.chain) + MAX_READS, MAX_CHAIN)
         while (oldest := snapshot.thread.chain[0]).parent_id and len(snapshot.thread.chain) < limit:
             # A group has no cap, and older posts cannot turn it back into a one-to-one thread.
             if len(snapshot.thread.chain) > NEAREST and snapshot.thread.cap.unique_others > 1:
@@ -70,7 +70,7 @@ class Threads:
             snapshot, quoted = await self._reload(snapshot), await posts.get(self.db, quoted_ids)
 
         # The poll and X's reply and quote events leave out the author, and with it the Automated label.
-        # A quoted post's author is bought only if the writer would otherwise have no handle for them.
+        # A quoted post's author is looked up only if the writer would otherwise have no handle for them.
         unknown = {post.author.id for post in quoted.values() if post.text and not post.author.handle}
         if snapshot.author.profile_is_due:
             unknown.add(thread.mention.author.id)

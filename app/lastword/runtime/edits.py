@@ -36,7 +36,7 @@ class WatchedFiles:
         return folder
 
     async def report(self, db: Database) -> None:
-        """Writes only when there is news, so that an idle process sends no statement."""
+        """Writes only when the problems have changed, so that an idle process sends no statement."""
         problems = list(dict.fromkeys(problem for watcher in self.watchers for problem in watcher.problems))
         if problems == self._reported:
             return

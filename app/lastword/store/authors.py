@@ -18,7 +18,7 @@ from lastword.store.tables import authors, engagements, is_under_way, ledger
 Flag = Literal["blocked", "blocked_on_x", "muted_on_x", "priority"]
 
 PROFILE_DAYS = 7
-"""For this long after X has shown us a profile, it is not bought again and its Automated label is believed."""
+"""For this long after X has shown us a profile, it is not looked up again and its Automated label is believed."""
 
 _COLUMNS = ("id", "handle", "name", "automated")
 _given = rows_for(authors, *_COLUMNS, parameter="people")

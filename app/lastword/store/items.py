@@ -110,7 +110,7 @@ class Item:
 
 
 def _barred(row: Row[*tuple[Any, ...]]) -> Reason | None:
-    """Foretells the verdict of `RULES_THAT_BIND_THE_OPERATOR`, which would need each row's whole snapshot."""
+    """Repeats `RULES_THAT_BIND_THE_OPERATOR`, because running them would need each row's whole snapshot."""
     if row.opted_out and not (row.urgent and int(row.target_id) >= row.consent_post_id):
         return Reason.OPTED_OUT
     if row.blocked or row.blocked_on_x:

@@ -1,4 +1,4 @@
-"""Helpers that keep a statement the same from call to call, so that it is built, compiled and planned only once."""
+"""Pieces of SQL that keep a statement the same from call to call, so that it is compiled and planned only once."""
 
 from enum import StrEnum
 from typing import Any, LiteralString

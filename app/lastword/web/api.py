@@ -136,8 +136,8 @@ async def status(request: Request) -> Response:
     return JSONResponse(json_views.status_json(await read_status(site.db, site.settings.policy)))
 
 
-async def switch(flip: Callable[[Database], Awaitable[None]], request: Request) -> Response:
-    await flip(site_of(request).db)
+async def control(action: Callable[[Database], Awaitable[None]], request: Request) -> Response:
+    await action(site_of(request).db)
     return await status(request)
 
 
@@ -180,9 +180,9 @@ ROUTES = [
     post("/api/conversations/{conversation_id}/mute", partial(mute, True)),
     post("/api/conversations/{conversation_id}/unmute", partial(mute, False)),
     Route("/api/status", status),
-    post("/api/pause", partial(switch, controls.pause)),
-    post("/api/resume", partial(switch, controls.resume)),
-    post("/api/check", partial(switch, controls.check_again)),
+    post("/api/pause", partial(control, controls.pause)),
+    post("/api/resume", partial(control, controls.resume)),
+    post("/api/check", partial(control, controls.check_again)),
     Route("/api/overview", overview),
     post("/api/length", length),
 ]

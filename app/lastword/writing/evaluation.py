@@ -23,7 +23,7 @@ from lastword.writing.trial import Trial, TrialBot, brief_from_turns, run_trial
 from lastword.writing.writer import Action
 
 _NO_ANSWER = (BadAnswer, Refused, Outage, RateLimited)
-_patiently = AsyncRetrying(
+_retry_if_limited = AsyncRetrying(
     retry=retry_if_exception_type(RateLimited), wait=wait_exponential(5), stop=stop_after_attempt(5), reraise=True
 )
 
@@ -114,7 +114,7 @@ class Evaluation:
         """The writer sees its replies to the earlier cases, as the live bot would."""
         recent = [result.posted for result in reversed(self.results) if isinstance(result, Result) and result.posted]
         try:
-            trial: Trial = await _patiently(run_trial, self.bot, case.thread, recent[:RECENT])
+            trial: Trial = await _retry_if_limited(run_trial, self.bot, case.thread, recent[:RECENT])
         except _NO_ANSWER as error:
             return Result(case, None, str(error))
         return Result(case, trial)
@@ -125,7 +125,7 @@ class Evaluation:
             await with_passages(brief_from_turns(self.bot.handle, case.thread), self.bot.facts),
         )
         try:
-            reason: str | None = await _patiently(self.checker.check, meter, brief, case.draft)
+            reason: str | None = await _retry_if_limited(self.checker.check, meter, brief, case.draft)
         except _NO_ANSWER as error:
             return DraftResult(case, None, error=str(error))
         return DraftResult(case, reason, meter.usd)

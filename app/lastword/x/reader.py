@@ -95,7 +95,7 @@ class Reader:
         return parse(V2User, answer.data).user()
 
     async def me_and_access(self, meter: Meter) -> tuple[User, str]:
-        """With what OAuth 1.0a keys may do, such as `read-write`; empty if X does not say."""
+        """Also returns what OAuth 1.0a keys may do, such as `read-write`. That is empty if X does not say."""
         response = await self.transport.send(meter, "GET", "/2/users/me")
         return parse(V2User, body_of(response).get("data")).user(), response.headers.get("x-access-level", "")
 

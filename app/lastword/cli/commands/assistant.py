@@ -27,7 +27,7 @@ Handle = Annotated[str | None, typer.Argument(help="@handle or profile URL.")]
 
 
 @asynccontextmanager
-async def assistant_session(*, with_model: bool = False) -> AsyncIterator[Assistant]:
+async def assistant_from_settings(*, with_model: bool = False) -> AsyncIterator[Assistant]:
     async with (
         database() as (settings, db),
         open_credentials(settings, db) as credentials,
@@ -55,7 +55,7 @@ def _list_id(typed: str) -> str | None:
 
 @command
 async def briefing(as_json: AsJson = False) -> None:
-    async with assistant_session() as assistant:
+    async with assistant_from_settings() as assistant:
         result = await assistant.briefing()
     if "error" in result:
         raise UserError(result["error"])
@@ -71,7 +71,7 @@ async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out fo
         async for step in assistant.ask(asked, "terminal"):
             (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
 
-    async with assistant_session(with_model=True) as assistant:
+    async with assistant_from_settings(with_model=True) as assistant:
         if question is not None:
             return await answer(question)
         while (line := ask("> ")) not in (None, "/quit"):
@@ -89,7 +89,7 @@ async def track(
 ) -> None:
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")
-    async with assistant_session() as assistant:
+    async with assistant_from_settings() as assistant:
         tracker = assistant.tracker()
         if handle:
             await tracker.track_person(_handle(handle))
@@ -107,7 +107,7 @@ async def untrack(
 ) -> None:
     if not (handle or list_):
         raise UserError("Give a handle, or --list.")
-    async with assistant_session() as assistant:
+    async with assistant_from_settings() as assistant:
         if handle:
             out.print(f"No longer tracking @{(await assistant.tracker().untrack('person', _handle(handle))).name}")
         if list_:

@@ -1,11 +1,11 @@
 """`lastword mcp`."""
 
 from lastword.assistant.mcp_server import serve_stdio
-from lastword.cli.commands.assistant import assistant_session
+from lastword.cli.commands.assistant import assistant_from_settings
 from lastword.cli.runner import command
 
 
 @command
 async def mcp() -> None:
-    async with assistant_session() as assistant:
+    async with assistant_from_settings() as assistant:
         await serve_stdio(assistant.tools)

@@ -12,7 +12,7 @@ from rich.text import Text
 from lastword.cli.arguments import AsJson, PostId, post_id_of
 from lastword.cli.database import database
 from lastword.cli.runner import command
-from lastword.cli.terminal import out, print_facts, print_json, say
+from lastword.cli.terminal import out, print_fields, print_json, say
 from lastword.core.escaping import inert
 from lastword.core.formatting import ago, day_and_time, dollars
 from lastword.core.posts import Post, User, post_url
@@ -109,7 +109,7 @@ def _print_detail(detail: MentionDetail) -> None:
         say("reply" if item.reply_id else "draft", item.draft, "green")
     out.print()
     steps = (f"{s.at.astimezone(UTC):%F %T} {s.status} {s.reason or ''} by {s.name or s.actor}" for s in item.history)
-    print_facts(
+    print_fields(
         {
             "Status": item.status + (f" ({item.reason}). {item.explanation}" if item.reason else ""),
             "Detail": item.detail or "",

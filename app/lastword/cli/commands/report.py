@@ -8,7 +8,7 @@ from rich.table import Table
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
-from lastword.cli.terminal import out, print_facts, print_json
+from lastword.cli.terminal import out, print_fields, print_json
 from lastword.core.formatting import counted, dollars
 from lastword.results.report import DEFAULT_DAYS, MAX_DAYS, Day, Reply, Report, read_report, report_json
 
@@ -32,7 +32,7 @@ async def report(days: Days = DEFAULT_DAYS, as_json: AsJson = False) -> None:
 
 def _print_totals(results: Report) -> None:
     total = results.total
-    print_facts(
+    print_fields(
         {
             "Period": f"{counted(len(results.days), 'day', 'days')} from {results.days[0].date}, in UTC",
             "Replies": f"{total.replies:,}",
@@ -65,4 +65,4 @@ def _print_days(days: list[Day]) -> None:
 def _print_replies(title: str, replies: list[Reply]) -> None:
     if replies:
         out.print(f"\n{title}", style="bold")
-        print_facts({reply.post_id: f"{reply.text or ''} ({reply.summary})" for reply in replies})
+        print_fields({reply.post_id: f"{reply.text or ''} ({reply.summary})" for reply in replies})

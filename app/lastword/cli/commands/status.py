@@ -3,7 +3,7 @@
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database
 from lastword.cli.runner import command
-from lastword.cli.terminal import print_facts, print_json
+from lastword.cli.terminal import print_fields, print_json
 from lastword.config.settings import Settings
 from lastword.core.costs import Budget
 from lastword.core.formatting import ago, dollars
@@ -50,7 +50,7 @@ def _print_table(bot_status: BotStatus, counts: dict[View, int]) -> None:
         return f"{link.problem}, {worked}. {bot_status.explain(link)}"
 
     spent = f"{dollars(bot_status.spent[Budget.REPLIES])} of {dollars(bot_status.budget)}"
-    print_facts(
+    print_fields(
         {
             "Mode": f"{bot_status.mode}, paused" if bot_status.paused else bot_status.mode,
             "Spent today": f"{spent}, used up" if bot_status.over_budget else spent,

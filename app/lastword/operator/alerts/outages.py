@@ -1,4 +1,4 @@
-"""Turns the picture of health into alerts: one when an outage has lasted, and one when it ends."""
+"""Turns the bot's status into alerts: one when an outage has lasted, and one when it ends."""
 
 from collections import defaultdict
 from datetime import timedelta
