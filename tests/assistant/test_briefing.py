@@ -31,6 +31,14 @@ async def test_the_briefing_survives_its_sources_and_puts_the_new_first(app, mon
     assert len(app.model.calls) == 1
 
 
+async def test_the_briefing_says_when_mentions_wait_and_no_worker_runs(app):
+    await app.post("/api/pause")
+    await app.until(await app.say("ana", "@lastword hello"), reason="paused")
+    await app.restart(REPLY_MODE="off")
+    app.sql("UPDATE health SET worked_at = now() - interval '1 minute' WHERE link = 'worker'")
+    assert "Failing: worker." in (await app.tool("briefing"))["sections"][-1]["note"]
+
+
 @pytest.mark.parametrize(
     ("settings", "fault", "note"),
     [

@@ -1,5 +1,6 @@
 """The links that a mention passes through on its way to a reply."""
 
+from datetime import timedelta
 from enum import StrEnum
 
 
@@ -23,3 +24,5 @@ class Link(StrEnum):
 
 INBOUND = (Link.EVENTS, Link.POLL)
 """A failure of one of these matters even while no mention is waiting, because it may be why none has arrived."""
+WORKER_SILENCE = timedelta(seconds=30)
+"""A worker that has not reported for this long counts as failing."""

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from lastword.core.costs import Budget
 from lastword.core.formatting import counted, day_and_time, span
-from lastword.core.health import INBOUND, Link
+from lastword.core.health import INBOUND, WORKER_SILENCE, Link
 from lastword.core.policy import Policy
 from lastword.core.states import Mode, Reason
 from lastword.store import health, ledger, queue, snapshots, suspensions
@@ -17,7 +17,6 @@ from lastword.store.health import LinkRecord
 from lastword.store.queue import WaitingGroup
 from lastword.store.suspensions import Side, Suspension
 
-WORKER_SILENCE = timedelta(seconds=30)
 _RECENTLY = timedelta(minutes=2)
 _NAMES = {
     Link.EVENTS: "Events from X",

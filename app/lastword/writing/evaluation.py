@@ -120,10 +120,8 @@ class Evaluation:
         return Result(case, trial)
 
     async def _check(self, case: DraftCase) -> DraftResult:
-        meter, brief = (
-            MemoryMeter(),
-            await with_passages(brief_from_turns(self.bot.handle, case.thread), self.bot.facts),
-        )
+        brief = await with_passages(brief_from_turns(self.bot.handle, case.thread), self.bot.facts)
+        meter, brief = MemoryMeter(), await self.bot.writer.with_plugin_notes(brief)
         try:
             reason: str | None = await _retry_if_limited(self.checker.check, meter, brief, case.draft)
         except _NO_ANSWER as error:
