@@ -1,5 +1,4 @@
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 from structlog.testing import capture_logs
 
@@ -166,7 +165,7 @@ async def test_a_mention_that_the_owner_answered_during_downtime_is_not_answered
 async def restored_after_answering(rig, cluster, answer):
     """Takes a backup, lets `answer` happen, and goes back to the backup."""
     await rig.stop()
-    backup = cluster.create(template=urlsplit(rig.database_url).path.lstrip("/"))
+    backup = cluster.copy(rig.database_url)
     await rig.start()
     await answer()
     await rig.stop()

@@ -36,6 +36,12 @@ class Cluster:
         sql(self.url, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return self.url_of(name)
 
+    def copy(self, url):
+        """A service that was stopped while connecting leaves that socket to the collector, so it is ended first."""
+        name = conninfo_to_dict(url)["dbname"]
+        sql(self.url, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
+        return self.create(name)
+
     def drop(self, url):
         sql(self.url, f"DROP DATABASE {conninfo_to_dict(url)['dbname']} WITH (FORCE)")
 

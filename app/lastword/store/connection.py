@@ -55,7 +55,11 @@ class Connection(psycopg.AsyncConnection[Any]):
         name = f"{conninfo_to_dict(conninfo).get('application_name', 'lastword')!s:.40} {secrets.token_hex(8)}"
         connection = await super().connect(conninfo, **_CONNECT_ARGS | options, application_name=name)
         connection._url, connection._name = conninfo, name
-        await connection._tune()
+        try:
+            await connection._tune()
+        except BaseException:
+            await connection.close()
+            raise
         return connection
 
     async def _tune(self) -> None:
