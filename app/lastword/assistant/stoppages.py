@@ -4,7 +4,7 @@
 """
 
 from lastword.core.formatting import counted
-from lastword.core.health import INBOUND, WORKER_SILENCE, Link
+from lastword.core.health import INBOUND, Link, worker_is_silent
 from lastword.core.states import Mode, Reason
 from lastword.store import controls, health, queue, suspensions
 from lastword.store.database import Database
@@ -20,7 +20,7 @@ async def describe_stoppages(db: Database) -> str:
     halted = {each.link for each in await suspensions.in_force(db, Side.REPLIES) if each.halt}
     records = await health.read_all(db)
     failing = {link for link, record in records.items() if record.failing_since and (waiting or link in INBOUND)}
-    if waiting and (heard_at := records[Link.WORKER].worked_at) and await db.now() - heard_at >= WORKER_SILENCE:
+    if waiting and worker_is_silent(records[Link.WORKER].worked_at, await db.now()):
         failing.add(Link.WORKER)
 
     sentences = []

@@ -1,6 +1,6 @@
 """The links that a mention passes through on its way to a reply."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 
@@ -24,5 +24,9 @@ class Link(StrEnum):
 
 INBOUND = (Link.EVENTS, Link.POLL)
 """A failure of one of these matters even while no mention is waiting, because it may be why none has arrived."""
-WORKER_SILENCE = timedelta(seconds=30)
-"""A worker that has not reported for this long counts as failing."""
+_WORKER_SILENCE = timedelta(seconds=30)
+
+
+def worker_is_silent(reported_at: datetime | None, now: datetime) -> bool:
+    """A worker that has stopped reporting counts as failing. One that has never run does not."""
+    return reported_at is not None and now - reported_at >= _WORKER_SILENCE

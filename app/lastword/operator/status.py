@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from lastword.core.costs import Budget
 from lastword.core.formatting import counted, day_and_time, span
-from lastword.core.health import INBOUND, WORKER_SILENCE, Link
+from lastword.core.health import INBOUND, Link, worker_is_silent
 from lastword.core.policy import Policy
 from lastword.core.states import Mode, Reason
 from lastword.store import health, ledger, queue, snapshots, suspensions
@@ -184,7 +184,7 @@ def _link_status(
 
 
 def _worker_status(record: LinkRecord, waiting: Sequence[WaitingGroup], now: datetime) -> LinkStatus:
-    if record.worked_at is None or now - record.worked_at < WORKER_SILENCE:
+    if not worker_is_silent(record.worked_at, now):
         return LinkStatus(Link.WORKER, LinkState.OK if record.worked_at else LinkState.UNUSED, record.worked_at, None)
     said = "No worker is taking mentions. Start `lastword serve`, or restart it if it is running."
     return LinkStatus(Link.WORKER, LinkState.FAILING, record.worked_at, said, record.worked_at, _count(waiting))

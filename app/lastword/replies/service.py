@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from lastword.account.identity import Identity
-from lastword.core.admission import admit_for_drafting
+from lastword.core.admission import Verdict, admit_for_drafting
 from lastword.core.costs import Budget
 from lastword.core.engagement import Outgoing
 from lastword.core.failures import Failure, Outage
@@ -122,20 +122,16 @@ class EngagementService:
         return reason is not None
 
     async def _stopped_by_rules(self, snapshot: Snapshot, *, with_thread: bool = True) -> bool:
-        engagement = snapshot.engagement
-        verdict = admit_for_drafting(
-            snapshot.mention(approved=bool(engagement.approval), with_thread=with_thread), self.policy
-        )
-        if verdict:
-            place = snapshot.place_in_thread if with_thread else Changes()
-            await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
-        return verdict is not None
+        mention = snapshot.mention(approved=bool(snapshot.engagement.approval), with_thread=with_thread)
+        return await self._stopped_by(admit_for_drafting(mention, self.policy), snapshot, with_thread=with_thread)
 
     async def _stopped_by_plugins(self, snapshot: Snapshot) -> bool:
         """Plugins are asked after every built-in rule has passed, so they cannot lift one."""
-        verdict = await self.plugins.admit(snapshot.thread.mention)
+        return await self._stopped_by(await self.plugins.admit(snapshot.thread.mention), snapshot)
+
+    async def _stopped_by(self, verdict: Verdict | None, snapshot: Snapshot, *, with_thread: bool = True) -> bool:
         if verdict:
-            engagement, place = snapshot.engagement, snapshot.place_in_thread
+            engagement, place = snapshot.engagement, snapshot.place_in_thread if with_thread else Changes()
             await change_status(self.db, engagement, verdict.status, verdict.reason, detail=verdict.detail, **place)
         return verdict is not None
 
