@@ -89,7 +89,7 @@ async def rig(database_url, sandbox):
     yield rig
     await rig.finish_ready_work()
     await rig.stop()
-    await rig.api.aclose()
+    await rig.aclose()
     rig.assert_nothing_answered_twice()
 
 

@@ -114,7 +114,7 @@ class Fleet(Operator):
 
     async def aclose(self):
         await asyncio.gather(*(member.stop() for member in self.members))
-        await self.api.aclose()
+        await super().aclose()
 
 
 class QuickFleet(Fleet):

@@ -2,11 +2,15 @@
 
 import asyncio
 import inspect
+import shutil
 import ssl
+import tempfile
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from weakref import WeakSet
 
 import httpx
+from psycopg.conninfo import make_conninfo
 
 from lastword.config.load import build_settings
 from lastword.config.needs import Need
@@ -44,10 +48,29 @@ class Operator:
         self.api = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=20, verify=NO_AUTHORITIES
         )
+        self.further, self.accounts_dir = [], None
+
+    def add_account(self, handle, files=None, **settings):
+        """Makes the account on X, and its folder with these files and settings. The next start serves it."""
+        self.accounts_dir = self.accounts_dir or Path(tempfile.mkdtemp(prefix="accounts-"))
+        user = self.sandbox.add_account(handle)
+        settings = user.settings | {"X_USER_ID": user.world.bot.id} | settings
+        env = "".join(f"{name}='{value}'\n" for name, value in settings.items())
+        for name, text in ({".env": env} | (files or {})).items():
+            (path := self.accounts_dir / handle / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        self.further.append(FurtherOperator(self, user))
+        return self.further[-1]
+
+    async def aclose(self):
+        for operator in (self, *self.further):
+            await operator.api.aclose()
+        if self.accounts_dir:
+            shutil.rmtree(self.accounts_dir, ignore_errors=True)
 
     def settings(self, **overrides):
         own = {"DATABASE_URL": self.database_url, "OPERATOR_TOKEN": TOKEN, "CATCH_UP_SECONDS": "0"}
-        known = {"X_USER_ID": self.world.bot.id}
+        known = {"X_USER_ID": self.world.bot.id} | ({"ACCOUNTS_DIR": str(self.accounts_dir)} if self.further else {})
         return self.sandbox.x_settings() | self.sandbox.model_settings() | own | known | overrides
 
     def oauth2_only(self, **more):
@@ -61,6 +84,8 @@ class Operator:
     def point_at(self, url):
         self.url = self.api.base_url = url
         self.sandbox.webhook_url = f"{url}/webhooks/x"
+        for operator in self.further:
+            operator.url = operator.api.base_url = url + operator.path
 
     async def get(self, path, **params):
         return (await self.api.get(path, params=params)).raise_for_status().json()
@@ -110,7 +135,9 @@ class Operator:
         """`who` answers the bot's every reply. Returns their posts."""
         said, latest = [], start
         for turn in range(turns):
-            said.append(await self.say(who, f"point {turn}" if latest else "@lastword hello", reply_to=latest))
+            said.append(
+                await self.say(who, f"point {turn}" if latest else f"@{self.world.bot.handle} hello", reply_to=latest)
+            )
             if await self.outcome(said[-1]) == "replied":
                 latest = await self.reply_to(said[-1])
         return said
@@ -125,6 +152,19 @@ class Operator:
     def assert_nothing_answered_twice(self):
         parents = [post.parent.first_id for post in self.world.bot_posts if post.parent and not post.deleted]
         assert len(parents) == len(set(parents))
+        for operator in self.further:
+            operator.assert_nothing_answered_twice()
+
+
+class FurtherOperator(Operator):
+    """The same verbs for a further account: `api`, `world`, `x` and `sql` are that account's own."""
+
+    def __init__(self, first, user):
+        handle = user.world.bot.handle
+        in_schema = make_conninfo(first.database_url, options=f"-c search_path=lastword_{handle.lower()}")
+        super().__init__(first.sandbox, in_schema)
+        self.world, self.x = user.world, user.x
+        self.folder, self.path = first.accounts_dir / handle, f"/a/{handle.lower()}"
 
 
 class Rig(Operator):
@@ -146,7 +186,8 @@ class Rig(Operator):
         """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""
 
         async def idle():
-            return all(item["reason"] or item["status"] == "posting" for item in await self.items(view="waiting"))
+            waiting = [item for each in (self, *self.further) for item in await each.items(view="waiting")]
+            return all(item["reason"] or item["status"] == "posting" for item in waiting)
 
         if self.site and self.site.bot:
             # Some tests leave the model or X stalled, or the API closed to this client.

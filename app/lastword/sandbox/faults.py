@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
@@ -43,6 +43,13 @@ def rate_limit(seconds: float, remaining: int = 0) -> Fault:
     return Fault(429, problem(429, "Too Many Requests").body, headers)
 
 
+def app_limit(seconds: float) -> Fault:
+    """The app has used up its posts for the day, while the account's own limit has room."""
+    daily = {"limit": "10000", "remaining": "0", "reset": rate_limit(seconds).headers["x-rate-limit-reset"]}
+    own = rate_limit(min(seconds, 900), remaining=99)
+    return replace(own, headers=own.headers | {f"x-app-limit-24hour-{name}": value for name, value in daily.items()})
+
+
 OUTAGE = problem(503, "Service Unavailable")
 NO_CREDITS = problem(402, "Payment Required", "credits depleted", "credits-depleted")
 UNAUTHORIZED = problem(401, "Unauthorized")
@@ -73,7 +80,9 @@ class _Dropped(Response):
 class Traffic:
     """Endpoints are named as in X's docs, such as `GET /2/tweets/{id}`."""
 
-    def __init__(self) -> None:
+    def __init__(self, part_of: Callable[[Request], "Traffic | None"] = lambda request: None) -> None:
+        """`part_of` gives the traffic of the account that made a request, which counts and fails it as well."""
+        self._part_of = part_of
         self.requests: Counter[str] = Counter()
         self.latency = 0.0
         self.choose_fault: Callable[[str], Fault | None] = lambda endpoint: None
@@ -105,6 +114,13 @@ class Traffic:
         finally:
             self._answering.set()
 
+    def _count_and_choose_fault(self, name: str) -> Fault | None:
+        self.requests[name] += 1
+        planned = self._planned[name]
+        return (
+            planned.pop(0) if planned else self._lasting.get(name) or self._lasting.get("*") or self.choose_fault(name)
+        )
+
     def route(self, endpoint: str, handler: Handler, name_of: Callable[[bytes], str] | None = None) -> Route:
         """`name_of` tells apart, by their bodies, requests to one endpoint that are counted and failed separately."""
 
@@ -120,13 +136,13 @@ class Traffic:
             except ClientDisconnect:
                 return Response(status_code=400)
             name = name_of(body) if name_of else endpoint
-            self.requests[name] += 1
-            planned = self._planned[name]
-            lasting = self._lasting.get(name) or self._lasting.get("*")
-            fault = (planned.pop(0) if planned else lasting or self.choose_fault(name)) or Fault()
+            layers = list(filter(None, (self._part_of(request), self)))
+            faults = [layer._count_and_choose_fault(name) for layer in layers]
+            fault = next(filter(None, faults), Fault())
             response = await handle(request) if fault.after else None
-            await self._answering.wait()
-            if wait := self.latency + fault.delay:
+            for layer in layers:
+                await layer._answering.wait()
+            if wait := sum(layer.latency for layer in layers) + fault.delay:
                 await asyncio.sleep(wait)
             if fault.drop:
                 return _Dropped()

@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal
 
@@ -44,12 +45,23 @@ PICTURE = "GET /media/{id}"
 CHAT, CHECK, RANKING = model_server.CHAT, model_server.CHECK, model_server.RANKING
 
 
+@dataclass
+class AppUser:
+    """An account that has authorised the app."""
+
+    world: World
+    x: Traffic = field(default_factory=Traffic)
+    """The requests that carry this account's tokens. `Sandbox.x` has those of the whole app."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """What a further account needs in its own `.env`."""
+
+
 class Sandbox:
     def __init__(self, url: str, http: httpx.AsyncClient, handle: str) -> None:
         self.url = url
         self.http = http
         self.world = World(handle)
-        self.keys = Keys()
+        self.keys = Keys(self.world)
         self.reads = Reads(self.world, self.keys)
         self.posting = Posting(self.world, self.keys)
         self.feeds = Feeds(self.reads)
@@ -64,7 +76,8 @@ class Sandbox:
         self.alerts: list[str] = []
         """The messages that were sent to `alerts_url`."""
         self.alerts_url = f"{url}/alerts"
-        self.x = Traffic()
+        self.users = [AppUser(self.world)]
+        self.x = Traffic(self._traffic_of_user)
         self.media = Traffic()
         self.llm = Traffic()
         self.playground = Playground(self.world, self.deliver)
@@ -73,6 +86,17 @@ class Sandbox:
         self.format: Literal["activity", "legacy"] = "activity"
         self.events_have_attachments = True
         """If not, an event in the current format names its media and its poll, and leaves them out."""
+
+    def add_account(self, handle: str) -> AppUser:
+        world = self.world.seen_by(handle)
+        token, secret = f"{world.bot.id}-sandbox-access-token", f"sandbox-access-secret-{world.bot.id}"
+        self.keys.further_secrets[token], self.keys.token_owners[token] = secret, handle
+        self.users.append(AppUser(world, settings={"X_ACCESS_TOKEN": token, "X_ACCESS_TOKEN_SECRET": secret}))
+        return self.users[-1]
+
+    def _traffic_of_user(self, request: Request) -> Traffic | None:
+        account = self.keys.user(request)
+        return next((user.x for user in self.users if user.world.bot is account), None)
 
     def app(self) -> Starlette:
         handlers = (
@@ -120,10 +144,18 @@ class Sandbox:
         return {"LLM_BASE_URL": f"{self.url}/v1", "LLM_API_KEY": API_KEY, "LLM_MODEL": "scripted"}
 
     def events_for(self, tweet: Tweet) -> list[Json]:
-        bot = self.world.bot
+        return [event for world in self._concerned_with(tweet) for event in self._events_in(world, tweet)]
+
+    def _concerned_with(self, tweet: Tweet) -> list[World]:
+        """A post that concerns none of the app's accounts counts as the first one's."""
+        involved = (tweet.author, *tweet.tagged, *(each.author for each in (tweet.parent, tweet.quoted) if each))
+        return [user.world for user in self.users if user.world.bot in involved] or [self.world]
+
+    def _events_in(self, world: World, tweet: Tweet) -> list[Json]:
+        bot = world.bot
         if self.format == "activity":
             return shapes.activity_events(bot, tweet, with_attachments=self.events_have_attachments)
-        blocked = str(tweet.author in self.world.blocked).lower()
+        blocked = str(tweet.author in world.blocked).lower()
         return [shapes.legacy_event(bot, user_has_blocked=blocked, tweet_create_events=[shapes.legacy_post(tweet)])]
 
     def sign(self, body: bytes) -> dict[str, str]:
@@ -145,7 +177,7 @@ class Sandbox:
         registered = None
         if "data" in event:
             self.stream.publish(event)
-            registered = self.webhooks.url_for(event["data"]["event_type"])
+            registered = self.webhooks.url_for(event["data"]["event_type"], event["data"]["filter"])
         if target := url or self.webhook_url or registered:
             (await self.send(event, target)).raise_for_status()
 
@@ -163,14 +195,16 @@ class Sandbox:
 
     async def delete(self, tweet: Tweet) -> None:
         tweet.deleted = True
-        bot, author_id = self.world.bot, tweet.author.id
-        old = shapes.legacy_event(bot, tweet_delete_events=[{"status": {"id": tweet.id, "user_id": author_id}}])
-        new = shapes.activity_event(bot, "post.delete", {"id": tweet.id, "author_id": author_id})
-        await self._emit(new if self.format == "activity" else old)
+        for world in self._concerned_with(tweet):
+            bot, author_id = world.bot, tweet.author.id
+            old = shapes.legacy_event(bot, tweet_delete_events=[{"status": {"id": tweet.id, "user_id": author_id}}])
+            new = shapes.activity_event(bot, "post.delete", {"id": tweet.id, "author_id": author_id})
+            await self._emit(new if self.format == "activity" else old)
 
-    async def restrict(self, action: Literal["block", "unblock", "mute", "unmute"], handle: str) -> None:
-        """The bot's owner blocks or mutes someone in X's app."""
-        bot, target, kind = self.world.bot, self.world.account(handle), action.removeprefix("un")
+    async def restrict(self, action: Literal["block", "unblock", "mute", "unmute"], handle: str, by: str = "") -> None:
+        """The owner blocks or mutes someone in X's app, as the account `by` or else as the first."""
+        bot = self.world.account(by) if by else self.world.bot
+        target, kind = self.world.account(handle), action.removeprefix("un")
         pair = {"source": {"id": bot.id}, "target": {"id": target.id, "screen_name": target.handle}}
         old = shapes.legacy_event(bot, **{f"{kind}_events": [{"type": action, **pair}]})
         wrapped = {"source": {"data": shapes.user(bot)}, "target": {"data": shapes.user(target)}}

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 from starlette.requests import Request
 
 from lastword.sandbox.faults import NOT_ENROLLED, UNAUTHORIZED, Refusal, problem
+from lastword.sandbox.x.world import Account, World
 
 Caller = Literal["app", "oauth1", "oauth2"]
 
@@ -24,8 +25,13 @@ def _encode(text: str) -> str:
     return quote(text, safe="")
 
 
+def _oauth_fields(credentials: str) -> dict[str, str]:
+    return {name: unquote(value) for name, value in re.findall(r'(\w+)="([^"]*)"', credentials)}
+
+
 @dataclass
 class Keys:
+    world: World
     api_key: str = "sandbox-api-key"
     api_secret: str = "sandbox-api-secret"
     access_token: str = "900-sandbox-access-token"
@@ -36,7 +42,9 @@ class Keys:
     user_tokens: dict[str, str] = field(default_factory=dict)
     """OAuth 2.0 access tokens, with their scopes."""
     token_owners: dict[str, str] = field(default_factory=dict)
-    """The handle behind each access token that is not the bot's."""
+    """The handle behind each access or refresh token. A token with none is the first account's."""
+    further_secrets: dict[str, str] = field(default_factory=dict)
+    """The secret of each further account's OAuth 1.0a access token."""
     client_secret: str = "sandbox-client-secret"
     enrolled: bool = True
     clock_ahead: float = 0
@@ -66,19 +74,32 @@ class Keys:
             raise Refusal(problem(403, "Unsupported Authentication", detail, "unsupported-authentication"))
         return caller
 
+    def user(self, request: Request) -> Account | None:
+        """The account whose access token the request carries, if it carries one. `caller` checks the token."""
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        if scheme != "OAuth" and credentials not in self.user_tokens:
+            return None
+        handle = self.token_owners.get(_oauth_fields(credentials).get("oauth_token", credentials))
+        return self.world.account(handle) if handle else self.world.bot
+
+    def signed_in(self, request: Request, scope: str = "tweet.read") -> Account:
+        """Refuses a request that has no valid token of a user."""
+        self.caller(request, "oauth1", "oauth2", scope=scope)
+        return self.user(request) or self.world.bot
+
     def _signed(self, request: Request, credentials: str) -> bool:
         """Check an OAuth 1.0a signature, as RFC 5849 describes in section 3.4."""
-        oauth = {name: unquote(value) for name, value in re.findall(r'(\w+)="([^"]*)"', credentials)}
+        oauth = _oauth_fields(credentials)
+        secret = (self.further_secrets | {self.access_token: self.access_token_secret}).get(
+            oauth.get("oauth_token", "")
+        )
         given = oauth.pop("oauth_signature", "")
         pairs = sorted((_encode(k), _encode(v)) for k, v in [*oauth.items(), *request.query_params.multi_items()])
         parts = (request.method, str(request.url.replace(query="")), "&".join(f"{k}={v}" for k, v in pairs))
-        key = f"{_encode(self.api_secret)}&{_encode(self.access_token_secret)}"
+        key = f"{_encode(self.api_secret)}&{_encode(secret or '')}"
         expected = base64.b64encode(hmac.digest(key.encode(), "&".join(map(_encode, parts)).encode(), "sha1"))
         replayed = oauth.get("oauth_nonce", "") in self._nonces
         self._nonces.add(oauth.get("oauth_nonce", ""))
-        ours = (oauth.get("oauth_consumer_key"), oauth.get("oauth_token")) == (
-            self.api_key,
-            self.access_token,
-        )
+        ours = oauth.get("oauth_consumer_key") == self.api_key and secret is not None
         timely = abs(time.time() + self.clock_ahead - int(oauth.get("oauth_timestamp", 0))) < 300
         return ours and timely and not replayed and given == expected.decode()

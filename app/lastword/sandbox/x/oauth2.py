@@ -1,4 +1,4 @@
-"""X's OAuth 2.0 endpoints: consent for the bot is instant, and refresh tokens work once."""
+"""X's OAuth 2.0 endpoints: consent for an app's only account is instant, and refresh tokens work once."""
 
 import base64
 import secrets
@@ -31,29 +31,30 @@ class OAuth2Server:
     def handlers(self) -> dict[str, Handler]:
         return {"GET /i/oauth2/authorize": self.authorize, TOKEN: self.token, "POST /2/oauth2/revoke": self.revoke}
 
-    def seed(self, scope: str = EVERYTHING) -> str:
+    def seed(self, scope: str = EVERYTHING, owner: str = "") -> str:
+        """A refresh token of the account whose handle is `owner`, or else of the first account."""
         self.refresh_tokens[token := f"refresh-{secrets.token_hex(8)}"] = scope
+        self.keys.token_owners[token] = owner
         return token
 
     async def authorize(self, request: Request) -> Response:
-        for_the_bot = "offline.access" in request.query_params.get("scope", "")
-        return self._codes.authorize(request, self.keys.client_id, None if for_the_bot else "X handle")
+        instant = "offline.access" in request.query_params.get("scope", "") and not self.keys.further_secrets
+        return self._codes.authorize(request, self.keys.client_id, None if instant else "X handle")
 
     async def token(self, request: Request) -> Response:
         form = await self._form(request)
-        asked: dict[str, str] = {}
         if form["grant_type"] == "refresh_token":
             scope = self.refresh_tokens.pop(form["refresh_token"], None)
             self.spent_presented += scope is None
+            owner = self.keys.token_owners.get(form["refresh_token"], "")
         else:
             asked = self._codes.redeem(form) or {}
-            scope = asked.get("scope")
+            scope, owner = asked.get("scope"), asked.get("account", "").removeprefix("@")
         if scope is None:
             raise Refusal(_INVALID)
         self.keys.user_tokens[access := f"access-{secrets.token_hex(8)}"] = scope
-        if "account" in asked:
-            self.keys.token_owners[access] = asked["account"].removeprefix("@")
-        renewal = {"refresh_token": self.seed(scope)} if "offline.access" in scope else {}
+        self.keys.token_owners[access] = owner
+        renewal = {"refresh_token": self.seed(scope, owner)} if "offline.access" in scope else {}
         tokens = {"token_type": "bearer", "access_token": access, "expires_in": self.lifetime, "scope": scope}
         return JSONResponse(tokens | renewal)
 

@@ -87,8 +87,7 @@ class Reads:
     async def me(self, request: Request) -> Response:
         level = {"x-access-level": "read-write" if self.keys.oauth1_may_write else "read"}
         signed = self.keys.caller(request, "oauth1", "oauth2") == "oauth1"
-        owner = self.keys.token_owners.get(request.headers["authorization"].removeprefix("Bearer "))
-        account = self.world.account(owner) if owner else self.world.bot
+        account = self.keys.user(request) or self.world.bot
         return JSONResponse({"data": shapes.user(account)}, headers=level if signed else None)
 
     async def user(self, request: Request) -> Response:
@@ -121,7 +120,7 @@ class Reads:
 
     async def mentions(self, request: Request) -> Response:
         self.keys.caller(request)
-        return self.page(request, self.world.mentions[-800:])
+        return self.page(request, self.world.mentions_of[self.owner(request)][-800:])
 
     async def timeline(self, request: Request) -> Response:
         self.keys.caller(request)

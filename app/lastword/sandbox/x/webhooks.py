@@ -37,12 +37,11 @@ class Webhooks:
             "DELETE /2/activity/subscriptions/{id}": self.unsubscribe,
         }
 
-    def url_for(self, event_type: str) -> str | None:
-        """Return the URL that X would send such an event to, if any."""
+    def url_for(self, event_type: str, filter_: Json | None = None) -> str | None:
+        """Return the URL that X would send such an event to, if any. By default it is an event of the first account."""
         hook = self.webhook or {"id": None, "valid": False}
-        wanted = any(
-            (s["event_type"], s.get("webhook_id")) == (event_type, hook["id"]) for s in self.subscriptions.values()
-        )
+        needed = (event_type, filter_ or {"user_id": self.world.bot.id}, hook["id"])
+        wanted = any((s["event_type"], s["filter"], s.get("webhook_id")) == needed for s in self.subscriptions.values())
         return str(hook["url"]) if wanted and hook["valid"] else None
 
     def subscribed_to(self, event_type: str, filter_: Json) -> bool:
@@ -82,8 +81,9 @@ class Webhooks:
 
     async def subscribe(self, request: Request) -> Response:
         body = await request.json()
-        caller = self.keys.caller(request)
-        if caller == "app" and body["event_type"] not in ("post.create", "post.delete"):
+        caller, user = self.keys.caller(request), self.keys.user(request)
+        own = user and user.id == body["filter"].get("user_id")
+        if not own and body["event_type"] not in ("post.create", "post.delete"):
             raise invalid("OauthAccessTokenRequired")
         if fault := self.refusals.get((body["event_type"], caller)):
             raise Refusal(fault)

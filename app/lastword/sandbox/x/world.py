@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
@@ -98,22 +99,33 @@ class Tweet:
         return self.carried + self.typed
 
 
+def _ids() -> Iterator[str]:
+    """Like X's ids, these grow with time and are too large for a float to hold."""
+    last = 0
+    while True:
+        last = max(last + 1, (int(datetime.now(UTC).timestamp() * 1000) - _EPOCH_MS) << 22 | 1)
+        yield str(last)
+
+
 class World:
+    """All of X, as one account of the app sees it. That account is `bot`."""
+
     def __init__(self, bot_handle: str) -> None:
         self.accounts: dict[str, Account] = {}
         self.tweets: dict[str, Tweet] = {}
         self.timelines: dict[Account, list[Tweet]] = defaultdict(list)
-        self.mentions: list[Tweet] = []
+        self.mentions_of: dict[Account, list[Tweet]] = defaultdict(list)
         self.pictures: dict[str, Picture] = {}
         self.blocked: set[Account] = set()
-        self._answers: dict[str, list[Tweet]] = defaultdict(list)
-        self._last_id = 0
+        self._answers: dict[tuple[Account, str], list[Tweet]] = defaultdict(list)
+        self.next_id = _ids().__next__
         self.bot = self.account(bot_handle)
 
-    def next_id(self) -> str:
-        """Like X's ids, these grow with time and are too large for a float to hold."""
-        self._last_id = max(self._last_id + 1, (int(datetime.now(UTC).timestamp() * 1000) - _EPOCH_MS) << 22 | 1)
-        return str(self._last_id)
+    def seen_by(self, handle: str) -> "World":
+        """The same accounts and posts, with another account as `bot`."""
+        view = copy(self)
+        view.bot, view.blocked = self.account(handle), set()
+        return view
 
     def account(self, handle: str) -> Account:
         """Return the account with this handle, creating it if there is none."""
@@ -158,8 +170,7 @@ class World:
         )
         if reply_to:
             reply_to.answers.append(tweet)
-        if reply_to and author is self.bot:
-            self._answers[reply_to.first_id].append(tweet)
+            self._answers[author, reply_to.first_id].append(tweet)
         return self._publish(tweet)
 
     def edit(self, tweet: Tweet, body: str, attached: Attached = NOTHING) -> Tweet:
@@ -177,11 +188,15 @@ class World:
 
     def answers_to(self, tweet: Tweet) -> list[Tweet]:
         """Return the bot's replies to any edited version of the post."""
-        return self._answers[tweet.first_id]
+        return self._answers[self.bot, tweet.first_id]
 
     @property
     def bot_posts(self) -> list[Tweet]:
         return self.timelines[self.bot]
+
+    @property
+    def mentions(self) -> list[Tweet]:
+        return self.mentions_of[self.bot]
 
     def named_in(self, body: str) -> list[Account]:
         return list(dict.fromkeys(map(self.account, _HANDLE.findall(body))))
@@ -190,6 +205,6 @@ class World:
         self.tweets[tweet.id] = tweet
         self.pictures |= {picture.id: picture for picture in tweet.attached.pictures}
         self.timelines[tweet.author].append(tweet)
-        if self.bot in tweet.tagged and tweet.author is not self.bot:
-            self.mentions.append(tweet)
+        for account in set(tweet.tagged) - {tweet.author}:
+            self.mentions_of[account].append(tweet)
         return tweet
