@@ -7,7 +7,7 @@ import typer
 from lastword.cli import app
 from lastword.config.settings import SETTING_NAMES, Settings
 from lastword.core.states import Reason
-from lastword.web.app import create_app
+from lastword.web.app import account_routes
 
 ROOT = Path(__file__).parents[1]
 
@@ -40,7 +40,7 @@ def test_every_command_is_documented():
 
 def test_every_json_route_is_documented():
     site = SimpleNamespace(settings=Settings(), db=None, bot=None, assistant=None, demo=None)
-    assert missing_from("reference.md", [r.path for r in create_app(site).routes if r.path.startswith("/api")]) == []
+    assert missing_from("reference.md", [r.path for r in account_routes(site) if r.path.startswith("/api")]) == []
 
 
 def test_every_reason_is_documented():

@@ -5,6 +5,7 @@ import httpx
 import pytest
 from starlette.routing import Route
 
+from lastword.intake.routing import Router
 from lastword.web.app import create_app
 from tests.support.rig import TOKEN
 
@@ -18,7 +19,7 @@ async def stranger(bot):
 
 
 async def test_every_route_but_the_open_few_refuses_a_stranger(bot, stranger):
-    routes = create_app(bot.site).routes
+    routes = create_app(bot.site, jobs=None, router=Router([]), upload_seconds=1).routes
     assert [route.path for route in routes if not isinstance(route, Route)] == ["/static"]
     closed = [route for route in routes if isinstance(route, Route) and route.path not in OPEN]
     assert len(closed) > 20

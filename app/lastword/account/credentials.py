@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 
+import httpx
+
 from lastword.account.token_store import TokenStore
 from lastword.config.settings import Settings
 from lastword.store.database import Database
@@ -27,10 +29,12 @@ class Credentials:
 
 
 @asynccontextmanager
-async def open_credentials(settings: Settings, db: Database | None) -> AsyncIterator[Credentials]:
+async def open_credentials(
+    settings: Settings, db: Database | None, http: httpx.AsyncClient | None = None
+) -> AsyncIterator[Credentials]:
     """OAuth 2.0 needs the database, which holds its tokens."""
     async with AsyncExitStack() as stack:
-        http = await stack.enter_async_context(connect(settings.x_api_base_url))
+        http = http or await stack.enter_async_context(connect(settings.x_api_base_url))
         endpoint, token_store = None, None
         if db and settings.x_client_id and (secret := settings.token_key or settings.x_client_secret):
             endpoint = TokenEndpoint(http, settings.x_client_id, settings.x_client_secret)

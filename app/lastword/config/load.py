@@ -21,10 +21,10 @@ MAX_ENV_BYTES = 100_000
 class BadSettings(UserError):
     """The message never echoes a value, since any of them may be a secret."""
 
-    def __init__(self, problems: list[str], rest: Settings | None = None) -> None:
-        super().__init__(
-            "\n".join(["Fix these settings, in the environment or .env:", *(f"  - {p}" for p in problems)])
-        )
+    def __init__(
+        self, problems: list[str], rest: Settings | None = None, where: str = "the environment or .env"
+    ) -> None:
+        super().__init__("\n".join([f"Fix these settings, in {where}:", *(f"  - {p}" for p in problems)]))
         self.problems = problems
         self.rest = rest or Settings.model_validate({})
         """The settings that were valid, with defaults in place of the others."""

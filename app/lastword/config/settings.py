@@ -35,6 +35,7 @@ from lastword.config.values import (
     lower_case,
     matching,
 )
+from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.core.costs import X_PRICES
 from lastword.core.incidents import incidents_address
 from lastword.core.operators import Operators, parse_operators
@@ -52,17 +53,12 @@ def _secret(*aliases: str) -> Any:
     return Field(None, repr=False, validation_alias=AliasChoices(*aliases) if aliases else None)
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+class DeploymentSettings(BaseModel):
+    """They hold for every account, and an account's folder may not set them."""
 
-    x_handle: Handle | None = None
-    x_user_id: Annotated[str, matching(ID_PATTERN, "must be the account's numeric id")] | None = None
     x_api_key: Key | None = _secret()
     x_api_secret: Key | None = _secret()
-    x_access_token: Key | None = _secret()
-    x_access_token_secret: Key | None = _secret()
     x_client_id: Key | None = _secret("x_client_id", "twitter_client_id")
-    x_refresh_token: Key | None = _secret("x_refresh_token", "twitter_refresh_token")
     x_bearer_token: Key | None = _secret("x_bearer_token", "x_api_bearer_token")
     token_key: str | None = _secret()
     x_client_secret: Key | None = _secret("x_client_secret", "twitter_client_secret")
@@ -88,25 +84,17 @@ class Settings(BaseModel):
     llm_extra_body: JsonObject | None = None
     llm_input_usd_per_mtok: Dollars = Decimal(1)
     llm_output_usd_per_mtok: Dollars = Decimal(5)
-    llm_vision: bool = False
-    check_drafts: bool = True
     check_model: str | None = None
     embed_model: str | None = None
     embed_base_url: Url | None = None
     embed_api_key: Key | None = _secret()
     embed_usd_per_mtok: Dollars = Decimal("0.15")
-    prompts_dir: Annotated[DirectoryPath, expand_home] | None = None
-    facts_dir: Annotated[DirectoryPath, expand_home] | None = None
-    facts_urls: HelpSites = ()
-    status_page_url: Annotated[str, AfterValidator(incidents_address)] | None = None
-    timezone: Zone | None = None
-    tz: SystemZone = None
-    owner_language: Language = "en"
     plugins: Names = ()
 
     database_url: PostgresUrl | None = _secret()
     require_database_url: bool = False
     data_dir: Annotated[Path, expand_home] = Field(default_factory=lambda: platformdirs.user_data_path("lastword"))
+    accounts_dir: Annotated[DirectoryPath, expand_home] | None = None
     public_url: Url | None = None
     fly_app_name: str | None = None
     operator_token: Key | None = _secret()
@@ -116,6 +104,15 @@ class Settings(BaseModel):
     oidc_client_secret: Key | None = _secret()
     alert_webhook_url: AlertAddress | None = _secret()
     log_level: Annotated[Literal["debug", "info", "warning", "error"], lower_case] = "info"
+    link_reply_usd: Dollars = X_PRICES["post_with_link"]
+    text_retention_hours: Hours = 24
+    assistant_token: Key | None = _secret()
+    feed_database_url: PostgresUrl | None = _secret()
+    worker_concurrency: int = Field(8, ge=1, le=100)
+
+
+class InheritedSettings(BaseModel):
+    """Each account has its own. A further account takes the first one's values unless its folder sets them."""
 
     reply_mode: Annotated[Mode, BeforeValidator(read_mode)] = Mode.AUTO
     reply_to_quotes: bool = False
@@ -124,21 +121,53 @@ class Settings(BaseModel):
     notice_reply_limit: int = Field(20, ge=0)
     daily_budget_usd: Dollars = Decimal(5)
     monthly_budget_usd: Dollars | None = None
-    link_reply_usd: Dollars = X_PRICES["post_with_link"]
     max_mention_age_hours: Hours = 24
     catch_up_seconds: float = Field(300, ge=0)
-    text_retention_hours: Hours = 24
+    check_drafts: bool = True
+    llm_vision: bool = False
+    timezone: Zone | None = None
+    tz: SystemZone = None
+    owner_language: Language = "en"
     companion_budget_usd: Dollars = Decimal(5)
-    assistant_token: Key | None = _secret()
-    feed_database_url: PostgresUrl | None = _secret()
     feed_fresh_minutes: float = Field(15, gt=0, le=1_000_000)
     scout_read_budget: int = Field(100, ge=10, le=10_000)
     scout_window_hours: float = Field(6, gt=0, le=160)
     x_max_thread_chars: int = Field(480, ge=1)
     x_operator_username: Handle | None = None
     x_operator_user_id: Annotated[str, matching(ID_PATTERN, "must be your account's numeric id")] | None = None
+
+
+class UninheritedSettings(BaseModel):
+    """They say who an account is and what it knows, so no other account ever takes them."""
+
+    x_handle: Handle | None = None
+    x_user_id: Annotated[str, matching(ID_PATTERN, "must be the account's numeric id")] | None = None
+    x_access_token: Key | None = _secret()
+    x_access_token_secret: Key | None = _secret()
+    x_refresh_token: Key | None = _secret("x_refresh_token", "twitter_refresh_token")
+    prompts_dir: Annotated[DirectoryPath, expand_home] | None = None
+    facts_dir: Annotated[DirectoryPath, expand_home] | None = None
+    facts_urls: HelpSites = ()
+    status_page_url: Annotated[str, AfterValidator(incidents_address)] | None = None
     knowledge_dir: Annotated[Path, expand_home] | None = None
-    worker_concurrency: int = Field(8, ge=1, le=100)
+
+
+class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):
+    """All that one account runs with. This class is the first account's, whose handle is in X_HANDLE."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @property
+    def database_schema(self) -> str | None:
+        return None
+
+    @property
+    def console_path(self) -> str:
+        return ""
+
+    @property
+    def console_url(self) -> str | None:
+        return self.base_url and self.base_url + self.console_path
 
     @property
     def policy(self) -> Policy:
@@ -221,6 +250,25 @@ class Settings(BaseModel):
 
     def _key_for(self, provider: Provider) -> str | None:
         return getattr(self, provider.key_setting.lower()) if provider.key_setting else None
+
+
+class FurtherAccountSettings(Settings):
+    @property
+    def database_schema(self) -> str:
+        return f"{SCHEMA_PREFIX}{self.x_handle}"
+
+    @property
+    def console_path(self) -> str:
+        return f"/a/{self.x_handle}"
+
+
+def field_names(group: type[BaseModel]) -> set[str]:
+    """Includes the other names under which a setting is accepted."""
+    aliases = (field.validation_alias for field in group.model_fields.values())
+    return {
+        *group.model_fields,
+        *(str(name) for each in aliases if isinstance(each, AliasChoices) for name in each.choices),
+    }
 
 
 SETTING_NAMES = tuple(name.upper() for name in Settings.model_fields)

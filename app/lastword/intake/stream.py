@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from enum import Enum, auto
 from itertools import compress
@@ -15,7 +16,8 @@ from lastword.account.subscriptions import Subscriber
 from lastword.core.events import Delivery
 from lastword.core.failures import Failure, RateLimited, Refused
 from lastword.core.health import Component
-from lastword.intake.batching import MAX_BATCH, Batcher, NotReady
+from lastword.intake.batching import MAX_BATCH
+from lastword.intake.routing import NotReady, Router
 from lastword.replies.timing import Timing
 from lastword.store import health, leases
 from lastword.store.cancelling import cancel
@@ -99,13 +101,12 @@ async def clear_fault_of_disused_stream(db: Database) -> None:
 
 class EventStream:
     def __init__(
-        self, db: Database, identity: Identity, app: Transport, subscriber: Subscriber, batcher: Batcher, timing: Timing
+        self, db: Database, app: Transport, subscribers: Mapping[Identity, Subscriber], router: Router, timing: Timing
     ) -> None:
         self._db = db
-        self._identity = identity
         self._app = app
-        self._subscriber = subscriber
-        self._batcher = batcher
+        self._subscribers = subscribers
+        self._router = router
         self._timing = timing
         self._holder: str | None = None
         self._unstored: asyncio.Queue[Delivery] = asyncio.Queue(_MAX_UNSTORED)
@@ -160,7 +161,7 @@ class EventStream:
         log.info("holding the stream")
         faults, subscribed = _Faults(), asyncio.Event()
         loops = (
-            self._keep_subscribed(faults, subscribed),
+            *(self._keep_subscribed(identity, faults, subscribed) for identity in self._subscribers),
             self._keep_reading(faults, subscribed),
             self._keep_saving(faults),
         )
@@ -180,12 +181,12 @@ class EventStream:
                 _log_and_describe(error)
             await asyncio.sleep(self._timing.tick)
 
-    async def _keep_subscribed(self, faults: _Faults, subscribed: asyncio.Event) -> None:
+    async def _keep_subscribed(self, identity: Identity, faults: _Faults, subscribed: asyncio.Event) -> None:
         """A stream that has lost its subscriptions looks the same as a quiet one, so they are checked regularly."""
         backoff = Backoff(self._timing)
         while True:
             try:
-                await self._subscriber.ensure_for_stream((await self._identity.bot()).id)
+                await self._subscribers[identity].ensure_for_stream((await identity.bot()).id)
             except Exception as error:
                 faults.failed(_Part.SUBSCRIPTIONS, f"Could not subscribe to X's stream. {_log_and_describe(error)}")
                 await asyncio.sleep(backoff.after(error))
@@ -234,7 +235,7 @@ class EventStream:
     async def _try_to_store(self, delivery: Delivery) -> bool:
         """Returns whether it must be tried again."""
         try:
-            await self._batcher.receive(delivery)
+            await self._router.receive(delivery)
         except (NotReady, TimeoutError, *UNAVAILABLE):
             return True
         except Exception as error:

@@ -1,4 +1,4 @@
-"""Builds the reply bot from the settings. Each client is built once and passed in."""
+"""Builds one account's reply bot from the settings. Each client is built once and passed in."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -6,15 +6,12 @@ from functools import partial
 
 from lastword.account.credentials import Credentials
 from lastword.account.identity import Identity
-from lastword.account.subscriptions import subscriber_for
+from lastword.account.subscriptions import Subscriber, subscriber_for
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.phrases import Phrases
-from lastword.intake.arrivals import Source
-from lastword.intake.batching import Batcher
 from lastword.intake.poll import MentionPoll
 from lastword.intake.record import Intake
-from lastword.intake.stream import EventStream
 from lastword.knowledge.facts import Facts
 from lastword.knowledge.present import PresentFacts
 from lastword.knowledge.stored_prompts import prompts_in_use
@@ -27,6 +24,7 @@ from lastword.plugins.loading import load_plugins
 from lastword.replies.drafting import DraftingStep
 from lastword.replies.halts.probing import HaltProber
 from lastword.replies.pipeline import Pipeline
+from lastword.replies.queue.jobs import JobQueue
 from lastword.replies.queue.ranking import BacklogRanking
 from lastword.replies.queue.worker import Worker
 from lastword.replies.send.own_timeline import OwnTimeline
@@ -51,8 +49,9 @@ class Bot:
     """The parts of the reply bot that routes and recurring tasks use."""
 
     identity: Identity
-    batcher: Batcher
-    stream: EventStream | None
+    intake: Intake
+    subscriber: Subscriber | None
+    """None without the app's bearer token."""
     poll: MentionPoll
     worker: Worker
     timeline: OwnTimeline
@@ -74,7 +73,13 @@ class Bot:
 
 
 async def bot_for(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles, timing: Timing
+    settings: Settings,
+    db: Database,
+    credentials: Credentials,
+    model: Model | None,
+    jobs: JobQueue,
+    files: WatchedFiles,
+    timing: Timing,
 ) -> Bot:
     assert model, "checked by missing_settings"
     plugins = replace(load_plugins(settings.plugins), time_limit=timing.plugin)
@@ -92,12 +97,8 @@ async def bot_for(
     pipeline = Pipeline(
         db, identity, timeline, parts.threads, plugins, drafting, parts.publisher, parts.setbacks, policy, wait_rule
     )
-    worker = Worker(db, pipeline, policy, wait_rule, timing, settings.worker_concurrency)
+    worker = Worker(db, jobs, pipeline, policy, wait_rule)
     intake = Intake(db, worker, policy, phrases, rejected(parts.credential))
-    stream = None
-    if settings.x_stream and (app := credentials.app):
-        subscriber = subscriber_for(app, credentials, quotes=settings.reply_to_quotes)
-        stream = EventStream(db, identity, app, subscriber, Batcher(intake, identity, worker, Source.STREAM), timing)
 
     async def load_rehearsal() -> Rehearsal:
         bot = TrialBot.load(settings, await prompts_in_use(settings, db), model, resources, await accepted_texts(db))
@@ -105,8 +106,10 @@ async def bot_for(
 
     return Bot(
         identity=identity,
-        batcher=Batcher(intake, identity, worker, Source.WEBHOOK),
-        stream=stream,
+        intake=intake,
+        subscriber=subscriber_for(app, credentials, quotes=settings.reply_to_quotes)
+        if (app := credentials.app)
+        else None,
         poll=MentionPoll(
             db,
             identity,

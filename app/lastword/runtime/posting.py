@@ -45,7 +45,7 @@ class PostingParts:
         self.publisher = Publisher(
             db, self.identity, self.timeline, poster, self.setbacks, policy, self.wait_rule, timing, facts
         )
-        self.retractor = Retractor(db, self.identity, poster, self.reader, ConsoleLinks(settings.base_url), timing)
+        self.retractor = Retractor(db, self.identity, poster, self.reader, ConsoleLinks(settings.console_url), timing)
         self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
 
 

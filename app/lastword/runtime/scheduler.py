@@ -1,8 +1,6 @@
-"""What a `serve` or `worker` process does in the background. Any process may run any of these tasks."""
+"""The recurring tasks of one account. Any process may run any of these tasks."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
 from functools import partial
 
 import httpx
@@ -25,30 +23,18 @@ from lastword.replies.plugin_events import tell_plugins
 from lastword.replies.timing import Timing
 from lastword.runtime.bot import Bot
 from lastword.runtime.file_watching import WatchedFiles
-from lastword.runtime.ticker import Task, Ticker
+from lastword.runtime.ticker import Task
 from lastword.store import account, alerts, changes, health, notices, queue, rehearsals, retractions, suspensions
 from lastword.store.database import Database
 
 
-@asynccontextmanager
-async def in_background(
-    settings: Settings, db: Database, bot: Bot | None, files: WatchedFiles, timing: Timing
-) -> AsyncIterator[None]:
-    async with httpx.AsyncClient(timeout=10) as http:
-        tasks: list[Task] = []
-        services = []
-        if bot:
-            tasks += _bot_tasks(settings, db, bot, http, timing)
-            await _prepare(settings, db, bot)
-            services += [bot.worker.run, bot.stream.run] if bot.stream else [bot.worker.run]
-        tasks += _housekeeping(settings, db, files, timing)
-        stop = asyncio.Event()
-        running = [asyncio.create_task(run(stop)) for run in (*services, Ticker(db, tasks, timing.tick).run)]
-        try:
-            yield
-        finally:
-            stop.set()
-            await asyncio.wait(running)
+async def prepare_tasks(
+    settings: Settings, db: Database, bot: Bot | None, files: WatchedFiles, http: httpx.AsyncClient, timing: Timing
+) -> list[Task]:
+    if bot is None:
+        return list(_housekeeping(settings, db, files, timing))
+    await _prepare(settings, db, bot)
+    return [*_bot_tasks(settings, db, bot, http, timing), *_housekeeping(settings, db, files, timing)]
 
 
 def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClient, timing: Timing) -> Iterator[Task]:
@@ -61,7 +47,7 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
         if await db.holds(rehearsals.IS_ASKED_IN_CONSOLE):
             await (await bot.load_rehearsal()).run()
 
-    console = ConsoleLinks(settings.base_url)
+    console = ConsoleLinks(settings.console_url)
     if address := settings.alert_webhook_url:
         sender = AlertSender(db, destination_at(address, http, timing.alert), settings, timing)
         yield Task("alerts", sender.send_due, when=alerts_are_due(timing), every=timing.outage)
@@ -72,6 +58,7 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
     yield Task("identity", bot.identity.bot)
     yield Task("held mentions", bot.timeline.check_held)
     yield Task("queue", bot.worker.review_queue, when=queue.HAS_WORK)
+    yield Task("refilling the queue", bot.worker.keep_refilling)
     yield Task("ranking", bot.ranking.rank_if_due, when=queue.HAS_WORK)
     yield Task("ranking a burst", rank_a_burst, every=timing.backlog_check)
     yield Task("facts folder", partial(bot.facts.read_folder, wait_for_saves=True), every=timing.tick)
@@ -116,7 +103,7 @@ async def _prepare(settings: Settings, db: Database, bot: Bot) -> None:
         await health.mark_recovered(db, Component.STATUS_PAGE)
     await refresh.SiteReader(db, settings.facts_urls).remove_unwanted()
     await refresh.LEASE.set_due(db)
-    if not bot.stream:
+    if not settings.x_stream:
         await clear_fault_of_disused_stream(db)
     if settings.catch_up_seconds:
         await poll_cursor.LEASE.set_due(db)

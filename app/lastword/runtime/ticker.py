@@ -1,9 +1,10 @@
-"""Runs recurring tasks. One statement at each tick asks which have work, so an idle service sends little else."""
+"""Runs recurring tasks. One transaction at each tick asks which have work, so an idle service sends little else."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import structlog
 from sqlalchemy import ColumnElement, select
@@ -32,15 +33,22 @@ class Task:
 
 
 class Ticker:
-    def __init__(self, db: Database, tasks: Sequence[Task], tick: float) -> None:
-        self._db = db
+    def __init__(self, tasks: Mapping[Database, Sequence[Task]], tick: float) -> None:
+        """`tasks` has each account's tasks, under that account's view of the database."""
+        self._tasks = tasks
         self._tick = tick
-        self._due = {task: asyncio.Event() for task in tasks}
-        self._conditions = {task: task.when for task in tasks if task.when is not None}
+        self._due = {task: asyncio.Event() for task in chain(*tasks.values())}
+        self._asked_about = [task for task in self._due if task.when is not None]
+        self._questions = {
+            db: select(*(task.when.label(None) for task in own if task.when is not None)) for db, own in tasks.items()
+        }
 
     async def run(self, stop: asyncio.Event) -> None:
-        loops = [self._keep_running(task, n * _SECONDS_BETWEEN_STARTS) for n, task in enumerate(self._due)]
-        running = [asyncio.create_task(loop) for loop in (*loops, self._keep_asking())]
+        running = [asyncio.create_task(self._keep_asking())]
+        for db, own in self._tasks.items():
+            with db.named_in_logs():
+                loops = (self._keep_running(task, n * _SECONDS_BETWEEN_STARTS) for n, task in enumerate(own))
+                running += map(asyncio.create_task, loops)
         try:
             await stop.wait()
         finally:
@@ -51,20 +59,27 @@ class Ticker:
 
         While that query fails, and once more afterwards, every task runs, so that an outage gets its alerts.
         """
-        question = select(*(condition.label(None) for condition in self._conditions.values()))
         failed = False
-        while self._conditions:
+        while True:
             await asyncio.sleep(self._tick)
             try:
-                answers = (await self._db.execute(question)).one()
+                answers = await self._ask()
             except Exception as error:
                 _log_failure("tick", error)
-                due, failed = list(self._conditions), True
+                due, failed = self._asked_about, True
             else:
-                due = [task for task, holds in zip(self._conditions, answers, strict=True) if holds or failed]
+                due = [task for task, holds in zip(self._asked_about, answers, strict=True) if holds or failed]
                 failed = False
             for task in due:
                 self._due[task].set()
+
+    async def _ask(self) -> list[bool]:
+        answers: list[bool] = []
+        async with next(iter(self._questions)).transaction() as tx:
+            for db, question in self._questions.items():
+                await db.join(tx)
+                answers += (await tx.execute(question)).one()
+        return answers
 
     async def _keep_running(self, task: Task, delay: float) -> None:
         await asyncio.sleep(delay)

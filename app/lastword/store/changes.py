@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, DateTime, Select, case, cast, column, func, select, text, true, update
+from sqlalchemy import ColumnElement, DateTime, Select, case, cast, column, func, select, true, update
 from sqlalchemy.dialects.postgresql import JSONB
 
 from lastword.core.states import UNDER_WAY
 from lastword.store.database import Executor
+from lastword.store.sql import SCHEMA, account_text
 from lastword.store.tables import engagements, plugin_events
 
 _e = engagements.c
 _MAX_CATCH_UP = timedelta(days=1)
 _MOST_READ_AT_ONCE = 20_000
-_SETTLED_UNTIL = text("""
+_SETTLED_UNTIL = account_text(f"""
     SELECT least(statement_timestamp(), min(xact_start)) FROM pg_locks JOIN pg_stat_activity USING (pid)
-    WHERE relation = 'engagements'::regclass AND mode = 'RowExclusiveLock' AND datname = current_database()
+    WHERE relation = '{SCHEMA}engagements'::regclass AND mode = 'RowExclusiveLock' AND datname = current_database()
 """)
 
 

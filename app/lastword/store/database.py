@@ -1,17 +1,21 @@
 """The connection pool. One statement commits by itself; several go in `transaction()`."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, nullcontext
+from copy import copy
 from datetime import datetime
 from functools import cache, partial
-from typing import Any
+from typing import Any, LiteralString
 
 import psycopg
-from sqlalchemy import ColumnElement, CursorResult, Executable, Function, bindparam, exc, func, select, text
+from sqlalchemy import ColumnElement, CursorResult, Executable, Function, Text, bindparam, cast, exc, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
+from structlog.contextvars import bound_contextvars
 
+from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.store.connection import LIFETIME_SECONDS, Connection
+from lastword.store.sql import SCHEMA, account_name, account_text
 
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 """What a statement raises when Postgres is out of reach."""
@@ -26,6 +30,8 @@ _PLAN_FOR_REPORTS = select(
 class Database:
     def __init__(self, url: str, *, pool_size: int = 10) -> None:
         self.url = url
+        self.schema: str | None = None
+        """None for the first account, whose statements name no schema."""
         # libpq reads the URL itself, so every form that a host issues works unchanged.
         self.engine = create_async_engine(
             "postgresql+psycopg://",
@@ -39,6 +45,25 @@ class Database:
             pool_use_lifo=True,
             hide_parameters=True,
         )
+
+    def in_schema(self, schema: str | None) -> "Database":
+        """An account's view of the same pool. Its statements name the schema, since a pooler leaks `search_path`."""
+        other = copy(self)
+        other.schema = schema
+        other.engine = self.engine.execution_options(schema_translate_map=other._schema_map)
+        return other
+
+    async def join(self, tx: AsyncConnection) -> AsyncConnection:
+        """Sends a transaction's further statements to this account's schema."""
+        return await tx.execution_options(schema_translate_map=self._schema_map)
+
+    def named_in_logs(self) -> AbstractContextManager[object]:
+        """Within this, log lines say which further account they are about."""
+        return bound_contextvars(account=self.schema.removeprefix(SCHEMA_PREFIX)) if self.schema else nullcontext()
+
+    @property
+    def _schema_map(self) -> dict[None, str] | None:
+        return {None: self.schema} if self.schema else None
 
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
         def run() -> CursorResult[*tuple[Any, ...]]:
@@ -96,17 +121,19 @@ def idle_limit(seconds: int) -> Any:
 
 @cache
 def _locking(function: str, idle_seconds: int) -> Executable:
-    return select(Function(function, func.hashtext(bindparam("name"))), idle_limit(idle_seconds))
+    return select(
+        Function(function, func.hashtext(account_name(cast(bindparam("name"), Text)))), idle_limit(idle_seconds)
+    )
 
 
 async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
-    """Wait for a named lock, held until the transaction ends or its process dies."""
+    """Wait for one of the account's named locks, held until the transaction ends or its process dies."""
     await tx.execute(_locking("pg_advisory_xact_lock", idle_seconds), {"name": name})
 
 
-def locking(name: str, *, idle_seconds: int) -> ColumnElement[bool]:
+def locking(name: LiteralString, *, idle_seconds: int) -> ColumnElement[bool]:
     """A condition that is always true, and that takes the lock of `lock` within another statement."""
-    taken = select(func.pg_advisory_xact_lock(func.hashtext(name)), idle_limit(idle_seconds)).subquery()
+    taken = select(func.pg_advisory_xact_lock(func.hashtext(account_name(name))), idle_limit(idle_seconds)).subquery()
     return select(func.count()).select_from(taken).scalar_subquery() > 0
 
 
@@ -116,11 +143,11 @@ async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) ->
 
 async def is_locked(db: Executor, name: str) -> bool:
     """Looks without taking the lock, so that nobody who tries for it meanwhile is turned away."""
-    held = text("""
+    held = account_text(f"""
         SELECT EXISTS (
             SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
             WHERE datname = current_database() AND locktype = 'advisory' AND granted
-                AND objid::bigint = hashtext(:name)::bigint & 4294967295
+                AND objid::bigint = hashtext('{SCHEMA}' || :name)::bigint & 4294967295
         )
     """)
     return bool((await db.execute(held, {"name": name})).scalar())

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     Table,
+    TableClause,
     Text,
     TextClause,
     any_,
@@ -17,12 +18,43 @@ from sqlalchemy import (
     func,
     literal_column,
     select,
-    text,
+    table,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.dialects.postgresql.base import PGDialect
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 _DIALECT = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
+
+SCHEMA = "__[SCHEMA__none]."
+"""In `account_text`, this becomes a further account's schema and a dot, or nothing for the first account."""
+
+
+class _AccountText(TextClause):
+    inherit_cache = True
+
+
+@compiles(_AccountText)
+def _compile_account_text(element: _AccountText, compiler: SQLCompiler, **options: Any) -> str:
+    """`SCHEMA` is SQLAlchemy's own placeholder, which it fills in only if the connection has a schema to put there."""
+    sql: str = compiler.visit_textclause(element, **options)  # type: ignore[no-untyped-call]
+    return sql if compiler.schema_translate_map else sql.replace(SCHEMA, "")
+
+
+def account_text(sql: str) -> TextClause:
+    """Raw SQL, which must put `SCHEMA` before each table's name. A plain `text` would read the first account's."""
+    return _AccountText(sql)
+
+
+def account_name(name: ColumnElement[str] | LiteralString) -> ColumnElement[str]:
+    """Makes a name the account's own, for things that all accounts keep in one place, such as locks and jobs."""
+    return func.concat(account_text(f"'{SCHEMA}'"), fixed(name) if isinstance(name, str) else name, type_=Text)
+
+
+def shared(own: Table) -> TableClause:
+    """The first account's copy of a table, whichever account runs the statement."""
+    return table(own.name, *(column(each.name, each.type) for each in own.c))
 
 
 def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:
@@ -51,9 +83,9 @@ def as_json(rows: Select[*tuple[Any, ...]]) -> ColumnElement[Any]:
 
 def precompiled(statement: ClauseElement) -> TextClause:
     """A long statement as text, which spares SQLAlchemy from hashing its whole tree at every execution."""
-    compiled = statement.compile(dialect=_DIALECT)
+    compiled = statement.compile(dialect=_DIALECT, schema_translate_map={None: "any"})
     parameters = (
         bindparam(name, type_=parameter.type, callable_=parameter.callable)
         for parameter, name in compiled.bind_names.items()  # type: ignore[attr-defined]
     )
-    return text(str(compiled).replace("::", r"\:\:")).bindparams(*parameters)
+    return account_text(str(compiled).replace("::", r"\:\:")).bindparams(*parameters)

@@ -17,7 +17,6 @@ from sqlalchemy import (
     exists,
     func,
     select,
-    text,
     true,
     update,
 )
@@ -26,7 +25,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.core.failures import HaltCause, Halted, RateLimited
 from lastword.core.health import Component
 from lastword.store.database import Executor
-from lastword.store.sql import any_of, fixed
+from lastword.store.sql import SCHEMA, account_text, any_of, fixed
 from lastword.store.tables import suspensions
 
 _FIRST_PROBE = timedelta(seconds=30)
@@ -63,8 +62,8 @@ class Suspension:
 _s = suspensions.c
 _is_in_force = _s.halt.is_not(None) | (_s.until > func.now())
 # A rate limit lapses before the request that renews it is sent, so lapsing does not end the wait. Working does.
-_has_not_worked = text(
-    "NOT EXISTS (SELECT FROM health WHERE link = suspensions.link AND worked_at > suspensions.since)"
+_has_not_worked = account_text(
+    f"NOT EXISTS (SELECT FROM {SCHEMA}health WHERE link = suspensions.link AND worked_at > suspensions.since)"
 )
 _is_same_wait = and_(_s.until > func.now() - _LONGEST_GAP_IN_A_WAIT, _has_not_worked)
 _IN_FORCE = select(suspensions).where(_s.side == bindparam("side"), _is_in_force).order_by(_s.halt.nulls_last())

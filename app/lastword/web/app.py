@@ -5,7 +5,8 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from lastword.replies.timing import Timing
+from lastword.intake.routing import Router
+from lastword.replies.queue.jobs import JobQueue
 from lastword.web import (
     api,
     assistant,
@@ -34,12 +35,8 @@ from lastword.web.login_throttle import LoginThrottle
 from lastword.web.webhook import webhook_route
 
 
-def create_app(site: Site, upload_seconds: float = Timing.upload) -> Starlette:
-    providers = providers_for(site.settings, site.db)
-    sign_in_routes = [*sign_in.ROUTES, *oauth.routes(providers)]
-    routes: list[BaseRoute] = [
-        *metrics.ROUTES,
-        *healthz.ROUTES,
+def account_routes(site: Site) -> list[BaseRoute]:
+    return [
         *api.ROUTES,
         *console.ROUTES,
         *facts.ROUTES,
@@ -53,13 +50,24 @@ def create_app(site: Site, upload_seconds: float = Timing.upload) -> Starlette:
         *scout.ROUTES,
         *stale_drafts.ROUTES,
         *voice.ROUTES,
-        *sign_in_routes,
         *assistant.routes(site),
+    ]
+
+
+def create_app(site: Site, jobs: JobQueue, router: Router, upload_seconds: float) -> Starlette:
+    providers = providers_for(site.settings, site.db)
+    sign_in_routes = [*sign_in.ROUTES, *oauth.routes(providers)]
+    routes: list[BaseRoute] = [
+        *metrics.ROUTES,
+        healthz.healthz_route(site.db, jobs, router),
+        *account_routes(site),
+        *sign_in_routes,
+        *(Mount(each.settings.console_path, routes=account_routes(each)) for each in site.further),
     ]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
     open_paths = {"/healthz", assistant.CARD, *(route.path for route in sign_in_routes)}
-    if site.bot:
-        routes.insert(0, webhook_route(site.bot.batcher, site.settings.webhook_keys))
+    if router.batchers:
+        routes.insert(0, webhook_route(router, site.settings.webhook_keys))
     if site.demo:
         routes.append(sign_in.DEMO_ROUTE)
         open_paths.add(sign_in.DEMO_ROUTE.path)

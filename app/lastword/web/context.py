@@ -23,6 +23,8 @@ class Demo:
 
 @dataclass(frozen=True)
 class Site:
+    """One account's parts."""
+
     settings: Settings
     db: Database
     credentials: Credentials
@@ -32,6 +34,8 @@ class Site:
     scout: Scout
     operator_token: str = field(repr=False)
     demo: Demo | None = None
+    further: tuple["Site", ...] = ()
+    """The first account's site lists those of the further accounts."""
 
     @property
     def running_bot(self) -> Bot:
@@ -41,8 +45,10 @@ class Site:
 
 
 def site_of(request: HTTPConnection) -> Site:
-    site: Site = request.app.state.site
-    return site
+    """The account whose path the request is under."""
+    first: Site = request.app.state.site
+    path = request.scope["path"]
+    return next((site for site in first.further if path.startswith(f"{site.settings.console_path}/")), first)
 
 
 def own_address(request: HTTPConnection) -> str:

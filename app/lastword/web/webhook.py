@@ -8,7 +8,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from lastword.intake.batching import STORE_TIMEOUT_SECONDS, Batcher, NotReady
+from lastword.intake.batching import STORE_TIMEOUT_SECONDS
+from lastword.intake.routing import NotReady, Router
 from lastword.setup.webhook import PATH
 from lastword.store.database import UNAVAILABLE
 from lastword.web.problems import Problem
@@ -25,7 +26,7 @@ def _refuse(status: int, code: str, message: str) -> Problem:
     return Problem(status, code, message)
 
 
-def webhook_route(batcher: Batcher, keys: WebhookKeys) -> Route:
+def webhook_route(router: Router, keys: WebhookKeys) -> Route:
     async def endpoint(request: Request) -> Response:
         if request.method != "POST":
             try:
@@ -46,7 +47,7 @@ def webhook_route(batcher: Batcher, keys: WebhookKeys) -> Route:
             for fields in delivery.malformed:
                 log.warning("malformed event dropped", fields=fields)
             async with asyncio.timeout(STORE_TIMEOUT_SECONDS):
-                await batcher.receive(delivery)
+                await router.receive(delivery)
         except BadDelivery as error:
             raise _refuse(400, "bad_delivery", str(error)) from None
         except NotReady as error:

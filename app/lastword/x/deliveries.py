@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from lastword.core.events import Delivery, Event
+from lastword.core.events import Delivery, Event, Revocation
 from lastword.x import activity, legacy
 
 
@@ -41,4 +41,6 @@ def read_delivery(raw: bytes) -> Delivery:
         except ValidationError as error:
             fields = (".".join(map(str, fault["loc"])) or "the event" for fault in error.errors()[:5])
             malformed.append(", ".join(fields))
+    # A revocation names its account only in its payload.
+    account_id = next((event.user_id for event in events if isinstance(event, Revocation)), account_id)
     return Delivery(account_id, tuple(events), tuple(malformed))

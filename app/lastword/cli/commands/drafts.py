@@ -15,6 +15,7 @@ from lastword.core.states import Mode
 from lastword.llm.client import open_model
 from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.mentions import find_mention
+from lastword.replies.queue.jobs import JobQueue
 from lastword.replies.timing import Timing
 from lastword.runtime.bot import bot_for
 from lastword.runtime.file_watching import WatchedFiles
@@ -42,6 +43,7 @@ async def redraft(
         if settings.reply_mode is Mode.OFF:
             raise Declined(*REPLIES_OFF)
         async with open_credentials(settings, db) as credentials, open_model(settings.model) as model:
-            bot = await bot_for(settings, db, credentials, model, WatchedFiles(settings), Timing())
+            unused_jobs = JobQueue(db, Timing(), settings.worker_concurrency)
+            bot = await bot_for(settings, db, credentials, model, unused_jobs, WatchedFiles(settings), Timing())
             await bot.redrafter.redraft(post_id_of(post_id), hint)
         await print_mention(db, post_id_of(post_id), as_json)

@@ -1,10 +1,15 @@
-"""Runs jobs on Procrastinate. Everything that works around Procrastinate is in this file."""
+"""Runs jobs on Procrastinate. Everything that works around Procrastinate is in this file.
+
+All accounts share its tables and one worker for each process. An account has its own queue, task and locks there, and
+its own slots in the worker, so that no account ever waits behind another.
+"""
 
 import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -16,7 +21,6 @@ from procrastinate.manager import JobManager, NotificationCallback
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import (
     Boolean,
-    ColumnElement,
     Executable,
     Integer,
     Select,
@@ -25,7 +29,6 @@ from sqlalchemy import (
     delete,
     exists,
     func,
-    literal_column,
     select,
     table,
     update,
@@ -38,23 +41,25 @@ from lastword.store import health
 from lastword.store.connection import LIFETIME_SECONDS, Connection
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.queue import HAS_WORK
-from lastword.store.sql import fixed
+from lastword.store.sql import SCHEMA, account_name, account_text, fixed
 
 log = structlog.get_logger()
 
-_TASK = "engage"
+_QUEUE, _TASK = "default", "engage"
 _MAX_SECONDS_FOR_A_FETCH = 2
 _MAX_SECONDS_WITH_EVERY_SLOT_TAKEN = 600
 
-_jobs = table("procrastinate_jobs", column("id"), column("lock"), column("status"), column("worker_id"))
+_jobs = table(
+    "procrastinate_jobs", column("id"), column("queue_name"), column("lock"), column("status"), column("worker_id")
+)
 _workers = table("procrastinate_workers", column("id"), column("last_heartbeat"))
-_job: ColumnElement[Any] = literal_column(
-    f"ROW('default', '{_TASK}', 0, job_key, NULL, jsonb_build_object('author_id', job_key), NULL)"
-    "::procrastinate_job_to_defer_v1"
+_job = account_text(
+    f"ROW('{SCHEMA}{_QUEUE}', '{SCHEMA}{_TASK}', 0, '{SCHEMA}' || job_key, NULL,"
+    " jsonb_build_object('author_id', job_key), NULL)::procrastinate_job_to_defer_v1"
 )
 _FETCH = """
     SELECT *, (SELECT count(*) FROM procrastinate_jobs WHERE status = 'todo') AS waiting
-    FROM procrastinate_fetch_job_v2(NULL, %(worker_id)s)
+    FROM procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker_id)s)
 """
 _FINISH = delete(_jobs).where(_jobs.c.id == bindparam("job")).returning(HAS_WORK)
 
@@ -64,9 +69,10 @@ def queueing_jobs(keys: Select[Any]) -> Select[Any]:
 
     It calls Procrastinate's own SQL function, so that choosing the jobs and queueing them is one statement.
     """
-    waiting = select(func.count()).where(_jobs.c.status == fixed("todo")).scalar_subquery()
+    is_waiting = (_jobs.c.status == fixed("todo")) & (_jobs.c.queue_name == account_name(_QUEUE))
+    waiting = select(func.count()).where(is_waiting).scalar_subquery()
     next_keys = (
-        keys.where(~exists().where(_jobs.c.lock == keys.selected_columns.job_key))
+        keys.where(~exists().where(_jobs.c.lock == account_name(keys.selected_columns.job_key)))
         .limit(func.greatest(bindparam("size", type_=Integer) - waiting, fixed(0)))
         .subquery()
     )
@@ -86,18 +92,22 @@ def _heartbeat(presumed_dead: float) -> Executable:
     return delete(_jobs).where(abandoned).returning(_jobs.c.id).add_cte(beat.cte(), report.cte())
 
 
+@dataclass
+class _AccountQueue:
+    db: Database
+    free_slots: int
+    work_is_left: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class _Manager(JobManager):
     """Procrastinate's worker shows nothing of its state, so this notes it from the calls that the worker makes."""
 
-    def __init__(self, connector: procrastinate.BaseConnector, db: Database) -> None:
+    def __init__(self, connector: procrastinate.BaseConnector) -> None:
         super().__init__(connector)
-        self._db = db
+        self.queues: dict[str, _AccountQueue] = {}
         self._took_the_last = False
         self.stopping = False
-        self.work_is_left = asyncio.Event()
-        """It is set when a job ends while any mention is still under way."""
         self.worker_id: int | None = None
-        self.running_jobs = 0
         self.progressed_at = -math.inf
         self._notified = False
         self._on_notification: NotificationCallback | None = None
@@ -128,40 +138,46 @@ class _Manager(JobManager):
         # Procrastinate forgets a notification that arrives during a fetch, so that fetch is made again.
         while True:
             self._notified = False
-            row = await self.connector.execute_query_one_async(_FETCH, worker_id=worker_id)
+            with_room = [name for name, queue in self.queues.items() if queue.free_slots]
+            row = await self.connector.execute_query_one_async(_FETCH, queues=with_room, worker_id=worker_id)
             if row["id"] or not self._notified:
                 break
         self.progressed_at = time.monotonic()
         if row["id"] is None:
             return None
-        self.running_jobs += 1
+        self.queues[row["queue_name"]].free_slots -= 1
         self._took_the_last = row["waiting"] <= 1
         return Job.from_row(row)
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
         """Keeps trying, because a job left `doing` under a live worker would lock its author out for good."""
+        queue = self.queues[job.queue]
         while True:
             try:
-                if (await self._db.execute(_FINISH, {"job": job.id})).scalar() and status is Status.SUCCEEDED:
-                    self.work_is_left.set()
+                if (await queue.db.execute(_FINISH, {"job": job.id})).scalar() and status is Status.SUCCEEDED:
+                    queue.work_is_left.set()
                 break
             except UNAVAILABLE:
                 if self.stopping:
                     break
                 await asyncio.sleep(0.5)
-        self.running_jobs -= 1
+        queue.free_slots += 1
         self.progressed_at = time.monotonic()
+        if queue.free_slots == 1:
+            # While this account had no free slot, fetches left its jobs out.
+            await self.look_for_jobs()
+
+    async def look_for_jobs(self) -> None:
+        await self.notify(channel="", notification={"type": "job_inserted", "job_id": 0})
 
 
 class JobQueue:
-    def __init__(
-        self, db: Database, run_job: Callable[[str], Awaitable[None]], timing: Timing, concurrency: int
-    ) -> None:
-        """`run_job` gets the job key in an argument named `author_id`, which is its name in the stored jobs."""
+    def __init__(self, db: Database, timing: Timing, concurrency: int) -> None:
+        """`concurrency` is the number of slots that each account has."""
         self._db = db
         self._timing = timing
         self._poll_seconds = timing.job_poll
-        self._concurrency = concurrency
+        self.concurrency = concurrency
         self._pool = AsyncConnectionPool(
             db.url,
             connection_class=Connection,
@@ -173,20 +189,28 @@ class JobQueue:
             open=False,
         )
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
-        self._manager = self._app.job_manager = _Manager(self._app.connector, db)
-        self._app.task(name=_TASK)(run_job)
-        self.work_is_left = self._manager.work_is_left
+        self._manager = self._app.job_manager = _Manager(self._app.connector)
+
+    def add_account(self, db: Database, run_job: Callable[[str], Awaitable[None]]) -> asyncio.Event:
+        """Returns an event that is set when one of its jobs ends while any of its mentions is still under way.
+
+        `run_job` gets the job key in an argument named `author_id`, which is its name in the stored jobs.
+        """
+        prefix = f"{db.schema}." if db.schema else ""
+        self._app.task(name=prefix + _TASK)(run_job)
+        queue = self._manager.queues[prefix + _QUEUE] = _AccountQueue(db, self.concurrency)
+        return queue.work_is_left
 
     @property
     def working(self) -> bool:
         """Whether jobs are being taken. With a free slot, the worker keeps asking for one."""
-        full = self._manager.running_jobs >= self._concurrency
+        full = not any(queue.free_slots for queue in self._manager.queues.values())
         limit = _MAX_SECONDS_WITH_EVERY_SLOT_TAKEN if full else self._poll_seconds + _MAX_SECONDS_FOR_A_FETCH
         return self._manager.worker_id is not None and time.monotonic() - self._manager.progressed_at < limit
 
     async def look_for_jobs(self) -> None:
         """Makes the worker fetch now, in case the connection that listens has stalled."""
-        await self._manager.notify(channel="", notification={"type": "job_inserted", "job_id": 0})
+        await self._manager.look_for_jobs()
 
     async def run(self, stop: asyncio.Event) -> None:
         """Runs until `stop` is set, and then lets the jobs in flight finish."""
@@ -206,7 +230,7 @@ class JobQueue:
                 await self._pool.check()
                 self._poll_seconds = await self._choose_poll_seconds()
                 await self._app.run_worker_async(
-                    concurrency=self._concurrency,
+                    concurrency=self.concurrency * len(self._manager.queues),
                     install_signal_handlers=False,
                     delete_jobs="always",
                     fetch_job_polling_interval=self._poll_seconds,

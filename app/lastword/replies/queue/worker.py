@@ -1,4 +1,4 @@
-"""Runs the pipeline on the job queue.
+"""Runs one account's pipeline on the job queue.
 
 A job says only "take this author's next mention", and is locked on that author. So one person's mentions go in
 order while different people go in parallel, the queue holds no text, and a job that is lost or run twice does no harm.
@@ -16,7 +16,6 @@ from lastword.core.policy import Policy
 from lastword.core.waiting import NextStep, WaitRule
 from lastword.replies.pipeline import Pipeline
 from lastword.replies.queue.jobs import JobQueue, queueing_jobs
-from lastword.replies.timing import Timing
 from lastword.store import queue, snapshots
 from lastword.store.database import UNAVAILABLE, Database
 
@@ -30,28 +29,15 @@ _QUEUE_JOBS = queueing_jobs(queue.READY)
 
 
 class Worker:
-    def __init__(
-        self,
-        db: Database,
-        pipeline: Pipeline,
-        policy: Policy,
-        wait_rule: WaitRule,
-        timing: Timing,
-        concurrency: int,
-    ) -> None:
+    def __init__(self, db: Database, jobs: JobQueue, pipeline: Pipeline, policy: Policy, wait_rule: WaitRule) -> None:
         self._db = db
+        self._jobs = jobs
         self._pipeline = pipeline
         self._policy = policy
         self._wait_rule = wait_rule
-        self._timing = timing
-        self._concurrency = concurrency
-        self._jobs = JobQueue(db, self._run_job, timing, concurrency)
+        self._work_is_left = jobs.add_account(db, self._run_job)
         self._last_posted: dict[str, float] = {}
         self._burst_until = 0.0
-
-    @property
-    def working(self) -> bool:
-        return self._jobs.working
 
     @property
     def burst_is_arriving(self) -> bool:
@@ -59,7 +45,7 @@ class Worker:
 
     @property
     def job_queue_size(self) -> int:
-        return max(2 * self._concurrency, 16)
+        return max(2 * self._jobs.concurrency, 16)
 
     async def _queue_jobs(self) -> None:
         """Gives jobs to the authors who are next in line."""
@@ -90,23 +76,16 @@ class Worker:
         while (wait := min(self._burst_until, limit) - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         try:
-            await self._pipeline.handle_next(author_id)
+            with self._db.named_in_logs():
+                await self._pipeline.handle_next(author_id)
         except UNAVAILABLE:
             log.warning("the database is unavailable; the mention will be taken up again")
 
-    async def run(self, stop: asyncio.Event) -> None:
-        """Runs until `stop` is set, and then lets the work in flight finish."""
-        refilling = asyncio.create_task(self._keep_refilling(stop))
-        try:
-            await self._jobs.run(stop)
-        finally:
-            refilling.cancel()
-            await asyncio.wait([refilling])
-
-    async def _keep_refilling(self, stop: asyncio.Event) -> None:
-        while not stop.is_set():
-            await self._jobs.work_is_left.wait()
-            self._jobs.work_is_left.clear()
+    async def keep_refilling(self) -> None:
+        """Queues the next jobs as others end, which is sooner than the next tick would."""
+        while True:
+            await self._work_is_left.wait()
+            self._work_is_left.clear()
             with suppress(*UNAVAILABLE):
                 await self._queue_jobs()
             await asyncio.sleep(_SECONDS_BETWEEN_REFILLS)

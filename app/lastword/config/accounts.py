@@ -1,0 +1,62 @@
+"""Reads the settings of the further accounts. Each has a folder in ACCOUNTS_DIR, which is named for its handle."""
+
+import re
+from pathlib import Path
+
+from lastword.config.load import BadSettings, build_settings, read_env_file
+from lastword.config.needs import Need, missing_settings
+from lastword.config.settings import (
+    DeploymentSettings,
+    FurtherAccountSettings,
+    Settings,
+    UninheritedSettings,
+    field_names,
+)
+from lastword.core.posts import HANDLE
+
+_FOLDER_SETTINGS = ("PROMPTS_DIR", "FACTS_DIR", "KNOWLEDGE_DIR")
+
+
+def account_folders(first: Settings) -> dict[str, Path]:
+    """The folders by handle. Files and hidden folders are passed over."""
+    folders: dict[str, Path] = {}
+    for folder in sorted(first.accounts_dir.iterdir()) if first.accounts_dir else ():
+        if not folder.is_dir() or folder.name.startswith("."):
+            continue
+        handle = folder.name.removeprefix("@").lower()
+        if not re.fullmatch(HANDLE, handle):
+            raise BadSettings([f"{folder} is in ACCOUNTS_DIR, so its name must be an X handle. Rename or move it."])
+        if handle == first.x_handle:
+            raise BadSettings([f"{folder} is for the account in X_HANDLE, which needs no folder. Move it away."])
+        if folders.setdefault(handle, folder) != folder:
+            raise BadSettings([f"{folders[handle]} and {folder} are for the same account. Keep one."])
+    return folders
+
+
+def further_accounts(first: Settings, *needs: Need) -> list[Settings]:
+    return [read_account(first, handle, folder, *needs) for handle, folder in account_folders(first).items()]
+
+
+def read_account(first: Settings, handle: str, folder: Path, *needs: Need) -> Settings:
+    """The environment belongs to the first account, so only the folder's `.env` can override what is inherited."""
+    env_file = folder / ".env"
+    values, problems = read_env_file(env_file)
+    problems += [
+        f"{name} belongs to the whole deployment. Set it in the environment or the main .env instead."
+        for name in values
+        if name.lower() in field_names(DeploymentSettings)
+    ]
+    values |= {name: str(folder / Path(values[name]).expanduser()) for name in _FOLDER_SETTINGS if name in values}
+    try:
+        own = build_settings({"X_HANDLE": handle, "PROMPTS_DIR": str(folder)} | values)
+    except BadSettings as error:
+        own, problems = error.rest, problems + error.problems
+    if own.x_handle not in (None, handle):
+        problems.append("X_HANDLE differs from the folder's name. Remove it, since the name gives the handle.")
+    inherited = {name: getattr(first, name) for name in first.model_fields_set - field_names(UninheritedSettings)}
+    settings = FurtherAccountSettings.model_construct(
+        **inherited | {name: getattr(own, name) for name in own.model_fields_set}
+    )
+    if problems := problems or [f"{name} {advice}." for name, advice in missing_settings(settings, *needs)]:
+        raise BadSettings(problems, settings, where=f"{env_file}, for @{handle}")
+    return settings
