@@ -8,14 +8,14 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import companions, console, cost, facts, meaning, rehearsal, replies, report, scale, viral
+from benchmarks import accounts, companions, console, cost, facts, meaning, rehearsal, replies, report, scale, viral
 from benchmarks.setup import Setup
 from tests.support.postgres import cluster_in, sql
 from tests.support.processes import LASTWORD
 
 MEASURES = {
     measure.__name__: measure
-    for module in (replies, cost, viral, scale, console, report, companions, facts, meaning, rehearsal)
+    for module in (replies, accounts, cost, viral, scale, console, report, companions, facts, meaning, rehearsal)
     for measure in module.MEASURES
 }
 

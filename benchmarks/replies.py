@@ -204,22 +204,22 @@ async def streaming(setup, **settings):
         yield fleet
 
 
+async def transactions_per_second(setup, fleet):
+    """Postgres publishes a session's counts up to ten seconds late, so the measurement lasts a minute."""
+    ((name,),) = fleet.sql("SELECT current_database()")
+    counted = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = %s"
+    await asyncio.sleep(12)
+    ((before,),) = sql(setup.cluster.url, counted, name)
+    await asyncio.sleep(60)
+    ((after,),) = sql(setup.cluster.url, counted, name)
+    return (after - before) / 60
+
+
 async def at_rest(setup):
-    """Postgres publishes a session's counts up to ten seconds late, so each measurement lasts a minute."""
     async with streaming(setup, ALERT_WEBHOOK_URL="http://127.0.0.1:9/alerts", CATCH_UP_SECONDS="120") as fleet:
-        ((name,),) = fleet.sql("SELECT current_database()")
-        counted = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = %s"
-
-        async def per_second():
-            await asyncio.sleep(12)
-            ((before,),) = sql(setup.cluster.url, counted, name)
-            await asyncio.sleep(60)
-            ((after,),) = sql(setup.cluster.url, counted, name)
-            return (after - before) / 60
-
-        after_a_reply = await per_second()
+        after_a_reply = await transactions_per_second(setup, fleet)
         fleet.sql("UPDATE health SET worked_at = worked_at - interval '1 hour' WHERE link = 'posting'")
-        rate = await per_second()
+        rate = await transactions_per_second(setup, fleet)
     yield Row("Transactions at rest, with the stream, the poll and alerts on", f"{rate:.1f}/s", "3/s", rate <= 3)
     yield Row(
         "The same just after a reply, while the poll runs every 15 s",

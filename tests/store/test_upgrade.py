@@ -25,6 +25,7 @@ from lastword.sandbox.faults import UNAUTHORIZED
 from lastword.sandbox.server import CHAT, POST
 from lastword.sandbox.x.oauth2 import EVERYTHING, TOKEN
 from tests.support.recordings import (
+    assert_it_gains_an_account,
     put_on_x,
     read_recording,
     recorded_database,
@@ -177,6 +178,7 @@ async def test_what_was_under_way_goes_out_once_on_the_stored_grant(rig, mention
         ("ivy", mentions["eli"], "muted"),
     ):
         assert await rig.outcome(await rig.say(who, "@lastword one more thing", reply_to=parent)) == outcome
+    await assert_it_gains_an_account(rig, **unchanged_settings)
 
 
 async def test_the_prompt_files_that_the_release_copied_still_work(rig, fleet, unchanged_settings, tmp_path):

@@ -22,6 +22,7 @@ from lastword.sandbox.server import POST
 from lastword.sandbox.x.oauth2 import EVERYTHING
 from tests.operator.conftest import receiver  # noqa: F401
 from tests.support.recordings import (
+    assert_it_gains_an_account,
     put_on_x,
     read_recording,
     recorded_database,
@@ -97,3 +98,4 @@ async def test_what_was_under_way_goes_out_once_and_the_rest_still_holds(rig, re
     ):
         assert await rig.outcome(await rig.say(who, "@lastword one more thing", reply_to=parent)) == outcome
     assert sandbox.oauth2.spent_presented == 0
+    await assert_it_gains_an_account(rig, **settings)

@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 
 from lastword.sandbox.model.server import Call
+from lastword.sandbox.x.oauth2 import EVERYTHING
 from lastword.sandbox.x.world import Account, Tweet
 from lastword.store.database import Database
 from lastword.store.migrate import migrate
@@ -86,3 +87,18 @@ def without_new_fields(now, before):
     if isinstance(now, list) and isinstance(before, list):
         return [without_new_fields(*pair) for pair in zip(now, before, strict=True)]
     return now
+
+
+async def assert_it_gains_an_account(rig, **settings):
+    """A further account starts empty and answers someone whom the first has capped, and the first keeps its rows."""
+    before = {item["post_id"] for item in await rig.items()}
+    support = rig.add_account(
+        "support",
+        X_ACCESS_TOKEN="",
+        X_ACCESS_TOKEN_SECRET="",
+        X_REFRESH_TOKEN=rig.sandbox.oauth2.seed(EVERYTHING, "support"),
+    )
+    await rig.start(**settings)
+    await support.reply_to(mention := await rig.say("ana", "@support hello"))
+    assert [item["post_id"] for item in await support.items()] == [mention.id]
+    assert {item["post_id"] for item in await rig.items()} == before

@@ -42,6 +42,14 @@ def _compile_account_text(element: _AccountText, compiler: SQLCompiler, **option
     return sql if compiler.schema_translate_map else sql.replace(SCHEMA, "")
 
 
+@compiles(Table)
+def _compile_table(element: Table, compiler: SQLCompiler, **options: Any) -> str:
+    """SQLAlchemy leaves the schema out of a subquery in ON CONFLICT, which would then read the first account's rows."""
+    if options.get("asfrom"):
+        options["use_schema"] = True
+    return compiler.visit_table(element, **options)  # type: ignore[no-untyped-call,no-any-return]
+
+
 def account_text(sql: str) -> TextClause:
     """Raw SQL, which must put `SCHEMA` before each table's name. A plain `text` would read the first account's."""
     return _AccountText(sql)

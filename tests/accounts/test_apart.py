@@ -1,0 +1,143 @@
+"""Each account has its own voice, knowledge, controls and rows, although they share a process."""
+
+import re
+import shutil
+
+import pytest
+from sqlalchemy import Engine, event
+
+from lastword.config.accounts import further_accounts
+from lastword.config.load import BadSettings, build_settings
+from lastword.sandbox.faults import Fault
+from lastword.sandbox.server import POST
+from lastword.store.columns import metadata
+from lastword.store.database import is_locked, lock
+from tests.support.rig import eventually
+
+SHARED_TABLES = set()
+"""Every account may use the first one's copy of these, through `shared`."""
+
+
+async def test_nothing_of_one_account_reaches_the_prompts_or_pages_of_another(rig, tmp_path):
+    (tmp_path / "voice.md").write_text("Speak like a pirate.")
+    (tmp_path / "facts").mkdir()
+    (tmp_path / "facts/refunds.md").write_text("# Refunds\n\nA refund takes nine doubloons.")
+    support = rig.add_account("support", {"voice.md": "Speak like a butler."}, REPLY_MODE="review")
+    await rig.start(PROMPTS_DIR=str(tmp_path))
+    await rig.post("/api/notices", text="The galleon is sinking.", hours=1)
+
+    await rig.reply_to(to_main := await rig.say("ana", "@lastword how long does a refund take?"))
+    shown_to_main = str(rig.model.calls[-1].body)
+    await rig.post("/api/pause")
+    await support.until(to_support := await rig.say("ana", "@support and how long is a refund here?"), "held")
+    shown_to_support = str(rig.model.calls[-1].body)
+
+    for word in ("pirate", "doubloons", "galleon", "does a refund take"):
+        assert word in shown_to_main and word not in shown_to_support
+    assert "butler" in shown_to_support and "butler" not in shown_to_main
+    assert to_support.id not in [item["post_id"] for item in await rig.items()]
+    assert [item["post_id"] for item in await support.items()] == [to_support.id]
+    assert (await support.api.get(f"/api/engagements/{to_main.id}")).status_code == 404
+    await support.post(f"/api/engagements/{to_support.id}/reply")
+    await support.reply_to(to_support)
+
+
+async def test_no_statement_of_a_further_account_names_a_table_without_its_schema(rig):
+    """Such a statement would silently use the first account's rows. Only what is meant to be shared may do so."""
+    support = rig.add_account("support")
+    await rig.start(CATCH_UP_SECONDS="1", ALERT_WEBHOOK_URL=rig.sandbox.alerts_url)
+    bare_table = re.compile(rf"\b(?:FROM|JOIN|INTO|UPDATE) ({'|'.join(metadata.tables)})\b(?!\.)")
+    qualified, bare = [], set()
+
+    def note(connection, cursor, statement, parameters, context, many):
+        if context.execution_options.get("schema_translate_map"):
+            qualified.append(statement)
+            bare.update(bare_table.findall(statement))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        await support.converse("ana", 4)
+        for path in ("/", "/results", "/knowledge", "/api/status", "/api/engagements", "/api/gaps"):
+            (await support.api.get(path)).raise_for_status()
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert len(qualified) > 50
+    assert bare <= SHARED_TABLES
+
+
+async def test_the_same_lock_in_two_accounts_is_two_locks(rig):
+    rig.add_account("support")
+    await rig.start()
+    first, (further,) = rig.site, rig.site.further
+    async with further.db.transaction() as tx:
+        await lock(tx, "example")
+        assert [await is_locked(site.db, "example") for site in (first, further)] == [False, True]
+
+
+async def test_an_account_whose_every_job_hangs_leaves_the_others_their_slots(rig):
+    support = rig.add_account("support")
+    await rig.start(WORKER_CONCURRENCY="1")
+    support.x.fail_next(POST, Fault(503, delay=1.5))
+    hanging, behind = [await rig.say(who, "@support hello") for who in ("ana", "bo")]
+    await eventually(lambda: support.x.requests[POST])
+
+    await rig.reply_to(await rig.say("ana", "@lastword hello"))
+    assert [(await support.get(f"/api/engagements/{each.id}"))["status"] for each in (hanging, behind)] == [
+        "posting",
+        "queued",
+    ]
+    for mention in (behind, hanging):
+        await support.reply_to(mention)
+
+
+async def test_an_account_without_its_folder_stops_and_finds_its_data_again(rig, tmp_path):
+    support = rig.add_account("support")
+    await rig.start()
+    await support.reply_to(before := await rig.say("ana", "@support hello"))
+
+    shutil.move(support.folder, tmp_path)
+    await rig.start()
+    await rig.say("bo", "@support anyone there?")
+    await rig.reply_to(await rig.say("bo", "@lastword anyone there?"))
+    assert (await support.api.get("/api/status")).status_code == 404
+
+    shutil.move(tmp_path / "support", support.folder)
+    await rig.start()
+    assert [item["post_id"] for item in await support.items()] == [before.id]
+
+
+@pytest.fixture
+def read_folder(tmp_path):
+    def read(env, name="Support", **first):
+        (tmp_path / name / "docs").mkdir(parents=True)
+        (tmp_path / name / ".env").write_bytes(env.encode())
+        return further_accounts(build_settings({"ACCOUNTS_DIR": str(tmp_path), "X_HANDLE": "main"} | first))
+
+    return read
+
+
+def test_an_account_inherits_settings_but_not_who_the_first_account_is(read_folder, tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "README.md").touch()
+    first = {"DAILY_BUDGET_USD": "7", "REPLY_MODE": "review", "LLM_MODEL": "m", "X_ACCESS_TOKEN": "1-secret"}
+    first |= {"FACTS_URLS": "https://help.example", "STATUS_PAGE_URL": "https://status.example", "X_USER_ID": "1"}
+    (own,) = read_folder('\ufeffreply_mode="Dry-Run"\r\n\r\nFACTS_DIR=docs\r\n', **first)
+    assert (own.x_handle, own.reply_mode, own.daily_budget_usd, own.llm_model) == ("support", "dry-run", 7, "m")
+    assert (own.x_access_token, own.x_user_id, own.facts_urls, own.status_page_url) == (None, None, (), None)
+    assert (own.prompts_dir, own.facts_dir) == (tmp_path / "Support", tmp_path / "Support/docs")
+
+
+@pytest.mark.parametrize(
+    ("env", "name", "problem"),
+    [
+        ("DATABASE_URL=postgres://db/other", "support", "DATABASE_URL belongs to the whole deployment"),
+        ("twitter_client_id=abc", "support", "TWITTER_CLIENT_ID belongs to the whole deployment"),
+        ("DAILY_BUDGET_USD=lots", "support", "for @support:\n  - DAILY_BUDGET_USD"),
+        ("X_HANDLE=other", "support", "X_HANDLE differs from the folder's name"),
+        ("", "support copy", "its name must be an X handle"),
+        ("", "@Main", "is for the account in X_HANDLE"),
+    ],
+)
+def test_a_folder_that_cannot_be_an_account_is_refused_with_the_cause(read_folder, env, name, problem):
+    with pytest.raises(BadSettings, match=problem):
+        read_folder(env, name)
