@@ -58,7 +58,9 @@ class Briefings:
         feed: FeedTools,
         describe_stoppages: Callable[[], Awaitable[str]],
         fresh_for: timedelta,
+        console_path: str,
     ) -> None:
+        self._console_path = console_path
         self._describe_stoppages = describe_stoppages
         self._db = db
         self._account = account
@@ -66,11 +68,12 @@ class Briefings:
         self._latest: _Reading | None = None
         self._reusing = asyncio.Lock()
         limited, recent = Limited(limit=_POSTS_READ), Recent.model_validate({"limit": _POSTS_READ})
+        inbox_path = f"{console_path}/?view=needs_you"
         self._sections = [
             _Section("Mentions", lambda: account.mentions(limited), "mentions", "No mentions.", _MENTIONS_ON_X),
             _Section("Bookmarks", lambda: account.bookmarks(limited), "bookmarks", "No bookmarks.", _BOOKMARKS_ON_X),
             _Section("Notable", lambda: feed.high_engagement(recent), "tweets"),
-            _Section("Needs you", self._needs_you, "items", "Nothing needs you.", "/?view=needs_you", is_paid=False),
+            _Section("Needs you", self._needs_you, "items", "Nothing needs you.", inbox_path, is_paid=False),
         ]
 
     async def gather(self) -> Json:
@@ -134,7 +137,7 @@ class Briefings:
             "author": post.get("username") or post["author"]["username"] or post["author"]["id"],
             "text": text if len(text) <= 140 else text[:139] + "…",
             "url": post["url"] or "",
-            "consoleUrl": f"/engagements/{known.post_id}" if known else None,
+            "consoleUrl": f"{self._console_path}/engagements/{known.post_id}" if known else None,
             "new": _digest(post) not in shown_before,
             "note": note,
         }

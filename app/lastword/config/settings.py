@@ -36,6 +36,7 @@ from lastword.config.values import (
     matching,
 )
 from lastword.core.accounts import SCHEMA_PREFIX
+from lastword.core.console_links import ConsoleLinks
 from lastword.core.costs import X_PRICES
 from lastword.core.incidents import incidents_address
 from lastword.core.operators import Operators, parse_operators
@@ -168,6 +169,10 @@ class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):
     @property
     def console_url(self) -> str | None:
         return self.base_url and self.base_url + self.console_path
+
+    @property
+    def console_links(self) -> ConsoleLinks:
+        return ConsoleLinks(self.console_url, self.x_handle if self.console_path else None)
 
     @property
     def policy(self) -> Policy:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 class ConsoleLinks:
     """Gives a page of the console, or the command that shows the same if the service has no public address."""
 
-    base_url: str | None
+    console_url: str | None
+    further_account: str | None = None
+    """The handle, unless these are the first account's links."""
 
     def mention(self, post_id: str) -> str:
         return self._to(f"/engagements/{post_id}", f"show {post_id}")
@@ -41,4 +43,5 @@ class ConsoleLinks:
         return self._to("/overview", "status")
 
     def _to(self, path: str, command: str) -> str:
-        return self.base_url + path if self.base_url else f"Run `lastword {command}`."
+        option = f"--account {self.further_account} " if self.further_account else ""
+        return self.console_url + path if self.console_url else f"Run `lastword {option}{command}`."

@@ -89,7 +89,7 @@ def detail_json(detail: MentionDetail) -> Json:
     }
 
 
-def status_json(bot_status: BotStatus) -> Json:
+def status_json(bot_status: BotStatus, console_path: str = "") -> Json:
     monthly_budget = bot_status.configured.monthly_budget
     return {
         "mode": bot_status.mode,
@@ -98,7 +98,12 @@ def status_json(bot_status: BotStatus) -> Json:
         "over_budget": bot_status.over_budget,
         "healthy": not bot_status.problems,
         "problems": [
-            {"link": each.component, "headline": each.headline, "advice": each.advice, "action": each.action}
+            {
+                "link": each.component,
+                "headline": each.headline,
+                "advice": each.advice,
+                "action": each.action and console_path + each.action,
+            }
             for each in bot_status.problems
         ],
         "links": {component: _component_json(each) for component, each in bot_status.components.items()},

@@ -51,7 +51,14 @@ async def open_assistant(
             Tools(
                 account,
                 feed_tools,
-                Briefings(db, account, feed_tools, partial(describe_stoppages, db, settings.policy), fresh_for),
+                Briefings(
+                    db,
+                    account,
+                    feed_tools,
+                    partial(describe_stoppages, db, settings.policy),
+                    fresh_for,
+                    settings.console_path,
+                ),
             ),
             tracker,
             model,

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from lastword.account.credentials import Credentials, open_credentials
 from lastword.account.identity import Identity
 from lastword.config.settings import Settings
-from lastword.core.console_links import ConsoleLinks
 from lastword.core.waiting import WaitRule
 from lastword.knowledge.present import PresentFacts
 from lastword.operator.actions import Actions
@@ -45,7 +44,7 @@ class PostingParts:
         self.publisher = Publisher(
             db, self.identity, self.timeline, poster, self.setbacks, policy, self.wait_rule, timing, facts
         )
-        self.retractor = Retractor(db, self.identity, poster, self.reader, ConsoleLinks(settings.console_url), timing)
+        self.retractor = Retractor(db, self.identity, poster, self.reader, settings.console_links, timing)
         self.actions = Actions(db, self.identity, self.threads, self.publisher, self.retractor, policy)
 
 

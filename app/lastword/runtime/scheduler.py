@@ -7,7 +7,6 @@ import httpx
 from sqlalchemy import exists
 
 from lastword.config.settings import Settings
-from lastword.core.console_links import ConsoleLinks
 from lastword.core.health import Component
 from lastword.erasure import places as erasure
 from lastword.intake import poll_cursor
@@ -47,7 +46,7 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
         if await db.holds(rehearsals.IS_ASKED_IN_CONSOLE):
             await (await bot.load_rehearsal()).run()
 
-    console = ConsoleLinks(settings.console_url)
+    console = settings.console_links
     if address := settings.alert_webhook_url:
         sender = AlertSender(db, destination_at(address, http, timing.alert), settings, timing)
         yield Task("alerts", sender.send_due, when=alerts_are_due(timing), every=timing.outage)

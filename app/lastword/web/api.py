@@ -133,7 +133,9 @@ async def mute(muted: bool, request: Request) -> Response:
 
 async def status(request: Request) -> Response:
     site = site_of(request)
-    return JSONResponse(json_views.status_json(await read_status(site.db, site.settings.policy)))
+    return JSONResponse(
+        json_views.status_json(await read_status(site.db, site.settings.policy), site.settings.console_path)
+    )
 
 
 async def control(action: Callable[[Database], Awaitable[None]], request: Request) -> Response:

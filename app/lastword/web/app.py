@@ -26,6 +26,7 @@ from lastword.web import (
     stale_drafts,
     voice,
 )
+from lastword.web.account_paths import UNKNOWN_ACCOUNT, NormalizeAccountPaths
 from lastword.web.auth import oauth, sign_in
 from lastword.web.auth.middleware import RequireAuth
 from lastword.web.auth.providers import providers_for
@@ -63,6 +64,7 @@ def create_app(site: Site, jobs: JobQueue, router: Router, upload_seconds: float
         *account_routes(site),
         *sign_in_routes,
         *(Mount(each.settings.console_path, routes=account_routes(each)) for each in site.further),
+        UNKNOWN_ACCOUNT,
     ]
     routes.append(Mount("/static", StaticFiles(packages=[("lastword.web", "static")])))
     open_paths = {"/healthz", assistant.CARD, *(route.path for route in sign_in_routes)}
@@ -74,6 +76,7 @@ def create_app(site: Site, jobs: JobQueue, router: Router, upload_seconds: float
     app = Starlette(
         routes=routes,
         middleware=[
+            Middleware(NormalizeAccountPaths, first=site),
             Middleware(LimitUploads, seconds=upload_seconds, exempt=facts.UPLOAD_PATH),
             Middleware(RequireAuth, open_paths=open_paths),
         ],

@@ -48,7 +48,7 @@ async def agent_card(request: Request) -> Response:
     def build() -> object:
         from lastword.assistant.a2a_server import card_json
 
-        return card_json(site.assistant.tools, own_address(request) + A2A)
+        return card_json(site.assistant.tools, own_address(request) + site.settings.console_path + A2A)
 
     return JSONResponse(await asyncio.to_thread(build))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lastword.web.account_paths import path_in_account
 from lastword.web.problems import Problem
 
 MAX_UNFINISHED_BYTES = 16 * 1024 * 1024
@@ -52,7 +53,7 @@ class LimitUploads:
         self._total = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] == self._exempt:
+        if scope["type"] != "http" or path_in_account(scope) == self._exempt:
             return await self._app(scope, receive, send)
         upload = _Upload()
 

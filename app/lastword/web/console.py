@@ -16,18 +16,21 @@ from lastword.setup.remaining_steps import remaining_steps
 from lastword.setup.webhook import registrar_for
 from lastword.store import activity, decisions, engagements, inbox, inbox_rows
 from lastword.store.database import Database
-from lastword.web.context import site_of
+from lastword.web.context import site_of, sites_of
 from lastword.web.filter_form import FilterForm
 from lastword.web.rendering import render
+from lastword.web.switcher import summarize
 
 _COUNT_UP_TO = 10_000
 _MATCHES_UP_TO = 1000
 
 
 async def page(request: Request, template: str, **context: Any) -> Response:
-    """Render a signed-in page with the bot's status, which the banners on every such page need."""
-    site = site_of(request)
-    return render(request, template, bot_status=await read_status(site.db, site.settings.policy), **context)
+    """Render a signed-in page with what its banners and its account switcher need."""
+    site, sites = site_of(request), sites_of(request)
+    bot_status = await read_status(site.db, site.settings.policy)
+    summaries = [await summarize(each) for each in sites] if sites[1:] else []
+    return render(request, template, bot_status=bot_status, summaries=summaries, **context)
 
 
 async def show_companions(request: Request) -> Response:

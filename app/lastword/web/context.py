@@ -38,16 +38,33 @@ class Site:
     """The first account's site lists those of the further accounts."""
 
     @property
+    def handle(self) -> str:
+        """Only the first account can lack one, when it just runs Scout."""
+        return self.settings.x_handle or ""
+
+    @property
+    def name(self) -> str:
+        return f"@{self.handle}" if self.handle else "the first account"
+
+    @property
     def running_bot(self) -> Bot:
         if self.bot is None:
             raise Declined(*REPLIES_OFF)
         return self.bot
 
 
+def first_site(request: HTTPConnection) -> Site:
+    first: Site = request.app.state.site
+    return first
+
+
+def sites_of(request: HTTPConnection) -> tuple[Site, ...]:
+    return first_site(request), *first_site(request).further
+
+
 def site_of(request: HTTPConnection) -> Site:
     """The account whose path the request is under."""
-    first: Site = request.app.state.site
-    path = request.scope["path"]
+    first, path = first_site(request), request.scope["path"]
     return next((site for site in first.further if path.startswith(f"{site.settings.console_path}/")), first)
 
 

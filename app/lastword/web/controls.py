@@ -1,16 +1,15 @@
 """The Controls page and its JSON route."""
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from lastword.core.errors import BadInput
 from lastword.core.operators import acting_operator
 from lastword.core.policy import Choices
 from lastword.operator import choices
-from lastword.operator.json_views import status_json
-from lastword.operator.status import read_status
 from lastword.results.report import DEFAULT_DAYS, read_report
+from lastword.web import api
 from lastword.web.bodies import Body, post
 from lastword.web.console import page
 from lastword.web.context import site_of
@@ -38,7 +37,7 @@ async def choose(request: Request) -> Response:
     if wanted == Choices():
         raise BadInput("bad_request", "Give mode, daily_budget_usd or both.")
     await choices.choose(site.db, site.settings.policy, wanted, acting_operator() or "The operator")
-    return JSONResponse(status_json(await read_status(site.db, site.settings.policy)))
+    return await api.status(request)
 
 
 ROUTES = [Route("/controls", show_page), post("/api/controls", choose)]

@@ -1,12 +1,16 @@
 """`/metrics` for Prometheus."""
 
+from collections.abc import Iterable
+
 from prometheus_client import (
     CONTENT_TYPE_PLAIN_0_0_4,
     CollectorRegistry,
     Gauge,
+    Metric,
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -14,15 +18,36 @@ from starlette.routing import Route
 from lastword.core.health import Component
 from lastword.operator.status import read_status
 from lastword.store import inbox
-from lastword.web.context import site_of
+from lastword.web.context import Site, sites_of
+
+
+class _Accounts(Collector):
+    """Merges the accounts' gauges, which have the same names. If there are several, a label tells them apart."""
+
+    def __init__(self, gauges_by_handle: dict[str, CollectorRegistry]) -> None:
+        self._gauges = gauges_by_handle
+
+    def collect(self) -> Iterable[Metric]:
+        merged: dict[str, Metric] = {}
+        for handle, gauges in self._gauges.items():
+            label = {"account": handle} if len(self._gauges) > 1 else {}
+            for each in gauges.collect():
+                metric = merged.setdefault(each.name, Metric(each.name, each.documentation, each.type))
+                metric.samples += [sample._replace(labels=label | sample.labels) for sample in each.samples]
+        return merged.values()
 
 
 async def metrics(request: Request) -> Response:
-    """Read from the database, so that every process reports the whole bot."""
-    site = site_of(request)
-    bot_status = await read_status(site.db, site.settings.policy)
+    """Read from the database, so that every process reports the whole deployment."""
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
+    registry.register(_Accounts({site.handle: await _gauges_of(site) for site in sites_of(request)}))
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _gauges_of(site: Site) -> CollectorRegistry:
+    bot_status = await read_status(site.db, site.settings.policy)
+    registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"lastword_{name}", meaning, labels, registry=registry)
@@ -47,7 +72,7 @@ async def metrics(request: Request) -> Response:
         waiting.labels(component).set(status_of_link.waiting)
         if name := {Component.EVENTS: "event", Component.POLL: "poll"}.get(component):
             gauge(f"last_{name}_timestamp_seconds", f"Time of the last {name}; 0 if none.").set(worked_at)
-    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return registry
 
 
 ROUTES = [Route("/metrics", metrics)]

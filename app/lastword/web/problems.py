@@ -10,6 +10,7 @@ from lastword.core.errors import BadInput, CodedError, NotFound, UserError
 from lastword.core.validation import describe
 from lastword.scout.errors import TryLater
 from lastword.store.database import UNAVAILABLE
+from lastword.web.account_paths import path_in_account
 from lastword.web.rendering import render
 
 log = structlog.get_logger()
@@ -44,7 +45,7 @@ def as_problem(error: Exception) -> Problem:
 
 
 def wants_page(request: Request) -> bool:
-    return "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/")
+    return "text/html" in request.headers.get("accept", "") and not path_in_account(request.scope).startswith("/api/")
 
 
 async def respond(request: Request, error: Exception) -> Response:

@@ -9,7 +9,8 @@ from starlette.responses import HTMLResponse
 
 from lastword.core import formatting
 from lastword.core.posts import post_url
-from lastword.web.context import site_of
+from lastword.web.account_paths import keep_links_under, path_in_account
+from lastword.web.context import site_of, sites_of
 
 
 def _utc(moment: datetime, form: str = "%d %b %Y, %H:%M UTC") -> str:
@@ -41,6 +42,17 @@ _templates.globals["post_url"] = post_url
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-    site = site_of(request)
-    shared = {"path": request.scope["path"], "demo": site.demo, "handle": site.settings.x_handle}
-    return HTMLResponse(_templates.get_template(template).render(shared | context), status)
+    site, sites = site_of(request), sites_of(request)
+    # An account is named only if there are several, and only to someone who has signed in.
+    account = site.name if sites[1:] and hasattr(request.state, "operator") else None
+    shared = {
+        "path": path_in_account(request.scope),
+        "demo": site.demo,
+        "handle": site.settings.x_handle,
+        "sites": sites,
+        "account": account,
+        "account_path": site.settings.console_path,
+        "as_account": f" as {account}" if account else "",
+    }
+    html = _templates.get_template(template).render(shared | context)
+    return HTMLResponse(keep_links_under(site.settings.console_path, html), status)

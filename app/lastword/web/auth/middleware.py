@@ -12,6 +12,7 @@ from lastword.core.operators import acting_as
 from lastword.setup import webhook
 from lastword.store.database import UNAVAILABLE
 from lastword.web import assistant
+from lastword.web.account_paths import path_in_account
 from lastword.web.auth import sessions, sign_in
 from lastword.web.context import site_of
 from lastword.web.problems import Problem, respond, wants_page
@@ -52,7 +53,7 @@ class RequireAuth:
             return await (refusal or self._app)(scope, receive, send_with_headers)
 
     async def _refusal(self, request: Request) -> Response | None:
-        path, unsafe = request.scope["path"], request.method not in ("GET", "HEAD")
+        path, unsafe = path_in_account(request.scope), request.method not in ("GET", "HEAD")
         if path in self._open:
             if unsafe and _same_origin(request) is False:
                 raise Problem(*_CROSS_SITE)
@@ -60,6 +61,7 @@ class RequireAuth:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         assistant_token = site_of(request).settings.assistant_token if path in (assistant.MCP, assistant.A2A) else None
         if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, assistant_token):
+            request.state.operator = None
             return None
         if session := await sessions.current(request):
             # A browser sends the cookie even when another site's page made the request.
@@ -68,7 +70,7 @@ class RequireAuth:
             request.state.operator = session.name
             return None
         if not unsafe and (wants_page(request) or path == "/"):
-            destination = f"{path}?{request.url.query}".rstrip("?")
+            destination = f"{request.scope['path']}?{request.url.query}".rstrip("?")
             return RedirectResponse(f"{sign_in.PATH}?{urlencode({'next': destination})}", 303)
         message = "Sign in, or send OPERATOR_TOKEN as a bearer token."
         if _same_origin(request):

@@ -1,4 +1,4 @@
-"""The cookie that keeps someone signed in to the console."""
+"""The cookie that keeps someone signed in to the console. One sign-in serves every account, and the first stores it."""
 
 import hashlib
 import hmac
@@ -9,16 +9,16 @@ from starlette.responses import RedirectResponse, Response
 
 from lastword.web.auth import sign_ins
 from lastword.web.auth.sign_ins import SignIn
-from lastword.web.context import Site, site_of
+from lastword.web.context import Site, first_site
 
 
 def _cookie_name(request: Request) -> str:
     """A browser shares a host's cookies between ports, so the demo's would otherwise replace that of `serve`."""
-    return "lastword_demo" if site_of(request).demo else "lastword"
+    return "lastword_demo" if first_site(request).demo else "lastword"
 
 
 def _digest(request: Request, cookie: str) -> str:
-    return hmac.digest(site_of(request).operator_token.encode(), cookie.encode(), "sha256").hex()
+    return hmac.digest(first_site(request).operator_token.encode(), cookie.encode(), "sha256").hex()
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int, path: str = "/") -> None:
@@ -27,7 +27,7 @@ def set_cookie(request: Request, response: Response, name: str, value: str, seco
 
 
 async def current(request: Request) -> SignIn | None:
-    site, cookie = site_of(request), request.cookies.get(_cookie_name(request))
+    site, cookie = first_site(request), request.cookies.get(_cookie_name(request))
     found = await sign_ins.find(site.db, _digest(request, cookie)) if cookie else None
     # During a deploy, a machine with the earlier list can still sign in someone who has been taken off it.
     return found if found and found.name in (None, *site.settings.operators.names) else None
@@ -35,7 +35,7 @@ async def current(request: Request) -> SignIn | None:
 
 async def start(request: Request, name: str | None, destination: str) -> Response:
     cookie = secrets.token_urlsafe(32)
-    await sign_ins.add(site_of(request).db, _digest(request, cookie), name)
+    await sign_ins.add(first_site(request).db, _digest(request, cookie), name)
     stays_here = destination.startswith("/") and destination[1:2] not in ("/", "\\") and destination.isprintable()
     response = RedirectResponse(destination if stays_here else "/", 303)
     set_cookie(request, response, _cookie_name(request), cookie, int(sign_ins.LIFETIME.total_seconds()))
@@ -43,7 +43,7 @@ async def start(request: Request, name: str | None, destination: str) -> Respons
 
 
 async def end(request: Request, destination: str) -> Response:
-    await sign_ins.remove(site_of(request).db, _digest(request, request.cookies.get(_cookie_name(request), "")))
+    await sign_ins.remove(first_site(request).db, _digest(request, request.cookies.get(_cookie_name(request), "")))
     response = RedirectResponse(destination, 303)
     response.delete_cookie(_cookie_name(request))
     return response

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lastword.web.auth import sessions
-from lastword.web.context import site_of
+from lastword.web.context import first_site
 from lastword.web.login_throttle import LoginThrottle
 from lastword.web.rendering import render
 
@@ -15,7 +15,7 @@ PATH = "/sign-in"
 
 
 async def token_is_right(request: Request, given: str, other_token: str | None = None) -> bool:
-    site = site_of(request)
+    site = first_site(request)
     throttle: LoginThrottle = request.app.state.throttle
     # Fly's proxy sets this header itself. Anywhere else a client could forge it.
     on_fly = site.settings.fly_app_name and request.headers.get("fly-client-ip")
@@ -25,7 +25,7 @@ async def token_is_right(request: Request, given: str, other_token: str | None =
 
 def page(request: Request, destination: str, status: int = 200, **problems: str) -> Response:
     # A provider returns to the public address, so the attempt's cookie has to be set there.
-    base_url = site_of(request).settings.base_url or ""
+    base_url = first_site(request).settings.base_url or ""
     links = [
         (provider.label, f"{base_url}{PATH}/{name}?{urlencode({'next': destination})}")
         for name, provider in request.app.state.providers.items()

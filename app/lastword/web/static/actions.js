@@ -1,4 +1,5 @@
 // Buttons and forms that call the JSON API. Text is only ever set as text.
+import { asAccount, fetchInAccount } from "./account.js";
 import { el } from "./dom.js";
 import { forgetEditor, noteSeen, restoreEditors, wouldSend } from "./editors.js";
 import { justMoved, refresh } from "./live.js";
@@ -15,7 +16,7 @@ const DECISIONS = {
 export async function post(path, body = {}) {
   try {
     const headers = { "content-type": "application/json" };
-    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
+    const response = await fetchInAccount(path, { method: "POST", headers, body: JSON.stringify(body) });
     const message = response.status === 413 ? "That text is too long." : `Lastword answered HTTP ${response.status}.`;
     const answer = await response.json().catch(() => ({ message }));
     return { ...answer, ok: response.ok, refused: response.status >= 400 && response.status < 500 };
@@ -92,7 +93,7 @@ function describeSuccess(source, answer) {
 }
 
 function overrideButton(path) {
-  const button = el("button", {}, "Send anyway");
+  const button = el("button", {}, `Send anyway${asAccount}`);
   Object.assign(button.dataset, { post: path, body: JSON.stringify({ override_cap: true }) });
   return button;
 }

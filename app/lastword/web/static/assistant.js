@@ -1,4 +1,5 @@
 // The Assistant page: the briefing, and a conversation that lasts as long as this tab and the server remember it.
+import { fetchInAccount, storage } from "./account.js";
 import { post } from "./actions.js";
 import { ago, el, linkToX } from "./dom.js";
 import { refresh as showSpending } from "./live.js";
@@ -9,7 +10,7 @@ const problem = form.querySelector(".problem");
 let briefing = null;
 
 function startConversation() {
-  sessionStorage.conversation = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  storage.set("conversation", crypto.getRandomValues(new Uint32Array(4)).join("-"));
   conversation.replaceChildren();
 }
 
@@ -58,8 +59,8 @@ function turns({ question, html }) {
 }
 
 async function restore() {
-  if (!sessionStorage.conversation) return startConversation();
-  const response = await fetch(`/api/assistant/conversation?context_id=${sessionStorage.conversation}`).catch(() => null);
+  if (!storage.get("conversation")) return startConversation();
+  const response = await fetchInAccount(`/api/assistant/conversation?context_id=${storage.get("conversation")}`).catch(() => null);
   if (response?.ok) conversation.prepend(...(await response.json()).exchanges.flatMap(turns));
 }
 
@@ -72,7 +73,7 @@ form.addEventListener("submit", async (event) => {
   problem.textContent = "";
   form.ariaBusy = "true";
   await loaded;
-  const answer = await post("/api/assistant/ask", { question, briefing, context_id: sessionStorage.conversation });
+  const answer = await post("/api/assistant/ask", { question, briefing, context_id: storage.get("conversation") });
   form.ariaBusy = null;
   if (answer.ok) {
     answered.innerHTML = answer.html;

@@ -1,6 +1,9 @@
+import { inAccount } from "./account.js";
+
 /** An element. Strings among the children become text, never markup; empty ones are left out. */
 export function el(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
+  if (properties.href) element.href = inAccount(properties.href);
   element.append(...children.filter(Boolean));
   return element;
 }

@@ -1,4 +1,5 @@
 // Open editors. Each is stored under its own mention's id, so its text outlasts a reload and never lands on another row.
+import { storage } from "./account.js";
 import { el } from "./dom.js";
 
 // A mention's Reply and Replace editors share an id, and text typed for one must not appear in the other.
@@ -11,13 +12,13 @@ function show(form, open) {
   form.closest("[data-item]").querySelector(`[data-opens="${form.id}"]`).ariaExpanded = String(open);
 }
 
-const storedUnder = (key) => JSON.parse(sessionStorage.getItem(key));
+const storedUnder = (key) => JSON.parse(storage.get(key));
 const isTypedIn = (form) => fieldsOf(form).some((field) => field.value !== field.defaultValue);
 
 /** Remembers the version that was on show when the editor opened, so that the server can refuse after a change. */
 function store(form) {
   const version = storedUnder(keyOf(form))?.version ?? form.closest("[data-item]").dataset.version;
-  sessionStorage.setItem(keyOf(form), JSON.stringify({ texts: textsOf(form), version }));
+  storage.set(keyOf(form), JSON.stringify({ texts: textsOf(form), version }));
 }
 
 /** What a button or form would send now: the fields of the editor that is open for it, and the version that was seen. */
@@ -42,12 +43,12 @@ function showUnsentText(item) {
     const text = storedUnder(key)?.texts[0].trim();
     if (text === undefined || item.querySelector(`#${id}[data-post="${path}"]`)) continue;
     if (!text || text === item.querySelector(".draft .words")?.textContent) {
-      sessionStorage.removeItem(key);
+      storage.remove(key);
     } else if (!item.querySelector(".unsent")) {
       const discard = el("button", { className: "quiet" }, "Discard");
       const note = el("div", { className: "unsent" }, el("p", { className: "words" }, `This mention changed while you were typing. You wrote: ${text}`), discard);
       discard.addEventListener("click", () => {
-        sessionStorage.removeItem(key);
+        storage.remove(key);
         note.remove();
       });
       item.querySelector(".problem").append(note);
@@ -80,7 +81,7 @@ export function noteSeen(item) {
 }
 
 export function forgetEditor(form) {
-  sessionStorage.removeItem(keyOf(form));
+  storage.remove(keyOf(form));
 }
 
 addEventListener("click", ({ target }) => {
@@ -99,7 +100,6 @@ addEventListener("reset", ({ target: form }) => {
   item.querySelector(".problem")?.replaceChildren();
   item.focus();
 });
-addEventListener("submit", ({ target }) => target.matches("[action='/sign-out']") && sessionStorage.clear());
 addEventListener("keydown", (event) => {
   const form = event.target.closest("form.editor");
   if (!form) return;

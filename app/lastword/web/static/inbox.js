@@ -1,4 +1,5 @@
 // The inbox's list. A row changes, comes or goes only when the operator acts on it or asks for what is new.
+import { storage } from "./account.js";
 import { decide, shortcut } from "./actions.js";
 import { restoreEditors } from "./editors.js";
 import { noteMovement, offer, onRefresh, replace } from "./live.js";
@@ -14,12 +15,12 @@ const seq = (row) => Number(row.dataset.seq);
 const tickKey = (row) => `tick ${list.dataset.view} ${row.id}`;
 
 function setTick(row, ticked) {
-  if (ticked) sessionStorage.setItem(tickKey(row), row.dataset.state);
-  else sessionStorage.removeItem(tickKey(row));
+  if (ticked) storage.set(tickKey(row), row.dataset.state);
+  else storage.remove(tickKey(row));
 }
 
 function showTicks() {
-  rows().forEach((row) => (box(row).checked = sessionStorage.getItem(tickKey(row)) === row.dataset.state));
+  rows().forEach((row) => (box(row).checked = storage.get(tickKey(row)) === row.dataset.state));
   const ticked = picked();
   bulk.hidden = ticked.length === 0;
   pickAll.checked = ticked.length > 0 && ticked.length === rows().length;

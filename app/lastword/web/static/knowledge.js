@@ -1,4 +1,5 @@
 // The Knowledge page's forms. They are outside its live parts, so that nobody's change takes typed text away.
+import { fetchInAccount } from "./account.js";
 import { onSubmit, post } from "./actions.js";
 import { el } from "./dom.js";
 import { refresh } from "./live.js";
@@ -9,7 +10,7 @@ const editor = document.getElementById("answer");
 let version = 0;
 
 async function request(path, query, options) {
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, options);
+  const response = await fetchInAccount(`${path}?${new URLSearchParams(query)}`, options);
   const answer = await response.json();
   return response.ok ? { ok: true, answer } : answer;
 }

@@ -1,8 +1,9 @@
 // A decided lesson stays where it is, so that the next press cannot land on one that has moved up.
+import { fetchInAccount } from "./account.js";
 import { onSubmit, post } from "./actions.js";
 
 async function showAsStored(...ids) {
-  const fresh = new DOMParser().parseFromString(await (await fetch("/lessons")).text(), "text/html");
+  const fresh = new DOMParser().parseFromString(await (await fetchInAccount("/lessons")).text(), "text/html");
   for (const id of ids) document.getElementById(id).replaceWith(fresh.getElementById(id));
 }
 

@@ -1,4 +1,5 @@
 // Keeps a page current by fetching it again. Whatever can be acted on changes only when the operator asks for that.
+import { fetchInAccount } from "./account.js";
 import { focusEditor, hasUnsentText, restoreEditors } from "./editors.js";
 
 const SETTLE_MS = 600;
@@ -70,7 +71,7 @@ function holdingRowsStill(change) {
 async function fetchPage(ids) {
   const url = new URL(location.href);
   if (ids.length) url.searchParams.set("also", ids.join());
-  const response = await fetch(url, { headers: { accept: "text/html" }, signal: AbortSignal.timeout(15_000) });
+  const response = await fetchInAccount(url, { headers: { accept: "text/html" }, signal: AbortSignal.timeout(15_000) });
   // A filter with a bad value is answered with the whole page and a 400.
   return (response.ok || response.status === 400) && !response.redirected ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
 }

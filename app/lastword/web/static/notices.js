@@ -15,7 +15,7 @@ onSubmit(".notice", send, (answer, form) => {
   if (answer.ok) {
     // The form stays busy until the page has reloaded, so that a second press cannot open a second notice.
     form.ariaBusy = "true";
-    return location.assign("/notices");
+    return location.assign(location.pathname);
   }
   form.querySelector(".problem").textContent = answer.message;
 });

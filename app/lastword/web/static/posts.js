@@ -1,3 +1,4 @@
+import { fetchInAccount } from "./account.js";
 import { onSubmit, post } from "./actions.js";
 import { toast } from "./toast.js";
 
@@ -19,7 +20,7 @@ function describe(answer, button) {
 
 /** Reads the list again. A card with unsaved edits is kept, with its old version, so that nothing typed is lost. */
 async function refreshList() {
-  const html = await fetch("/posts").then((response) => response.text(), () => "");
+  const html = await fetchInAccount("/posts").then((response) => response.text(), () => "");
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("waiting");
   if (!fresh) return;
   for (const card of document.querySelectorAll("#waiting form")) {

@@ -1,3 +1,4 @@
+import { fetchInAccount } from "./account.js";
 import { onSubmit, post } from "./actions.js";
 import { refresh } from "./live.js";
 
@@ -6,7 +7,7 @@ let offered;
 
 async function upload({ elements: { file } }) {
   const [chosen] = file.files;
-  const response = await fetch(`/api/rehearsal/file?${new URLSearchParams({ name: chosen.name })}`, { method: "POST", body: chosen });
+  const response = await fetchInAccount(`/api/rehearsal/file?${new URLSearchParams({ name: chosen.name })}`, { method: "POST", body: chosen });
   return { ...(await response.json()), ok: response.ok };
 }
 

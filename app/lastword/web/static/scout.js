@@ -1,4 +1,5 @@
 // Scout's page: starting and stopping a run, its progress, and the log.
+import { fetchInAccount } from "./account.js";
 import { post } from "./actions.js";
 import { ago, el } from "./dom.js";
 import { addCards, addDimmedCards, changes, clearDimmedCards, showLists } from "./scout_cards.js";
@@ -13,7 +14,7 @@ let nextCheck;
 
 /** Resolves to null if Lastword does not answer, which the page's banner reports. */
 async function get(path) {
-  const response = await fetch(path).catch(() => null);
+  const response = await fetchInAccount(path).catch(() => null);
   return response?.ok ? response.json().catch(() => null) : null;
 }
 
@@ -61,7 +62,7 @@ async function* lines(body) {
 
 /** Resolves to why the run could not start, unless the buttons are about to show that. */
 async function run(order) {
-  const response = await fetch("/api/scout/run", { method: "POST", body: JSON.stringify(order) });
+  const response = await fetchInAccount("/api/scout/run", { method: "POST", body: JSON.stringify(order) });
   if (!response.ok) return response.status === 429 ? "" : (await response.json()).message;
   clearDimmedCards();
   for await (const line of lines(response.body)) {

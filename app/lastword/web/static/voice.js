@@ -1,4 +1,5 @@
 // Only a restore or a shipped voice replaces what is in the editor, and each asks first if that is unsaved.
+import { fetchInAccount } from "./account.js";
 import { post } from "./actions.js";
 import { el } from "./dom.js";
 import "./lessons.js";
@@ -11,7 +12,7 @@ let savedText = text.value;
 let turns = [];
 
 async function read(address) {
-  const response = await fetch(address);
+  const response = await fetchInAccount(address);
   if (!response.ok) throw new Error(`Lastword answered HTTP ${response.status}.`);
   return response;
 }
