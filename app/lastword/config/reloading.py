@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import structlog
 
 from lastword.config.files import BadFile
+from lastword.core.failures import FILES, HaltCause, Halted
 
 log = structlog.get_logger()
 
@@ -17,17 +18,30 @@ Name = TypeVar("Name")
 _MAX_READINGS_WAITED = 5
 
 
-class Reloadable(Generic[T]):
-    """Something made from files. Reading `current` touches no file. The first load raises if a file is broken."""
+def halt_for(*problems: str) -> Halted:
+    """For files that have been broken since the start, so that there is no good version to go on with."""
+    return Halted(FILES, HaltCause.BAD_FILES, " ".join(problems))
 
-    def __init__(self, load: Callable[[], T]) -> None:
+
+class Reloadable(Generic[T]):
+    """Something made from files. Reading `current` touches no file."""
+
+    def __init__(self, load: Callable[[], T], *, may_start_broken: bool = False) -> None:
         self._load = load
-        self.current = load()
         self.problem: str | None = None
+        self.last_good = None if may_start_broken else load()
+        if may_start_broken:
+            self.reload()
+
+    @property
+    def current(self) -> T:
+        if self.last_good is None:
+            raise halt_for(str(self.problem))
+        return self.last_good
 
     def reload(self) -> None:
         try:
-            self.current, self.problem = self._load(), None
+            self.last_good, self.problem = self._load(), None
         except BadFile as error:
             self.problem = str(error)
 
@@ -70,9 +84,13 @@ class FolderWatcher:
         self._edits = Edits(self._read_version())
         self._watched: list[Reloadable[Any]] = []
 
-    def watch(self, load: Callable[[], T]) -> Reloadable[T]:
-        self._watched.append(reloadable := Reloadable(load))
+    def watch(self, load: Callable[[], T], *, may_start_broken: bool = False) -> Reloadable[T]:
+        self._watched.append(reloadable := Reloadable(load, may_start_broken=may_start_broken))
         return reloadable
+
+    @property
+    def has_loaded_all(self) -> bool:
+        return all(each.last_good is not None for each in self._watched)
 
     @property
     def problems(self) -> list[str]:

@@ -15,6 +15,7 @@ HALT_SENTENCES = {
     HaltCause.NEEDS_REAUTH: "The sign-in to X has ended. Run `lastword auth login`.",
     HaltCause.REFUSALS: "Several mentions in a row were refused in the same way.",
     HaltCause.MODEL_ACCESS: "The model's provider refuses the key, the balance or the model's name.",
+    HaltCause.BAD_FILES: "A prompt or the facts folder cannot be loaded. Replies go on once it is mended.",
 }
 
 

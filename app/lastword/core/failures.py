@@ -7,6 +7,7 @@ from lastword.core.errors import UserError
 
 ALL_OF_X = "x"
 MODEL = "model"
+FILES = "files"
 
 
 class Failure(UserError):
@@ -48,6 +49,7 @@ class HaltCause(StrEnum):
     NEEDS_REAUTH = "needs_reauth"
     REFUSALS = "refusals"
     MODEL_ACCESS = "model_access"
+    BAD_FILES = "bad_files"
 
 
 class Halted(Failure):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from lastword.core.engagement import Approval, Progress
-from lastword.core.failures import MODEL
+from lastword.core.failures import FILES, MODEL
 from lastword.core.notices import Notice
 from lastword.core.policy import Choices, Policy
 from lastword.core.states import Mode, Reason
@@ -24,6 +24,10 @@ class NextStep(StrEnum):
     POST_FOR_PERSON = "post_for_person"
     REPLACE = "replace"
     """Posting the text that takes the place of a retracted reply."""
+
+
+# The bot's draft is compared with the owner's files before it is posted.
+_OTHER_SCOPES = {NextStep.DRAFT: (MODEL, FILES), NextStep.POST: (FILES,)}
 
 
 def next_step(progress: Progress, policy: Policy) -> NextStep:
@@ -55,16 +59,16 @@ class WaitRule:
     policy: Policy
     posting_scopes: Collection[str]
     """The scopes whose halt or rate limit stops a post."""
-    endpoint_scope: str
-    """The narrowest of `posting_scopes`, which stops posts and no other request."""
+    endpoint_scopes: Collection[str]
+    """Those of `posting_scopes` that stop posts and no other request."""
 
     def reason(self, step: NextStep, conditions: Conditions) -> Reason | None:
         """Why this step must wait, or None. No draft is paid for while it could not be posted."""
-        scopes = {*self.posting_scopes, MODEL} if step is NextStep.DRAFT else {*self.posting_scopes}
+        scopes = {*self.posting_scopes, *_OTHER_SCOPES.get(step, ())}
         policy = self.policy.with_choices(conditions.choices)
         if policy.mode is Mode.DRY_RUN:
             # A dry run posts nothing, so a halt on posting alone neither stops it nor could be lifted by it.
-            scopes.discard(self.endpoint_scope)
+            scopes.difference_update(self.endpoint_scopes)
         # Correcting a bad reply is the likeliest thing to do during a pause, so only X can hold it up.
         if conditions.paused and step is not NextStep.REPLACE:
             return Reason.PAUSED

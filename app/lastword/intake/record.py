@@ -79,9 +79,9 @@ class Intake:
             deleted |= await delete_late_edits(tx, every_post)
 
             new = (
-                await _Admissions(tx, bot, self.policy, self.person_phrases.current, source, deleted).admit_all(
-                    mentions
-                )
+                await _Admissions(
+                    tx, bot, self.policy, self.person_phrases.last_good or Phrases(), source, deleted
+                ).admit_all(mentions)
                 if mentions
                 else []
             )

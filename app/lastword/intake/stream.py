@@ -4,10 +4,11 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from enum import Enum, auto
 from itertools import compress
+from typing import NamedTuple
 
 import structlog
 
@@ -62,9 +63,10 @@ class _Part(Enum):
 
 
 class _Faults:
-    """Notes failures in memory and stores them later, so that reading the stream never waits for the database."""
+    """Notes an account's failures in memory and stores them later, so that reading never waits for the database."""
 
-    def __init__(self) -> None:
+    def __init__(self, db: Database) -> None:
+        self._db = db
         self._unproven = set(_Part)
         self._unsaved: list[str] = []
         self._recovery_saved = False
@@ -76,13 +78,13 @@ class _Faults:
     def worked(self, part: _Part) -> None:
         self._unproven.discard(part)
 
-    async def save(self, db: Database) -> None:
+    async def save(self) -> None:
         if unsaved := self._unsaved:
             self._recovery_saved = False
-            await health.mark_failed(db, Component.EVENTS, unsaved[0])
+            await health.mark_failed(self._db, Component.EVENTS, unsaved[0])
             unsaved.clear()
         if not (self._unproven or self._recovery_saved):
-            await health.mark_recovered(db, Component.EVENTS)
+            await health.mark_recovered(self._db, Component.EVENTS)
             self._recovery_saved = True
 
 
@@ -93,19 +95,26 @@ def _log_and_describe(error: Exception) -> str:
     return str(error) if isinstance(error, Failure) else f"Lastword met {type(error).__name__}; see its log."
 
 
-async def clear_fault_of_disused_stream(db: Database) -> None:
+async def clear_fault_of_disused_stream(accounts: Sequence[Database]) -> None:
     """Once X_STREAM is turned off, no reconnection will ever end the stream's last fault."""
-    if await leases.STREAM.forget(db):
-        await health.mark_recovered(db, Component.EVENTS)
+    if await leases.STREAM.forget(accounts[0]):
+        for db in accounts:
+            await health.mark_recovered(db, Component.EVENTS)
+
+
+class Subscribed(NamedTuple):
+    db: Database
+    identity: Identity
+    subscriber: Subscriber
 
 
 class EventStream:
     def __init__(
-        self, db: Database, app: Transport, subscribers: Mapping[Identity, Subscriber], router: Router, timing: Timing
+        self, db: Database, app: Transport, accounts: Sequence[Subscribed], router: Router, timing: Timing
     ) -> None:
         self._db = db
         self._app = app
-        self._subscribers = subscribers
+        self._accounts = accounts
         self._router = router
         self._timing = timing
         self._holder: str | None = None
@@ -159,11 +168,11 @@ class EventStream:
         The stream stays open while the database is down, because X never sends an event again.
         """
         log.info("holding the stream")
-        faults, subscribed = _Faults(), asyncio.Event()
+        faults, subscribed = [_Faults(account.db) for account in self._accounts], asyncio.Event()
         loops = (
-            *(self._keep_subscribed(identity, faults, subscribed) for identity in self._subscribers),
+            *(self._keep_subscribed(*each, subscribed) for each in zip(self._accounts, faults, strict=True)),
             self._keep_reading(faults, subscribed),
-            self._keep_saving(faults),
+            *map(self._keep_saving, faults),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
@@ -176,17 +185,17 @@ class EventStream:
     async def _keep_saving(self, faults: _Faults) -> None:
         while True:
             try:
-                await faults.save(self._db)
+                await faults.save()
             except Exception as error:
                 _log_and_describe(error)
             await asyncio.sleep(self._timing.tick)
 
-    async def _keep_subscribed(self, identity: Identity, faults: _Faults, subscribed: asyncio.Event) -> None:
+    async def _keep_subscribed(self, account: Subscribed, faults: _Faults, subscribed: asyncio.Event) -> None:
         """A stream that has lost its subscriptions looks the same as a quiet one, so they are checked regularly."""
         backoff = Backoff(self._timing)
         while True:
             try:
-                await self._subscribers[identity].ensure_for_stream((await identity.bot()).id)
+                await account.subscriber.ensure_for_stream((await account.identity.bot()).id)
             except Exception as error:
                 faults.failed(_Part.SUBSCRIPTIONS, f"Could not subscribe to X's stream. {_log_and_describe(error)}")
                 await asyncio.sleep(backoff.after(error))
@@ -196,7 +205,7 @@ class EventStream:
                 backoff.reset()
                 await asyncio.sleep(self._timing.stream_recheck)
 
-    async def _keep_reading(self, faults: _Faults, subscribed: asyncio.Event) -> None:
+    async def _keep_reading(self, faults: Sequence[_Faults], subscribed: asyncio.Event) -> None:
         # X refuses the stream to an app that has no subscription.
         await subscribed.wait()
         backoff = Backoff(self._timing)
@@ -205,20 +214,24 @@ class EventStream:
             try:
                 await self._read(faults)
             except Exception as error:
-                faults.failed(_Part.CONNECTION, f"X's stream is not connected. {_log_and_describe(error)}")
+                said = f"X's stream is not connected. {_log_and_describe(error)}"
+                for each in faults:
+                    each.failed(_Part.CONNECTION, said)
                 # A connection that ends as soon as it opens must not start the waits afresh.
                 if time.monotonic() - opened_at >= self._timing.stream_silence:
                     backoff.reset()
                 await asyncio.sleep(backoff.after(error))
 
-    async def _read(self, faults: _Faults) -> None:
+    async def _read(self, faults: Sequence[_Faults]) -> None:
         async with aclosing(read_stream(self._app, self._timing.stream_silence)) as lines:
             async for line in lines:
                 if isinstance(line, BadLine):
                     log.warning("stream line dropped")
-                    faults.failed(_Part.CONNECTION, f"X's stream could not be read. {line.fault}")
+                    for each in faults:
+                        each.failed(_Part.CONNECTION, f"X's stream could not be read. {line.fault}")
                     continue
-                faults.worked(_Part.CONNECTION)
+                for each in faults:
+                    each.worked(_Part.CONNECTION)
                 if line.events:
                     self._last_event_at = time.monotonic()
                     await self._unstored.put(line)

@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import ColumnElement, select
 
 from lastword.config.files import BadFile
-from lastword.config.reloading import Edits
+from lastword.config.reloading import Edits, halt_for
 from lastword.config.settings import Settings
 from lastword.core.costs import Budget, Meter
 from lastword.core.passages import Passage
@@ -64,6 +64,8 @@ class Facts:
         self._listing: Listing | None = None
         self._edits = Edits[str]({})
         self._folder_problem: str | None = None
+        self.is_unusable = False
+        """Whether every reading of the folder so far has failed."""
         self._stored: dict[str, StoredFile] = {}
         self._revision = -1
         self.sites: list[StoredFile] = []
@@ -110,7 +112,7 @@ class Facts:
 
     async def search(self, meter: Meter, text: str, earlier: Sequence[str] = ()) -> list[Passage]:
         """It waits for the first indexing, so that no mention is answered as if there were no documents."""
-        await self.finish_first_reading()
+        await self.require_documents()
         if self._db and self._new_sites:
             await self._wait_for_new_sites(self._db)
         return await self.searcher.search(meter, text, earlier)
@@ -128,8 +130,14 @@ class Facts:
         await self.searcher.embed_missing(StoredMeter(db, Budget.OVERHEAD), StoredVectors(db))
 
     async def prune_vectors(self, db: Database) -> None:
-        await self.finish_first_reading()
+        await self.require_documents()
         await self.searcher.prune(StoredVectors(db))
+
+    async def require_documents(self) -> None:
+        """For work that would take a folder that has never been readable for an empty one."""
+        await self.finish_first_reading()
+        if self.is_unusable:
+            raise halt_for(*self.problems)
 
     async def finish_first_reading(self) -> None:
         if not self.has_read_folder:
@@ -139,7 +147,7 @@ class Facts:
 
     async def is_up_to_date(self) -> bool:
         """Whether the search holds the folder and the stored files as they are at this moment."""
-        if not self.has_read_folder:
+        if self.is_unusable or not self.has_read_folder:
             return False
         if self._db and await self._db.holds(self.stored_files_changed):
             return False
@@ -154,11 +162,12 @@ class Facts:
         async with self._indexing:
             await self._drop_expired()
             try:
-                listing, self._folder_problem = await asyncio.to_thread(self.folder.list), None
+                listing = await asyncio.to_thread(self.folder.list)
             except BadFile as error:
+                self.is_unusable |= not self.has_read_folder
                 self._listing, self._folder_problem = self._listing or Listing(), str(error)
                 return
-            edits, at_once = self._edits, not (wait_for_saves and self.has_read_folder)
+            edits, at_once = self._edits, self.is_unusable or not (wait_for_saves and self.has_read_folder)
             names = edits.changed(listing.documents) if at_once else edits.take_reading(listing.documents)
             for name in sorted(names):
                 await self._index(name, partial(self.folder.read, name) if name in listing.documents else None)
@@ -167,7 +176,7 @@ class Facts:
                 await asyncio.to_thread(self.searcher.commit)
                 if wait_for_saves:
                     log.info("facts loaded", changed=len(names), problems=self.problems)
-            self._listing = listing
+            self._listing, self._folder_problem, self.is_unusable = listing, None, False
 
     async def read_stored(self, db: Database) -> None:
         async with self._indexing:

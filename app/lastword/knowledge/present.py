@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from lastword.core.failures import Halted
 from lastword.core.staleness import KnownFacts, digest
 from lastword.knowledge.facts import Facts
 
@@ -17,11 +18,14 @@ class PresentFacts:
     @property
     def revision(self) -> str:
         """It differs after any change that this process has loaded."""
-        return f"{digest(self.facts_md())} {self.documents.searcher.replacements}"
+        try:
+            return f"{digest(self.facts_md())} {self.documents.searcher.replacements}"
+        except Halted:
+            return "not loaded"
 
     async def known(self) -> KnownFacts:
         """It waits for the first indexing, so that no document is taken to be gone before it has been read."""
-        await self.documents.finish_first_reading()
+        await self.documents.require_documents()
         return KnownFacts(digest(self.facts_md()), self.documents.searcher.digests)
 
     async def is_up_to_date(self) -> bool:

@@ -9,15 +9,17 @@
 The publisher settles too: the verdict of its last check, and then what came of the send.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
 from lastword.account.identity import Identity
+from lastword.config.reloading import Reloadable
 from lastword.core.admission import admit_for_drafting
 from lastword.core.costs import Budget
 from lastword.core.engagement import Changes, Outgoing
 from lastword.core.outcomes import Outcome, Ready, Replied, Wait
+from lastword.core.phrases import Phrases
 from lastword.core.policy import Policy
 from lastword.core.states import Status
 from lastword.core.waiting import NextStep, WaitRule, next_step
@@ -51,6 +53,7 @@ class Pipeline:
     setbacks: Setbacks
     policy: Policy
     wait_rule: WaitRule
+    person_phrases: Reloadable[Phrases]
 
     async def handle_next(self, job_key: str) -> None:
         """Takes the first mention in this author's line as far as it can go."""
@@ -101,7 +104,9 @@ class Pipeline:
 
         # Text is paid for only within the cap, and may itself show a reason to stop. Plugins cannot lift a rule.
         snapshot = await self.threads.with_text(meter, snapshot)
-        if outcome := await self._rules(snapshot) or await self.plugins.admit(snapshot.thread.mention):
+        # The phrases are looked for again, because their file may have been unreadable when the mention arrived.
+        phrase = None if engagement.urgent else self.person_phrases.current.find(snapshot.thread.mention.text or "")
+        if outcome := await self._rules(snapshot, phrase=phrase) or await self.plugins.admit(snapshot.thread.mention):
             return outcome.keeping(snapshot.place_in_thread)
         bystanders = await self.threads.bystanders(meter, snapshot.thread, bot)
 
@@ -111,12 +116,14 @@ class Pipeline:
         snapshot = await self.threads.with_images(snapshot)
         return await self.drafting.run(snapshot, bot, self._policy_for(snapshot), Ready(bystanders=bystanders))
 
-    async def _rules(self, snapshot: Snapshot, *, with_thread: bool = True) -> Outcome | None:
+    async def _rules(
+        self, snapshot: Snapshot, *, with_thread: bool = True, phrase: str | None = None
+    ) -> Outcome | None:
         # The owner's own reply can reach us before the mention that it answers.
         if reply_id := snapshot.thread.reply_id:
             return Replied(reply=(await posts.get(self.db, [reply_id]))[reply_id])
         mention = snapshot.mention(approved=bool(snapshot.engagement.approval), with_thread=with_thread)
-        ruling = admit_for_drafting(mention, self._policy_for(snapshot))
+        ruling = admit_for_drafting(replace(mention, phrase=phrase), self._policy_for(snapshot))
         return ruling.keeping(snapshot.place_in_thread) if ruling and with_thread else ruling
 
     def _policy_for(self, snapshot: Snapshot) -> Policy:

@@ -48,6 +48,7 @@ from lastword.x.errors import rejected
 class Bot:
     """The parts of the reply bot that routes and recurring tasks use."""
 
+    settings: Settings
     identity: Identity
     intake: Intake
     subscriber: Subscriber | None
@@ -95,7 +96,17 @@ async def bot_for(
     identity, timeline, wait_rule = parts.identity, parts.timeline, parts.wait_rule
     drafting = DraftingStep(db, drafter, parts.setbacks)
     pipeline = Pipeline(
-        db, identity, timeline, parts.threads, plugins, drafting, parts.publisher, parts.setbacks, policy, wait_rule
+        db,
+        identity,
+        timeline,
+        parts.threads,
+        plugins,
+        drafting,
+        parts.publisher,
+        parts.setbacks,
+        policy,
+        wait_rule,
+        phrases,
     )
     worker = Worker(db, jobs, pipeline, policy, wait_rule)
     intake = Intake(db, worker, policy, phrases, rejected(parts.credential))
@@ -105,6 +116,7 @@ async def bot_for(
         return Rehearsal(db, settings, credentials.user, timing.backoff, [bot])
 
     return Bot(
+        settings=settings,
         identity=identity,
         intake=intake,
         subscriber=subscriber_for(app, credentials, quotes=settings.reply_to_quotes)

@@ -6,32 +6,37 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, select
 
-from lastword.config.reloading import FolderWatcher, Reloadable
+from lastword.config.files import BadFile
+from lastword.config.reloading import FolderWatcher, Reloadable, halt_for
 from lastword.config.settings import Settings
+from lastword.core.failures import FILES
 from lastword.core.health import Component
 from lastword.knowledge.facts import Facts
 from lastword.knowledge.stored_files import REVISION, changed_since
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.llm.prompts import Prompts
-from lastword.store import health
+from lastword.store import health, suspensions
 from lastword.store.database import Database
+from lastword.store.suspensions import Side
 from lastword.writing.prompt_editing import EDITABLE, record_file_edits
 
 T = TypeVar("T")
 
 
 class WatchedFiles:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, may_start_broken: bool = False) -> None:
+        """With `may_start_broken`, a file that is broken at the start halts this account, and not the process."""
+        self._may_start_broken = may_start_broken
         self._settings, self._prompts = settings, Prompts(settings.prompts_dir)
         self._watcher = FolderWatcher("prompts", lambda: self._prompts.version())
         self._loading, self._revision = asyncio.Lock(), -1
         self._file_digests = self.from_prompts(lambda prompts: {name: prompts.file_digest(name) for name in EDITABLE})
         self._recorded_digests: dict[str, str | None] = {}
         self._facts: Facts | None = None
-        self._reported: list[str] | None = None
+        self._reported: tuple[list[str], bool] | None = None
 
     def from_prompts(self, load: Callable[[Prompts], T]) -> Reloadable[T]:
-        return self._watcher.watch(lambda: load(self._prompts))
+        return self._watcher.watch(lambda: load(self._prompts), may_start_broken=self._may_start_broken)
 
     def prompt(self, name: str) -> Reloadable[str]:
         return self.from_prompts(lambda prompts: prompts.required(name))
@@ -52,29 +57,40 @@ class WatchedFiles:
         """A process records each state of a file once, so two with different disks do not keep undoing each other."""
         async with self._loading:
             await self._watcher.reload_if_edited()
-        digests = self._file_digests.current
+        digests = self._file_digests.last_good or {}
         if edited := [name for name, digest in digests.items() if digest != self._recorded_digests.get(name)]:
             await record_file_edits(self._settings, db, edited)
             self._recorded_digests = digests
 
     async def prompts_are_up_to_date(self, db: Database) -> bool:
-        return not await db.holds(self.stored_files_changed) and await self._watcher.is_up_to_date()
+        is_pending = not self._watcher.has_loaded_all or await db.holds(self.stored_files_changed)
+        return not is_pending and await self._watcher.is_up_to_date()
 
     async def facts(self, db: Database) -> Facts:
-        """Raises if the folder cannot be used. It is indexed later, so that mentions are taken in meanwhile."""
+        """The folder is only checked now. It is indexed later, so that mentions are taken in meanwhile."""
         self._facts = Facts(self._settings, db)
-        await asyncio.to_thread(self._facts.folder.list)
+        try:
+            await asyncio.to_thread(self._facts.folder.list)
+        except BadFile:
+            if not self._may_start_broken:
+                raise
+            await self._facts.read_folder()
         return self._facts
 
     async def report(self, db: Database) -> None:
         """Writes only when the problems have changed, so that an idle process sends no statement."""
         problems = self._watcher.problems + (self._facts.problems if self._facts else [])
-        if problems == self._reported:
+        is_usable = self._watcher.has_loaded_all and not (self._facts and self._facts.is_unusable)
+        if (problems, is_usable) == self._reported:
             return
-        if problems:
-            await health.mark_failed(
-                db, Component.FILES, " ".join([*problems, "The last good version is still in use."])
-            )
-        else:
-            await health.mark_worked(db, Component.FILES)
-        self._reported = problems
+        async with db.transaction() as tx:
+            if is_usable:
+                await suspensions.lift(tx, FILES)
+            else:
+                await suspensions.put(tx, Side.REPLIES, Component.FILES, halt_for(*problems))
+            if problems:
+                outcome = "The last good version is still in use." if is_usable else "No good version is in use."
+                await health.mark_failed(tx, Component.FILES, " ".join([*problems, outcome]))
+            else:
+                await health.mark_worked(tx, Component.FILES)
+        self._reported = problems, is_usable

@@ -39,7 +39,7 @@ class PostingParts:
         media_host = MediaHost(credentials.user.http, settings.x_media_base_url, timing.image)
         self.threads = Threads(db, self.reader, media_host if settings.llm_vision else None)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
-        self.wait_rule = WaitRule(policy, poster.scopes, poster.scopes.endpoint)
+        self.wait_rule = WaitRule(policy, poster.scopes, (poster.scopes.app_endpoint, poster.scopes.endpoint))
         self.setbacks = Setbacks(db, timing)
         self.publisher = Publisher(
             db, self.identity, self.timeline, poster, self.setbacks, policy, self.wait_rule, timing, facts

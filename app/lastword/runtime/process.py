@@ -18,7 +18,7 @@ from lastword.core.states import Mode
 from lastword.intake.arrivals import Source
 from lastword.intake.batching import Batcher
 from lastword.intake.routing import Router
-from lastword.intake.stream import EventStream
+from lastword.intake.stream import EventStream, Subscribed, clear_fault_of_disused_stream
 from lastword.llm.client import Model, open_model
 from lastword.operator.choices import adopt_settings
 from lastword.replies.queue.jobs import JobQueue
@@ -28,7 +28,7 @@ from lastword.runtime.companion_places import register_companion_places
 from lastword.runtime.companions import open_assistant, open_scout
 from lastword.runtime.file_watching import WatchedFiles
 from lastword.runtime.http_server import listening
-from lastword.runtime.scheduler import prepare_tasks
+from lastword.runtime.scheduler import prepare_tasks, shared_tasks
 from lastword.runtime.ticker import Task, Ticker
 from lastword.store import controls, health
 from lastword.store.database import Database
@@ -53,6 +53,7 @@ class _Shared:
     """The client for alerts and status pages."""
     model: Model | None
     operator_token: str = field(repr=False)
+    has_several_accounts: bool
     timing: Timing
     demo: Demo | None
 
@@ -78,23 +79,30 @@ async def running(
             web=await enter(httpx.AsyncClient(timeout=10)),
             model=await enter(open_model(settings.model)),
             operator_token=settings.operator_token or await controls.generated_token(db),
+            has_several_accounts=len(accounts) > 1,
             timing=timing,
             demo=demo,
         )
         opened = [await enter(_open_account(account, shared)) for account in accounts]
         first, *further = (site for site, _ in opened)
         site = replace(first, further=tuple(further))
-        bots = [each.bot for each in (site, *further) if each.bot]
+        bots = {each.db: each.bot for each in (site, *further) if each.bot}
 
         services: list[_Service] = [shared.jobs.run] if bots else []
         if bots and settings.x_stream and (app := site.credentials.app):
-            subscribers = {bot.identity: bot.subscriber for bot in bots if bot.subscriber}
-            services.append(EventStream(db, app, subscribers, _router(bots, Source.STREAM), timing).run)
-        services.append(Ticker({each.db: tasks for each, tasks in opened}, timing.tick).run)
+            subscribed = [Subscribed(own, bot.identity, bot.subscriber) for own, bot in bots.items() if bot.subscriber]
+            services.append(EventStream(db, app, subscribed, _router(bots.values(), Source.STREAM), timing).run)
+        elif bots:
+            await clear_fault_of_disused_stream([each.db for each, _ in opened])
+        common = [*shared_tasks(bots, shared.web, timing)] if bots else []
+        tasks = {each.db: common + own if each.bot else own for each, own in opened}
+        services.append(Ticker(tasks, timing.tick).run)
         await enter(_in_background(services))
         if sock:
             await sessions.end_outdated(site)
-            await enter(listening(create_app(site, shared.jobs, _router(bots, Source.WEBHOOK), timing.upload), sock))
+            await enter(
+                listening(create_app(site, shared.jobs, _router(bots.values(), Source.WEBHOOK), timing.upload), sock)
+            )
         yield site
 
 
@@ -105,7 +113,7 @@ async def _open_account(settings: Settings, shared: _Shared) -> AsyncIterator[tu
     await adopt_settings(db, settings.policy)
     if not settings.alert_webhook_url:
         await health.mark_recovered(db, Component.ALERTS)
-    files = WatchedFiles(settings)
+    files = WatchedFiles(settings, may_start_broken=shared.has_several_accounts)
     async with (
         open_credentials(settings, db, shared.x) as credentials,
         open_assistant(settings, db, credentials, model, files) as assistant,

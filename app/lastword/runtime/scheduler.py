@@ -1,6 +1,6 @@
-"""The recurring tasks of one account. Any process may run any of these tasks."""
+"""The recurring tasks of each account and of the deployment. Any process may run any of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import httpx
@@ -10,7 +10,6 @@ from lastword.config.settings import Settings
 from lastword.core.health import Component
 from lastword.erasure import places as erasure
 from lastword.intake import poll_cursor
-from lastword.intake.stream import clear_fault_of_disused_stream
 from lastword.knowledge import status_page
 from lastword.knowledge.notices import end_those_run_out
 from lastword.knowledge.sites import refresh
@@ -18,6 +17,7 @@ from lastword.operator.alerts.destination import destination_at
 from lastword.operator.alerts.due import alerts_are_due
 from lastword.operator.alerts.rush import rush_is_possible, watch_for_rush
 from lastword.operator.alerts.sender import AlertSender
+from lastword.replies.halts.probing import probe_shared
 from lastword.replies.plugin_events import tell_plugins
 from lastword.replies.timing import Timing
 from lastword.runtime.bot import Bot
@@ -36,6 +36,17 @@ async def prepare_tasks(
     return [*_bot_tasks(settings, db, bot, http, timing), *_housekeeping(settings, db, files, timing)]
 
 
+def shared_tasks(bots: Mapping[Database, Bot], http: httpx.AsyncClient, timing: Timing) -> Iterator[Task]:
+    """What is done once for all the accounts whose replies are on."""
+    (db, first), *_ = bots.items()
+    probers = [bot.halt_prober for bot in bots.values()]
+    yield Task("shared halts", partial(probe_shared, db, probers), when=suspensions.SHARED_PROBE_IS_DUE)
+    if address := first.settings.alert_webhook_url:
+        accounts = {db: bot.settings for db, bot in bots.items()}
+        sender = AlertSender(accounts, destination_at(address, http, timing.alert), timing)
+        yield Task("alerts", sender.send_due, when=alerts_are_due(timing), every=timing.outage)
+
+
 def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClient, timing: Timing) -> Iterator[Task]:
     async def rank_a_burst() -> None:
         """Workers give way to a burst for only a second, so its ranking cannot wait for the next tick."""
@@ -47,9 +58,7 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
             await (await bot.load_rehearsal()).run()
 
     console = settings.console_links
-    if address := settings.alert_webhook_url:
-        sender = AlertSender(db, destination_at(address, http, timing.alert), settings, timing)
-        yield Task("alerts", sender.send_due, when=alerts_are_due(timing), every=timing.outage)
+    if settings.alert_webhook_url:
         yield Task("rush", partial(watch_for_rush, db, console, timing), when=rush_is_possible(timing))
     if settings.status_page_url:
         page = status_page.StatusPageReader(db, http, settings.status_page_url, console, timing.status_page)
@@ -102,8 +111,6 @@ async def _prepare(settings: Settings, db: Database, bot: Bot) -> None:
         await health.mark_recovered(db, Component.STATUS_PAGE)
     await refresh.SiteReader(db, settings.facts_urls).remove_unwanted()
     await refresh.LEASE.set_due(db)
-    if not settings.x_stream:
-        await clear_fault_of_disused_stream(db)
     if settings.catch_up_seconds:
         await poll_cursor.LEASE.set_due(db)
     else:

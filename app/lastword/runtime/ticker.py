@@ -34,21 +34,24 @@ class Task:
 
 class Ticker:
     def __init__(self, tasks: Mapping[Database, Sequence[Task]], tick: float) -> None:
-        """`tasks` has each account's tasks, under that account's view of the database."""
+        """`tasks` has each account's tasks, under that account's view of the database.
+
+        A task that several accounts list runs only once, when its condition holds for any of them.
+        """
         self._tasks = tasks
         self._tick = tick
         self._due = {task: asyncio.Event() for task in chain(*tasks.values())}
-        self._asked_about = [task for task in self._due if task.when is not None]
+        self._asked_about = [task for task in chain(*tasks.values()) if task.when is not None]
         self._questions = {
             db: select(*(task.when.label(None) for task in own if task.when is not None)) for db, own in tasks.items()
         }
 
     async def run(self, stop: asyncio.Event) -> None:
         running = [asyncio.create_task(self._keep_asking())]
-        for db, own in self._tasks.items():
+        places = {task: (db, n) for db, own in reversed([*self._tasks.items()]) for n, task in enumerate(own)}
+        for task, (db, n) in places.items():
             with db.named_in_logs():
-                loops = (self._keep_running(task, n * _SECONDS_BETWEEN_STARTS) for n, task in enumerate(own))
-                running += map(asyncio.create_task, loops)
+                running.append(asyncio.create_task(self._keep_running(task, n * _SECONDS_BETWEEN_STARTS)))
         try:
             await stop.wait()
         finally:

@@ -32,6 +32,8 @@ _IS_DUE = ~_a.sent & ~_IS_HOLD & (_a.not_before <= func.now())
 ANY_UNSENT = exists().where(_IS_DUE)
 _DIGEST = "digest "
 _HELD_POST = "held post "
+SHARED = "shared "
+"""Begins the name of an outage that concerns the whole deployment."""
 _CLAIM_SIZE = 3
 _CLAIM_LASTS = timedelta(minutes=1)
 
@@ -48,6 +50,10 @@ class Alert:
     @property
     def is_about_a_held_post(self) -> bool:
         return self.key.startswith(_HELD_POST)
+
+    @property
+    def is_shared(self) -> bool:
+        return self.key.startswith((f"outage {SHARED}", f"recovery {SHARED}"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,11 +31,11 @@ from lastword.core.engagement import Approval, Progress
 from lastword.core.policy import Policy
 from lastword.core.states import Reason, Status
 from lastword.core.waiting import WAIT_REASONS, NextStep, next_step
-from lastword.store import ranking
+from lastword.store import ranking, suspensions
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed
-from lastword.store.tables import engagements, is_in_backlog, is_under_way, suspensions
+from lastword.store.tables import engagements, is_in_backlog, is_under_way
 
 _BATCH = 1000
 _e = engagements.c
@@ -64,7 +64,7 @@ def _is_first_in_line(rows: FromClause) -> ColumnElement[bool]:
 
 _awaits_rank = ranking.IS_RUNNING & _e.rank.is_(None) & _e.draft.is_(None) & ~_e.priority
 # A mention that is chosen to test a halt is drafted outside any job, so no worker may take it as well.
-_tests_a_halt = (_e.status == fixed(Status.DRAFTING)) & exists().where(suspensions.c.let_through == _e.post_id)
+_tests_a_halt = (_e.status == fixed(Status.DRAFTING)) & suspensions.is_let_through(_e.post_id)
 _can_move = (_e.not_before <= func.now()) & ~_is_marked_waiting & ~_awaits_rank & ~_tests_a_halt
 # LIMIT NULL returns every row. Written as a subquery, it makes the planner expect an early stop, so Postgres reads the
 # index in order and tests "first in line", which is slow, only until it has enough keys.

@@ -27,12 +27,12 @@ from lastword.core.costs import Budget, Cost, post_cost
 from lastword.core.health import Component
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import authors, corrections, health, ledger, takeovers
+from lastword.store import authors, corrections, health, ledger, suspensions, takeovers
 from lastword.store import posts as post_store
 from lastword.store.database import Executor, atomically
 from lastword.store.engagements import transition
 from lastword.store.sql import fixed, precompiled, rows_for
-from lastword.store.tables import engagements, posts, refusals, suspensions
+from lastword.store.tables import engagements, posts, refusals
 
 log = structlog.get_logger()
 
@@ -91,7 +91,7 @@ def _recording(rows: Select[Any]) -> Select[*tuple[Any, ...]]:
     return outcomes.add_cte(
         ledger.recording(ours).cte("charged"),
         delete(refusals).where(refusals.c.link == fixed(Component.POSTING), exists(ours)).cte("accepted"),
-        delete(suspensions).where(suspensions.c.let_through.in_(select(settled.c.post_id)), exists(ours)).cte("lifted"),
+        *suspensions.lifting_those_tested_by(select(settled.c.post_id).where(exists(ours))),
         health.marking_worked(Component.POSTING).where(exists(ours)).cte("worked"),
     )
 

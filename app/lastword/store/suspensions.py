@@ -1,5 +1,10 @@
-"""Halts and rate limits. They are stored, so that they bind every process."""
+"""Halts and rate limits. They are stored, so that they bind every process.
 
+Those of the X app and of the model's provider are shared: they are kept in the first account's table, and bind every
+account.
+"""
+
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,9 +12,11 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
+    CTE,
     ColumnElement,
     Row,
     Select,
+    TableClause,
     and_,
     bindparam,
     case,
@@ -18,6 +25,7 @@ from sqlalchemy import (
     func,
     select,
     true,
+    union_all,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
@@ -25,12 +33,23 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.core.failures import HaltCause, Halted, RateLimited
 from lastword.core.health import Component
 from lastword.store.database import Executor
-from lastword.store.sql import SCHEMA, account_text, any_of, fixed
+from lastword.store.sql import SCHEMA, account_text, any_of, fixed, shared
 from lastword.store.tables import suspensions
 
 _FIRST_PROBE = timedelta(seconds=30)
 _LONGEST_BETWEEN_PROBES = timedelta(minutes=5)
 _LONGEST_GAP_IN_A_WAIT = timedelta(minutes=5)
+_SHARED_SCOPES = "^(model|x|x (app|bearer).*)$"
+
+
+def _is_shared(scope: str, halt: HaltCause | None) -> bool:
+    """Repeated refusals are the account's own in any scope, since its prompt may be what is refused."""
+    return bool(re.match(_SHARED_SCOPES, scope)) and halt is not HaltCause.REFUSALS
+
+
+def _is_shared_row(rows: TableClause) -> ColumnElement[bool]:
+    is_refusals = rows.c.halt.is_not_distinct_from(fixed(HaltCause.REFUSALS))
+    return rows.c.scope.regexp_match(fixed(_SHARED_SCOPES)) & ~is_refusals
 
 
 class Side(StrEnum):
@@ -55,26 +74,45 @@ class Suspension:
     let_through: str | None
     """The id of the one mention that may pass this halt, to test it."""
 
+    @property
+    def is_shared(self) -> bool:
+        return _is_shared(self.scope, self.halt)
+
     def failure(self) -> Halted | RateLimited:
         return Halted(self.scope, self.halt, self.detail) if self.halt else RateLimited(self.scope, self.until)
 
 
-_s = suspensions.c
-_is_in_force = _s.halt.is_not(None) | (_s.until > func.now())
+_shared = shared(suspensions)
+_BINDING = {suspensions: ~_is_shared_row(suspensions), _shared: _is_shared_row(_shared)}
+"""Which rows of each table bind the account. For the first account, the two tables are the same."""
+_s = union_all(*(select(rows).where(binds) for rows, binds in _BINDING.items())).subquery("binding").c
 # A rate limit lapses before the request that renews it is sent, so lapsing does not end the wait. Working does.
 _has_not_worked = account_text(
     f"NOT EXISTS (SELECT FROM {SCHEMA}health WHERE link = suspensions.link AND worked_at > suspensions.since)"
 )
-_is_same_wait = and_(_s.until > func.now() - _LONGEST_GAP_IN_A_WAIT, _has_not_worked)
-_IN_FORCE = select(suspensions).where(_s.side == bindparam("side"), _is_in_force).order_by(_s.halt.nulls_last())
-_IN_FORCE_ON = _IN_FORCE.where(_s.scope == any_of("scopes"))
-# The longer a halt has lasted, the less often it is probed.
-_next_probe = func.now() + func.least(func.greatest(func.now() - _s.since, _FIRST_PROBE), _LONGEST_BETWEEN_PROBES)
-_is_due_a_probe = (_s.side == fixed(Side.REPLIES)) & _s.halt.is_not(None) & (_s.until <= func.now())
-PROBE_IS_DUE = exists().where(_is_due_a_probe)
-_CLAIM_PROBES = (
-    update(suspensions).where(_is_due_a_probe).values(until=_next_probe, let_through=None).returning(suspensions)
+_IN_FORCE = (
+    select(*_s)
+    .where(_s.side == bindparam("side"), _s.halt.is_not(None) | (_s.until > func.now()))
+    .order_by(_s.halt.nulls_last(), func.length(_s.scope))
 )
+_IN_FORCE_ON = _IN_FORCE.where(_s.scope == any_of("scopes"))
+
+
+def _table(*, shared: bool) -> TableClause:
+    return _shared if shared else suspensions
+
+
+def _next_probe(rows: TableClause) -> ColumnElement[datetime]:
+    """The longer a halt has lasted, the less often it is probed."""
+    return func.now() + func.least(func.greatest(func.now() - rows.c.since, _FIRST_PROBE), _LONGEST_BETWEEN_PROBES)
+
+
+def _is_due_a_probe(rows: TableClause) -> ColumnElement[bool]:
+    is_halt = (rows.c.side == fixed(Side.REPLIES)) & rows.c.halt.is_not(None)
+    return _BINDING[rows] & is_halt & (rows.c.until <= func.now())
+
+
+PROBE_IS_DUE, SHARED_PROBE_IS_DUE = (exists().where(_is_due_a_probe(rows)) for rows in _BINDING)
 
 _reply_scopes = select(_s.scope).where(_s.side == fixed(Side.REPLIES))
 RATE_LIMITED_SCOPES = _reply_scopes.where(_s.halt.is_(None), _s.until > func.now())
@@ -85,13 +123,22 @@ def halted_scopes(post_id: ColumnElement[Any]) -> Select[str]:
     return _reply_scopes.where(_s.halt.is_not(None), func.coalesce(_s.let_through != post_id, true()))
 
 
+def is_let_through(post_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    return exists().where(_s.let_through == post_id)
+
+
+def lifting_those_tested_by(post_ids: Select[Any]) -> list[CTE]:
+    """For the statement that records the replies to these mentions."""
+    return [delete(rows).where(binds, rows.c.let_through.in_(post_ids)).cte() for rows, binds in _BINDING.items()]
+
+
 def _read(row: Row[*tuple[Any, ...]]) -> Suspension:
     halt = row.halt and HaltCause(row.halt)
     return Suspension(row.scope, Component(row.link), halt, row.detail, row.since, row.until, row.let_through)
 
 
 async def in_force(db: Executor, side: Side, scopes: Sequence[str] | None = None) -> list[Suspension]:
-    """Halts come before rate limits."""
+    """Halts come before rate limits, and a wider scope before a narrower one."""
     if scopes is None:
         rows = await db.execute(_IN_FORCE, {"side": side})
     else:
@@ -103,10 +150,14 @@ async def put(db: Executor, side: Side, component: Component, failure: Halted | 
     """A rate limit never replaces a halt, and never shortens another rate limit."""
     halt = failure.cause if isinstance(failure, Halted) else None
     until = failure.until if isinstance(failure, RateLimited) else func.now() + _FIRST_PROBE
-    new = insert(suspensions).values(
+    rows = _table(shared=_is_shared(failure.scope, halt))
+    new = insert(rows).values(
         side=side, scope=failure.scope, link=component, halt=halt, detail=str(failure), until=until
     )
-    since = case((_is_in_force if halt else _is_in_force | _is_same_wait, _s.since), else_=func.now())
+    old = rows.c
+    is_in_force = old.halt.is_not(None) | (old.until > func.now())
+    is_same_wait = and_(old.until > func.now() - _LONGEST_GAP_IN_A_WAIT, _has_not_worked)
+    since = case((is_in_force if halt else is_in_force | is_same_wait, old.since), else_=func.now())
     await db.execute(
         new.on_conflict_do_update(
             index_elements=["side", "scope"],
@@ -115,34 +166,40 @@ async def put(db: Executor, side: Side, component: Component, failure: Halted | 
                 "halt": halt,
                 "detail": str(failure),
                 "since": since,
-                "until": case((_s.halt.is_not(None), _next_probe), else_=until),
+                "until": case((old.halt.is_not(None), _next_probe(rows)), else_=until),
                 "let_through": None,
             },
-            where=None if halt else _s.halt.is_(None) & (_s.until < until),
+            where=None if halt else old.halt.is_(None) & (old.until < until),
         )
     )
 
 
 async def lift(db: Executor, scope: str) -> None:
-    await db.execute(delete(suspensions).where(_s.scope == scope))
+    for rows, binds in _BINDING.items():
+        await db.execute(delete(rows).where(binds, rows.c.scope == scope))
 
 
 async def probe_soon(db: Executor, scope: str | None = None, *, if_let_through: str | None = None) -> None:
     """Makes every halt due a probe, or only the one on `scope`."""
-    due = update(suspensions).where(_s.halt.is_not(None)).values(until=func.now())
-    if scope:
-        due = due.where(_s.scope == scope)
-    await db.execute(due.where(_s.let_through == if_let_through) if if_let_through else due)
+    for rows, binds in _BINDING.items():
+        due = update(rows).where(binds, rows.c.halt.is_not(None)).values(until=func.now())
+        if scope:
+            due = due.where(rows.c.scope == scope)
+        await db.execute(due.where(rows.c.let_through == if_let_through) if if_let_through else due)
 
 
-async def claim_probes(db: Executor) -> list[Suspension]:
+async def claim_probes(db: Executor, *, shared: bool) -> list[Suspension]:
     """Returns the halts that are due a probe, and sets their next one, so that only one process probes.
 
     The mention of the last probe is released, since the process that had it may have died.
     """
-    return list(map(_read, await db.execute(_CLAIM_PROBES)))
+    rows = _table(shared=shared)
+    claimed = update(rows).where(_is_due_a_probe(rows)).values(until=_next_probe(rows), let_through=None)
+    return list(map(_read, await db.execute(claimed.returning(*rows.c))))
 
 
-async def let_through(db: Executor, scope: str, post_id: str) -> None:
+async def let_through(db: Executor, halt: Suspension, post_id: str) -> None:
     """`store/replies.py` lifts the halt if X accepts this mention's reply."""
-    await db.execute(update(suspensions).where(_s.side == Side.REPLIES, _s.scope == scope).values(let_through=post_id))
+    rows = _table(shared=halt.is_shared)
+    tested = update(rows).where(rows.c.side == Side.REPLIES, rows.c.scope == halt.scope)
+    await db.execute(tested.values(let_through=post_id))

@@ -53,7 +53,8 @@ _UNDERSTOOD_REFUSALS = (
     "restricted who can reply",
     "crypto addresses",
 )
-_LIMIT_HEADERS = ("x-rate-limit", "x-user-limit-24hour", "x-app-limit-24hour")
+_APP_LIMIT = "x-app-limit-24hour"
+_LIMIT_HEADERS = (_APP_LIMIT, "x-rate-limit", "x-user-limit-24hour")
 _DEFAULT_WAIT = timedelta(seconds=60)
 _CLOCK_TOLERANCE_SECONDS = 300
 # X also reports other people's suspensions, so the words must be about the account that is signed in.
@@ -107,6 +108,10 @@ def endpoint_scope(credential: Credential, endpoint: str) -> str:
     return f"{credential_scope(credential)} {endpoint}"
 
 
+def app_scope(endpoint: str) -> str:
+    return f"{ALL_OF_X} app {endpoint}"
+
+
 def rejected(credential: Credential) -> Halted:
     return Halted(credential_scope(credential), credential.cause, credential.fix)
 
@@ -128,7 +133,7 @@ def classify(response: httpx.Response, credential: Credential, endpoint: str) ->
     if status == 401 or "oauth1-permissions" in lowered:
         return rejected(credential)
     if status == 429:
-        return RateLimited(endpoint_scope(credential, endpoint), _retry_at(response.headers))
+        return _rate_limit(response.headers, credential, endpoint)
     if "duplicate content" in lowered:
         return Duplicate(status, body, understood=True, said=message_of(response))
     understood = any(phrase in lowered for phrase in _UNDERSTOOD_REFUSALS)
@@ -156,12 +161,13 @@ def _wrong_clock(credential: Credential, response: httpx.Response) -> Halted | N
     return Halted(credential_scope(credential), HaltCause.WRONG_CLOCK, fix)
 
 
-def _retry_at(headers: Mapping[str, str]) -> datetime:
+def _rate_limit(headers: Mapping[str, str], credential: Credential, endpoint: str) -> RateLimited:
     """Wait for the last of the used-up limits to reset. If none is used up, wait for the endpoint's own limit."""
     now = datetime.now(UTC)
     resets = {limit: int(value) for limit in _LIMIT_HEADERS if (value := headers.get(f"{limit}-reset", "")).isdecimal()}
-    empty = [reset for limit, reset in resets.items() if headers.get(f"{limit}-remaining") == "0"]
-    reset = max(empty, default=resets.get("x-rate-limit"))
-    if reset is None:
-        return now + _DEFAULT_WAIT
-    return now + timedelta(seconds=min(max(reset - now.timestamp(), 1), 86_400))
+    empty = [limit for limit in resets if headers.get(f"{limit}-remaining") == "0"]
+    limit = max(empty, key=resets.__getitem__, default="x-rate-limit")
+    scope = app_scope(endpoint) if limit == _APP_LIMIT else endpoint_scope(credential, endpoint)
+    if limit not in resets:
+        return RateLimited(scope, now + _DEFAULT_WAIT)
+    return RateLimited(scope, now + timedelta(seconds=min(max(resets[limit] - now.timestamp(), 1), 86_400)))

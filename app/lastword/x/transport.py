@@ -12,7 +12,7 @@ from lastword.core.costs import Meter
 from lastword.core.failures import ALL_OF_X, Failure, Outage
 from lastword.core.health import Component
 from lastword.x.auth import Credential
-from lastword.x.errors import classify, credential_scope, endpoint_scope, message_of, name_of
+from lastword.x.errors import app_scope, classify, credential_scope, endpoint_scope, message_of, name_of
 from lastword.x.vocabulary import Accepted
 
 log = structlog.get_logger()
@@ -30,6 +30,8 @@ class Scopes(NamedTuple):
     """The scopes in which a rate limit or a halt stops a request, widest first."""
 
     all_of_x: str
+    app_endpoint: str
+    """The endpoint, for every account of the app."""
     credential: str
     endpoint: str
 
@@ -41,7 +43,8 @@ class Transport:
     accepted: Accepted = field(default_factory=Accepted, compare=False)
 
     def scopes(self, endpoint: str) -> Scopes:
-        return Scopes(ALL_OF_X, credential_scope(self.credential), endpoint_scope(self.credential, endpoint))
+        credential = self.credential
+        return Scopes(ALL_OF_X, app_scope(endpoint), credential_scope(credential), endpoint_scope(credential, endpoint))
 
     async def read(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> dict[str, Any]:
         retrying = AsyncRetrying(

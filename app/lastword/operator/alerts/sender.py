@@ -2,18 +2,19 @@
 
 import math
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from lastword.config.settings import Settings
-from lastword.core.console_links import ConsoleLinks
 from lastword.core.formatting import day_and_time, span
 from lastword.core.health import Component
 from lastword.operator.alerts.destination import Destination, NotDelivered, Unanswered
 from lastword.operator.alerts.holds import announce_holds
 from lastword.operator.alerts.outages import announce_outages
 from lastword.operator.alerts.waits import announce_waits
+from lastword.operator.alerts.watched import Watched, with_deployment
 from lastword.operator.status import read_status
 from lastword.replies.timing import Timing
 from lastword.store import alerts, health
@@ -30,12 +31,10 @@ _MOST_UNANSWERED = 3
 
 
 class AlertSender:
-    def __init__(self, db: Database, destination: Destination, settings: Settings, timing: Timing) -> None:
-        self._db = db
+    def __init__(self, accounts: Mapping[Database, Settings], destination: Destination, timing: Timing) -> None:
+        """One sender serves all the accounts whose replies are on."""
+        self._accounts = accounts
         self._destination = destination
-        self._handle = settings.x_handle
-        self._policy = settings.policy
-        self._console = ConsoleLinks(settings.base_url)
         self._timing = timing
         self._database_worked_at = time.monotonic()
         self._database_failed_at = -math.inf
@@ -45,7 +44,6 @@ class AlertSender:
     async def send_due(self) -> None:
         try:
             await self._raise_alerts()
-            due = await alerts.claim(self._db)
         except UNAVAILABLE:
             if self._database_failed_at < self._database_worked_at:
                 # An idle service does not run this, so the last success may be old. The outage is timed from now.
@@ -53,21 +51,30 @@ class AlertSender:
             self._database_failed_at = time.monotonic()
             await self._announce_database_outage()
             raise
-        for alert in due:
-            await self._deliver(alert)
+        for db in self._accounts:
+            for alert in await alerts.claim(db):
+                await self._deliver(db, alert)
         self._database_worked_at = time.monotonic()
 
     async def _raise_alerts(self) -> None:
-        await announce_holds(self._db, self._console, self._timing)
-        await self._announce_database_recovery()
-        status = await read_status(self._db, self._policy)
+        for db, settings in self._accounts.items():
+            await announce_holds(db, settings.console_links, self._timing)
+        accounts = [await self._watch(db, settings) for db, settings in self._accounts.items()]
+        await self._announce_database_recovery(accounts[0])
         # No link could be marked as working while the database was down, so each gets a moment to report again.
         if time.monotonic() - self._database_failed_at >= self._timing.outage / 4:
-            announced = await alerts.announced_outages(self._db)
-            await announce_outages(self._db, status, announced, self._console, timedelta(seconds=self._timing.outage))
-            await announce_waits(self._db, status, announced, self._console)
-        for stop in status.spending.stops:
-            await alerts.add(self._db, stop.key, f"{stop.headline} {stop.explanation}\n{self._console.controls}")
+            for watched in with_deployment(accounts):
+                await announce_outages(watched, timedelta(seconds=self._timing.outage))
+                await announce_waits(watched)
+        for account in accounts:
+            for stop in account.status.spending.stops:
+                await alerts.add(
+                    account.db, stop.key, f"{stop.headline} {stop.explanation}\n{account.console.controls}"
+                )
+
+    async def _watch(self, db: Database, settings: Settings) -> Watched:
+        status = await read_status(db, settings.policy)
+        return Watched(db, settings.console_links, status, await alerts.announced_outages(db))
 
     async def _announce_database_outage(self) -> None:
         """This alert cannot be stored, so each process sends its own."""
@@ -78,21 +85,22 @@ class AlertSender:
             )
             self._database_outage_announced = failure is None or isinstance(failure, Unanswered)
 
-    async def _announce_database_recovery(self) -> None:
+    async def _announce_database_recovery(self, first: Watched) -> None:
         """It is raised even if the outage's own alert never got through, so it says how long the outage lasted."""
         if self._database_outage:
             lasted = span(time.monotonic() - self._database_worked_at)
-            message = f"Lastword has recovered. The database: working again after {lasted}.\n{self._console.overview}"
-            await alerts.add(self._db, f"recovery database {datetime.now(UTC)}", message)
+            message = f"Lastword has recovered. The database: working again after {lasted}.\n{first.console.overview}"
+            await alerts.add(first.db, f"recovery {alerts.SHARED}database {datetime.now(UTC)}", message)
             self._database_outage = self._database_outage_announced = False
 
-    async def _deliver(self, alert: Alert) -> None:
-        message = f"{alert.message}\n{self._console.posts}" if alert.is_about_a_held_post else alert.message
+    async def _deliver(self, db: Database, alert: Alert) -> None:
+        console = self._accounts[db].console_links
+        message = f"{alert.message}\n{console.posts}" if alert.is_about_a_held_post else alert.message
         if datetime.now(UTC) - alert.raised_at > _LATE:
             message = f"This alert is late. It was raised on {day_and_time(alert.raised_at)}.\n{message}"
-        failure = await self._send(message, urgent=alert.urgent)
+        failure = await self._send(message, None if alert.is_shared else db, urgent=alert.urgent)
         unanswered = alert.unanswered + 1 if isinstance(failure, Unanswered) else alert.unanswered
-        async with self._db.transaction() as tx:
+        async with db.transaction() as tx:
             if failure is None or unanswered >= _MOST_UNANSWERED:
                 await alerts.mark_sent(tx, alert.key)
             else:
@@ -103,9 +111,12 @@ class AlertSender:
             else:
                 await health.mark_worked(tx, Component.ALERTS)
 
-    async def _send(self, message: str, *, urgent: bool = False) -> NotDelivered | None:
-        """Returns the failure, if there was one."""
-        title = f"{'URGENT: ' if urgent else ''}Lastword for @{self._handle}"
+    async def _send(
+        self, message: str, account: Database | None = None, *, urgent: bool = False
+    ) -> NotDelivered | None:
+        """Returns the failure, if there was one. An alert that is not about one `account` names them all."""
+        handles = ", ".join(f"@{each.x_handle}" for db, each in self._accounts.items() if account in (None, db))
+        title = f"{'URGENT: ' if urgent else ''}Lastword for {handles}"
         try:
             await self._destination.send(title.translate(_NO_PINGS), message.translate(_NO_PINGS), urgent=urgent)
         except NotDelivered as failure:

@@ -31,7 +31,9 @@ async def halt_if_repeated(tx: AsyncConnection, refusal: Refusal, post_id: str) 
     component, scope, answer = refusal.component, refusal.scope, refusal.answer
     await lock(tx, "refusals")
     count = await refusals.add(tx, component, post_id, answer)
-    in_force = [each for each in await suspensions.in_force(tx, Side.REPLIES, [scope]) if each.halt]
+    in_force = [
+        each for each in await suspensions.in_force(tx, Side.REPLIES, [scope]) if each.halt and not each.is_shared
+    ]
     if count < _MENTIONS_TO_HALT[component] and not in_force:
         return None
     quoted = f"“{answer[:400]}”"

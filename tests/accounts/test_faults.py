@@ -1,0 +1,211 @@
+"""An account's own fault stops only that account. A fault of the app is shared, and is shown and alerted once."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from sqlalchemy import Engine, event
+
+from lastword.sandbox.faults import LOCKED, NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, app_limit, rate_limit
+from lastword.sandbox.server import CHAT, POST
+from tests.support.launcher import QUICK
+from tests.support.rig import eventually
+
+CONSOLE = "https://bot.example"
+NO_KEYS = {"X_ACCESS_TOKEN": "", "X_ACCESS_TOKEN_SECRET": ""}
+
+
+@pytest.fixture
+def start(rig):
+    """Starts the service with alerts on."""
+    return lambda **settings: rig.start(ALERT_WEBHOOK_URL=rig.sandbox.alerts_url, PUBLIC_URL=CONSOLE, **settings)
+
+
+async def alerts(rig, count):
+    """The alerts, once exactly this many have been raised and sent."""
+    await eventually(lambda: len(rig.sandbox.alerts) >= count)
+    raised = [each.sql("SELECT count(*) FROM alerts")[0][0] for each in (rig, *rig.further)]
+    assert sum(raised) == count, rig.sandbox.alerts
+    return [message.replace("＠", "@") for message in rig.sandbox.alerts]
+
+
+async def problems(operator):
+    status = await operator.get("/api/status")
+    return [(each["link"], status["links"][each["link"]]["state"]) for each in status["problems"]]
+
+
+async def waiting(operator, reason, who="ana", text="hello"):
+    mention = await operator.say(who, f"@{operator.world.bot.handle} {text}")
+    await operator.until(mention, reason=reason)
+    return mention
+
+
+async def is_answering(operator, who="bob"):
+    return bool(await operator.reply_to(await operator.say(who, f"@{operator.world.bot.handle} hello")))
+
+
+async def test_a_lock_and_a_users_limit_stop_one_account_and_the_apps_limit_stops_all(rig, start):
+    support = rig.add_account("support")
+    await start()
+    support.x.fail_all(POST, LOCKED)
+    locked_out = await waiting(support, "halted")
+    assert await is_answering(rig)
+    assert (await problems(rig), await problems(support)) == ([], [("posting", "halted")])
+    (halted,) = await alerts(rig, 1)
+    assert halted.startswith("Lastword for @support\nLastword has halted.")
+    assert f"{CONSOLE}/a/support/" in halted
+
+    support.x.mend()
+    await support.post("/api/check")
+    await support.reply_to(locked_out)
+    assert (await alerts(rig, 2))[1].startswith("Lastword for @support\nLastword has recovered.")
+
+    rig.x.fail_next(POST, rate_limit(600))
+    await waiting(rig, "rate_limited")
+    assert await is_answering(support)
+
+    support.x.fail_next(POST, app_limit(7200))
+    await waiting(support, "rate_limited", "cat")
+    scopes = [[each["scope"] for each in (await one.get("/api/status"))["barriers"]] for one in (rig, support)]
+    assert scopes == [["x app POST /2/tweets", "x oauth1 POST /2/tweets"], ["x app POST /2/tweets"]]
+    assert await problems(rig) == await problems(support) == [("posting", "rate_limited")]
+
+    rig.sql("UPDATE suspensions SET since = since - interval '5 minutes' WHERE scope LIKE 'x app%%'")
+    assert (await alerts(rig, 3))[2].startswith("Lastword for @lastword, @support\nLastword is being kept waiting.")
+
+
+async def test_spent_credits_halt_every_account_with_one_alert_although_the_first_is_off(rig, start):
+    shop, support = rig.add_account("shop", REPLY_MODE="auto"), rig.add_account("support", REPLY_MODE="auto")
+    await start(REPLY_MODE="off")
+    rig.x.fail_all(POST, NO_CREDITS)
+    first = await waiting(support, "halted")
+    second = await waiting(shop, "halted")
+    assert (rig.x.requests[POST], await problems(shop)) == (1, [("posting", "halted")])
+    assert await problems(support) == [("posting", "halted")]
+    (halted,) = await alerts(rig, 1)
+    assert halted.startswith("Lastword for @shop, @support\nLastword has halted. Every request to X")
+
+    await shop.post("/api/check")
+    await eventually(lambda: rig.sql("SELECT 1 FROM suspensions WHERE until > now() AND let_through IS NULL"))
+    await eventually(lambda: rig.x.requests[POST] == 2)
+    await shop.until(second, reason="halted")
+    rig.x.mend()
+    await support.post("/api/check")
+    await asyncio.gather(support.reply_to(first), shop.reply_to(second))
+    assert (await alerts(rig, 2))[1].startswith("Lastword for @shop, @support\nLastword has recovered.")
+    assert await problems(shop) == await problems(support) == []
+
+
+async def test_an_account_that_has_not_signed_in_halts_only_itself_and_does_not_hold_up_a_shared_halt(rig, start):
+    support = rig.add_account("support")
+    settings = rig.sandbox.app_settings() | NO_KEYS | {"X_REFRESH_TOKEN": "", "CATCH_UP_SECONDS": "300"}
+    await start(**settings)
+    await waiting(rig, "halted")
+    assert await is_answering(support)
+    assert (await alerts(rig, 1))[0].startswith("Lastword for @lastword\nLastword has halted.")
+    assert await problems(support) == []
+
+    rig.x.fail_next(POST, NO_CREDITS)
+    mention = await waiting(support, "halted")
+    await alerts(rig, 2)
+    await rig.post("/api/check")
+    await support.reply_to(mention)
+    assert (await alerts(rig, 3))[2].startswith("Lastword for @lastword, @support\nLastword has recovered.")
+    assert (await rig.get("/api/status"))["halted"]
+
+
+async def test_the_models_outage_and_its_key_are_shared_and_its_refusals_are_not(rig, start):
+    support = rig.add_account("support")
+    await start(timing=replace(QUICK, outage=2))
+    for count, fault, reason in ((2, OUTAGE, "retrying"), (4, UNAUTHORIZED, "halted")):
+        rig.sandbox.llm.fail_all(CHAT, fault)
+        mentions = await asyncio.gather(waiting(rig, reason), waiting(support, reason))
+        await alerts(rig, count - 1)
+        rig.sandbox.llm.mend()
+        await support.post("/api/check")
+        await asyncio.gather(rig.reply_to(mentions[0]), support.reply_to(mentions[1]))
+        await alerts(rig, count)
+    assert all(each.startswith("Lastword for @lastword, @support\n") for each in await alerts(rig, 4))
+    assert "2 mentions are waiting" in rig.sandbox.alerts[0]
+
+    rig.sandbox.llm.fail_all(CHAT, Fault(400, {"error": {"message": "Invalid prompt"}}))
+    for who in ("cat", "dan", "eve"):
+        await rig.say(who, "@lastword hello")
+    assert (await alerts(rig, 5))[4].startswith("Lastword for @lastword\nLastword has halted. The model")
+    await eventually(lambda: rig.sql("SELECT 1 FROM suspensions WHERE until > now()"))
+    await rig.post("/api/pause")
+    rig.sandbox.llm.mend()
+    assert await is_answering(support)
+    assert await problems(support) == []
+
+
+async def test_files_that_are_broken_at_the_start_halt_only_their_account_until_they_are_mended(rig, start, tmp_path):
+    support = rig.add_account("support", files={"voice.md": " "})
+    (support.folder / "needs-a-person.txt").write_bytes("my kettle".encode("utf-16"))
+    shop = rig.add_account("shop")
+    (facts := tmp_path / "facts").write_text("This file is where a folder should be.")
+    await start(PROMPTS_DIR=str(tmp_path))
+    no_facts, no_voice = await waiting(rig, "halted"), await waiting(support, "halted")
+    urgent = await waiting(support, "halted", "cat", "my kettle is on fire")
+    assert rig.sandbox.llm.requests[CHAT] == 0
+    assert await is_answering(shop)
+    assert await problems(shop) == []
+    for operator, cause in ((rig, f"{facts} cannot be read"), (support, "voice.md is empty")):
+        (problem,) = (await operator.get("/api/status"))["problems"]
+        assert cause in problem["advice"]
+        for page in ("/", "/overview", "/voice", "/knowledge"):
+            assert cause in (await operator.api.get(page)).raise_for_status().text
+    titles = {message.partition(" Prompts and facts: halted")[0] for message in await alerts(rig, 2)}
+    assert titles == {f"Lastword for @{handle}\nLastword has halted." for handle in ("lastword", "support")}
+
+    facts.unlink()
+    facts.mkdir()
+    (facts / "greetings.md").write_text("When someone says hello, we wave the green flag.")
+    await rig.reply_to(no_facts)
+    assert any("green flag" in str(call.body) for call in rig.model.calls)
+    (support.folder / "voice.md").write_text("You are the patient voice of support.")
+    (support.folder / "needs-a-person.txt").write_text("my kettle")
+    await support.reply_to(no_voice)
+    assert any("patient voice" in str(call.body) for call in rig.model.calls)
+    assert await support.outcome(urgent) == "needs_person"
+    await eventually(lambda: sum("has recovered" in message for message in rig.sandbox.alerts) == 2)
+    assert await problems(rig) == await problems(support) == []
+
+
+async def test_a_stopped_worker_and_a_failing_stream_show_in_every_account_and_are_alerted_once(rig, start):
+    support = rig.add_account("support")
+    rig.x.fail_all("GET /2/activity/stream", OUTAGE)
+    await start(X_STREAM="true", timing=replace(QUICK, heartbeat=600), **rig.sandbox.app_settings())
+    assert (await alerts(rig, 1))[0].startswith("Lastword for @lastword, @support\nLastword has an outage. Events")
+    assert await problems(rig) == await problems(support) == [("events", "failing")]
+    rig.x.mend()
+    await alerts(rig, 2)
+
+    rig.sql("UPDATE health SET worked_at = now() - interval '5 minutes' WHERE link = 'worker'")
+    assert (await alerts(rig, 3))[2].startswith("Lastword for @lastword, @support\nLastword has an outage. The worker")
+    assert await problems(rig) == await problems(support) == [("worker", "failing")]
+
+
+async def test_a_further_accounts_plain_reply_takes_twelve_statements(rig):
+    support, statements = rig.add_account("support"), []
+    await rig.start(timing=replace(QUICK, tick=600, heartbeat=600, job_poll_while_listening=600, backlog_check=600))
+    event.listen(Engine, "before_cursor_execute", note := lambda *call: statements.append(call[2]))
+
+    async def is_quiet():
+        before = len(statements)
+        await asyncio.sleep(0.5)
+        return len(statements) == before
+
+    try:
+        for who in ("ana", "bob"):
+            await eventually(is_quiet)
+            statements.clear()
+            mention = await support.say(who, "@support hello")
+            await eventually(partial(support.world.answers_to, mention))
+        await eventually(is_quiet)
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    # The twelfth fetches the job, on the job queue's own connection.
+    assert len(statements) == 11, [each[:80] for each in statements]
+    assert len(support.read_posts()) == 2
