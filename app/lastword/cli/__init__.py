@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from lastword.cli.arguments import CHOSEN_ACCOUNT, handle_option
 from lastword.cli.commands import PANELS
 from lastword.cli.loader import LazyGroup
 from lastword.cli.signals import prompt_exit
@@ -28,7 +29,11 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _options(show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+def _options(
+    account: Annotated[str | None, handle_option("Which of several accounts. Default: the one in X_HANDLE.")] = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    CHOSEN_ACCOUNT.set(account)
     if show_version:
         print(version("lastword"))
         raise typer.Exit

@@ -1,4 +1,4 @@
-"""Loads the settings and opens the database for a command."""
+"""Loads the settings and opens the database for a command, as those of the account that `--account` names."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 from sqlalchemy.exc import ProgrammingError
 
 from lastword.account.ownership import check_database_owner
+from lastword.cli.arguments import CHOSEN_ACCOUNT
 from lastword.cli.terminal import err
-from lastword.config.load import load_settings
+from lastword.config.accounts import is_one_of_several, load_account
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter
@@ -17,12 +18,19 @@ from lastword.core.states import Mode
 from lastword.knowledge.facts import Facts, read_facts
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.llm.prompts import Prompts
+from lastword.operator.actions import Actions
 from lastword.runtime.companion_places import register_companion_places
+from lastword.runtime.posting import open_actions
 from lastword.store import controls, lessons
 from lastword.store.database import Database
 from lastword.store.embedded import EmbeddedPostgres
-from lastword.store.opening import open_database
+from lastword.store.migrate import stored_schemas
+from lastword.store.opening import open_account, open_database
 from lastword.store.vectors import CachedVectors
+
+
+def load_settings(*needs: Need) -> Settings:
+    return load_account(CHOSEN_ACCOUNT.get(), *needs)
 
 
 @asynccontextmanager
@@ -30,31 +38,43 @@ async def database(*needs: Need) -> AsyncIterator[tuple[Settings, Database]]:
     settings = load_settings(Need.DATABASE, *needs)
     register_companion_places()
     async with open_database(settings.database_url, settings.data_dir) as db:
-        if {Need.REPLYING, Need.OAUTH2} & set(needs):
-            await check_database_owner(settings, db)
-        yield settings, db
+        yield settings, await database_of(settings, db, *needs)
+
+
+async def database_of(settings: Settings, any_accounts: Database, *needs: Need) -> Database:
+    db = await open_account(any_accounts, settings.database_schema)
+    if {Need.REPLYING, Need.OAUTH2} & set(needs):
+        await check_database_owner(settings, db)
+    return db
+
+
+@asynccontextmanager
+async def posting() -> AsyncIterator[tuple[Settings, Database, Actions]]:
+    """For a command that posts. With several accounts, it first says as which."""
+    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+        if is_one_of_several(settings):
+            err.print(f"As @{settings.x_handle}.", style="bold")
+        yield settings, db, actions
 
 
 async def prompts_facts_and_lessons(settings: Settings) -> tuple[Prompts, Facts, list[str]]:
     """For commands that work without a database, and so neither create nor migrate one."""
     facts = await read_facts(settings)
-    if not (settings.database_url or EmbeddedPostgres(settings.data_dir).data.exists()):
-        await _embed(
-            facts, facts.searcher.embed_missing(MemoryMeter(), CachedVectors(settings.data_dir / "vectors.sqlite"))
-        )
-        return Prompts(settings.prompts_dir), facts, []
-    try:
-        async with open_database(settings.database_url, settings.data_dir, migrated=False) as db:
-            await facts.read_stored(db)
-            await _embed(facts, facts.embed_missing(db))
-            return await prompts_in_use(settings, db), facts, await lessons.accepted_texts(db)
-    except (UserError, ProgrammingError) as error:
-        cause = error if isinstance(error, UserError) else "The database needs `lastword migrate`."
-        err.print(
-            f"Going on without the accepted lessons, stored answers and site pages, or the console's prompts. {cause}",
-            style="yellow",
-        )
-        return Prompts(settings.prompts_dir), facts, []
+    if settings.database_url or EmbeddedPostgres(settings.data_dir).data.exists():
+        try:
+            async with open_database(settings.database_url, settings.data_dir, migrated=False) as first:
+                if settings.database_schema in (None, *await stored_schemas(first)):
+                    await facts.read_stored(db := first.in_schema(settings.database_schema))
+                    await _embed(facts, facts.embed_missing(db))
+                    return await prompts_in_use(settings, db), facts, await lessons.accepted_texts(db)
+        except (UserError, ProgrammingError) as error:
+            cause = error if isinstance(error, UserError) else "The database needs `lastword migrate`."
+            lacking = "the accepted lessons, stored answers and site pages, or the console's prompts"
+            err.print(f"Going on without {lacking}. {cause}", style="yellow")
+            return Prompts(settings.prompts_dir), facts, []
+    cache = CachedVectors(settings.data_dir / "vectors.sqlite")
+    await _embed(facts, facts.searcher.embed_missing(MemoryMeter(), cache))
+    return Prompts(settings.prompts_dir), facts, []
 
 
 async def _embed(facts: Facts, embedding: Coroutine[None, None, None]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from lastword.cli.arguments import CHOSEN_ACCOUNT
 from lastword.cli.signals import stop_signals_deferred
 
 
@@ -20,6 +21,8 @@ class Command:
     """Such a command must call `stop_signal`. Until it does, a signal to stop is kept for it."""
     takes_numbers: bool = False
     """An argument such as -5 then reaches the command, and is not taken for an option."""
+    refuses_account: bool = False
+    """It acts on every account, which someone who names one would not expect."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class _LazyCommand(TyperCommand):
         self._entry = entry
 
     def make_context(self, info_name: str | None, args: list[str], parent: Any = None, **extra: Any) -> Any:
+        if self._entry.refuses_account and CHOSEN_ACCOUNT.get():
+            parent.fail(f"`{self.name}` is not for one account alone, so leave out --account.")
         if self._entry.runs_until_stopped:
             parent.with_resource(stop_signals_deferred())
         single = typer.Typer(add_completion=False)

@@ -8,7 +8,9 @@ import typer
 import uvloop
 from pydantic import ValidationError
 
+from lastword.cli.arguments import CHOSEN_ACCOUNT
 from lastword.cli.terminal import err
+from lastword.core.advice import advice_for
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.validation import describe
@@ -26,7 +28,8 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
         try:
             uvloop.run(function(*args, **kwargs))
         except (UserError, ValidationError) as error:
-            err.print(inert(describe(error) if isinstance(error, ValidationError) else str(error)), style="red")
+            message = describe(error) if isinstance(error, ValidationError) else str(error)
+            err.print(inert(advice_for(CHOSEN_ACCOUNT.get(), message)), style="red")
             raise typer.Exit(1) from None
 
     return run

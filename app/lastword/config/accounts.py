@@ -1,9 +1,10 @@
 """Reads the settings of the further accounts. Each has a folder in ACCOUNTS_DIR, which is named for its handle."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from lastword.config.load import BadSettings, build_settings, read_env_file
+from lastword.config.load import BadSettings, build_settings, load_settings, read_env_file
 from lastword.config.needs import Need, missing_settings
 from lastword.config.settings import (
     DeploymentSettings,
@@ -12,17 +13,26 @@ from lastword.config.settings import (
     UninheritedSettings,
     field_names,
 )
+from lastword.core.errors import UserError
 from lastword.core.posts import HANDLE
 
 _FOLDER_SETTINGS = ("PROMPTS_DIR", "FACTS_DIR", "KNOWLEDGE_DIR")
 
 
+def _folders(settings: Settings) -> list[Path]:
+    """Files and hidden folders are passed over."""
+    entries = sorted(settings.accounts_dir.iterdir()) if settings.accounts_dir else []
+    return [entry for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
+
+
+def is_one_of_several(settings: Settings) -> bool:
+    return bool(_folders(settings))
+
+
 def account_folders(first: Settings) -> dict[str, Path]:
-    """The folders by handle. Files and hidden folders are passed over."""
+    """The folders by handle."""
     folders: dict[str, Path] = {}
-    for folder in sorted(first.accounts_dir.iterdir()) if first.accounts_dir else ():
-        if not folder.is_dir() or folder.name.startswith("."):
-            continue
+    for folder in _folders(first):
         handle = folder.name.removeprefix("@").lower()
         if not re.fullmatch(HANDLE, handle):
             raise BadSettings([f"{folder} is in ACCOUNTS_DIR, so its name must be an X handle. Rename or move it."])
@@ -37,15 +47,33 @@ def further_accounts(first: Settings, *needs: Need) -> list[Settings]:
     return [read_account(first, handle, folder, *needs) for handle, folder in account_folders(first).items()]
 
 
+def load_account(handle: str | None, *needs: Need) -> Settings:
+    """None is the first account. No other account's `.env` is read, so a mistake in one does not stop this one."""
+    if handle and handle != (first := load_settings()).x_handle:
+        require_known(first, handle)
+        return read_account(first, handle, account_folders(first)[handle], *needs)
+    return load_settings(*needs)
+
+
+def require_known(first: Settings, handle: str) -> None:
+    if handle not in (handles := [first.x_handle, *account_folders(first)]):
+        known = ", ".join(f"@{each}" for each in handles if each) or "none"
+        raise UserError(f"There is no account @{handle} here. Accounts: {known}. `lastword init --account` adds one.")
+
+
+def refused_names(names: Iterable[str]) -> list[str]:
+    return [
+        f"{name} belongs to the whole deployment. Set it in the environment or the main .env instead."
+        for name in names
+        if name.lower() in field_names(DeploymentSettings)
+    ]
+
+
 def read_account(first: Settings, handle: str, folder: Path, *needs: Need) -> Settings:
     """The environment belongs to the first account, so only the folder's `.env` can override what is inherited."""
     env_file = folder / ".env"
     values, problems = read_env_file(env_file)
-    problems += [
-        f"{name} belongs to the whole deployment. Set it in the environment or the main .env instead."
-        for name in values
-        if name.lower() in field_names(DeploymentSettings)
-    ]
+    problems += refused_names(values)
     values |= {name: str(folder / Path(values[name]).expanduser()) for name in _FOLDER_SETTINGS if name in values}
     try:
         own = build_settings({"X_HANDLE": handle, "PROMPTS_DIR": str(folder)} | values)

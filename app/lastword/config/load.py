@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -51,10 +51,12 @@ def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
     return values, problems
 
 
-def misspelt_names() -> dict[str, str]:
-    """Map each near miss in `.env` to the setting's name. A misspelt REPLY_MODE would leave the bot in auto."""
-    unknown = set(read_env_file(ENV_FILE)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}
-    return {name: close[0] for name in unknown if (close := get_close_matches(name, SETTING_NAMES, 1, 0.88))}
+def misspelt_names(account_folders: Iterable[Path]) -> Iterator[tuple[Path, str, str]]:
+    """Yield each near miss between its file and the setting's name. A misspelt REPLY_MODE would leave a bot in auto."""
+    for file in (ENV_FILE, *(folder / ENV_FILE for folder in account_folders)):
+        for name in set(read_env_file(file)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}:
+            if close := get_close_matches(name, SETTING_NAMES, 1, 0.88):
+                yield file, name, close[0]
 
 
 def load_settings(*needs: Need) -> Settings:
@@ -65,7 +67,7 @@ def load_settings(*needs: Need) -> Settings:
 
 
 def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] | None = None) -> Settings:
-    given = {name.lower(): text for name, value in values.items() if (text := _unquote(value))}
+    given = {name.lower(): text for name, value in values.items() if (text := unquote(value))}
     faults: dict[str, str] = {}
     while True:
         try:
@@ -83,7 +85,7 @@ def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] 
     return settings
 
 
-def _unquote(value: str) -> str:
+def unquote(value: str) -> str:
     """Docker's --env-file keeps the quotes around a value, and word processors turn them into curly ones."""
     value = value.strip()
     return value[1:-1].strip() if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”", "‘’") else value

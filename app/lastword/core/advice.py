@@ -1,5 +1,7 @@
 """Turns a failure of X or the model into sentences for the operator: what happened, and what to do about it."""
 
+import re
+
 from lastword.core.failures import Failure, HaltCause, Halted, Outage, OverBudget, RateLimited, Refused
 
 # An alert must not hold anyone's post. A halt's own message may quote an error from X or the model, and that error
@@ -17,6 +19,11 @@ HALT_SENTENCES = {
     HaltCause.MODEL_ACCESS: "The model's provider refuses the key, the balance or the model's name.",
     HaltCause.BAD_FILES: "A prompt or the facts folder cannot be loaded. Replies go on once it is mended.",
 }
+
+
+def advice_for(handle: str | None, advice: str) -> str:
+    """Adds `--account` to the commands in the advice that would otherwise act on the first account."""
+    return re.sub(r"`lastword (?=auth |resume`)", f"`lastword --account {handle} ", advice) if handle else advice
 
 
 def what_happened(failure: Failure) -> str:

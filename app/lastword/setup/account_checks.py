@@ -1,45 +1,83 @@
 """The doctor's checks of the account: its keys, its database, and the queries that the service sends."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lastword.account.credentials import Credentials
+from lastword.config.accounts import is_one_of_several
 from lastword.config.settings import Settings
+from lastword.core.advice import advice_for
 from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Failure
 from lastword.core.posts import User
 from lastword.core.states import Mode
-from lastword.setup.checks import Check, failed_at_x
-from lastword.store import account
+from lastword.setup.checks import APP_CHECKS, Check, failed_at_x
+from lastword.store import account, controls, suspensions
 from lastword.store.database import Database
+from lastword.store.suspensions import Side
 from lastword.x.oauth2 import WRITE_SCOPE
 from lastword.x.reader import Reader
 from lastword.x.transport import Transport
 
 
-async def examine_database_owner(settings: Settings, db: Database, signed_in: User | None) -> AsyncIterator[Check]:
-    """`signed_in` is whose keys X says these are. Without it, the settings are compared."""
-    if not (owner := await account.get(db)):
-        return
-    if signed_in:
-        ours, other = signed_in.id == owner.id, signed_in.handle
-    else:
-        ours, other = settings.x_handle in (None, owner.handle) or settings.x_user_id == owner.id, settings.x_handle
-    if ours:
-        yield Check("database owner", "ok", f"It belongs to @{owner.handle}.")
-    else:
-        fix = "Give each account its own DATABASE_URL, or its own DATA_DIR if the database is embedded."
-        yield Check("database owner", "fail", f"It belongs to @{owner.handle} (id {owner.id}), not to @{other}. {fix}")
+def name_account(check: Check, settings: Settings) -> Check:
+    """The check is unchanged if there is only one account, or if it concerns the app."""
+    if check.name in APP_CHECKS or not is_one_of_several(settings):
+        return check
+    return replace(check, account=settings.x_handle, detail=advice_for(settings.x_handle, check.detail))
 
 
 @dataclass
 class AccountChecks:
     settings: Settings
     credentials: Credentials
+    db: Database | None
     signed_in: User | None = None
     """Whose keys these are, once X has said."""
 
-    async def run(self) -> AsyncIterator[Check]:
+    @property
+    def replies(self) -> bool:
+        return self.settings.reply_mode is not Mode.OFF
+
+    async def bot_id(self) -> str | None:
+        known = self.signed_in.id if self.signed_in else self.settings.x_user_id
+        return known or (await account.bot_id(self.db) if self.db else None)
+
+    def named(self, check: Check) -> Check:
+        return name_account(check, self.settings)
+
+    async def keys_and_owner(self) -> AsyncIterator[Check]:
+        async for check in self._keys():
+            yield self.named(check)
+        if self.db and (owner := await account.get(self.db)):
+            yield self.named(self._database_owner(owner))
+
+    async def controls(self) -> AsyncIterator[Check]:
+        if not (self.db and self.replies):
+            return
+        if (mode := (await controls.policy_in_use(self.db, self.settings.policy)).mode) is not self.settings.reply_mode:
+            chosen = f"The mode in use is {mode}, which an operator chose in place of REPLY_MODE."
+            yield self.named(Check("mode", "ok", chosen))
+        for suspension in await suspensions.in_force(self.db, Side.REPLIES):
+            if suspension.halt:
+                halt = Check("halt", "fail", f"{suspension.detail} Once that is fixed, run `lastword resume`.")
+                yield self.named(halt)
+        if await controls.is_paused(self.db):
+            yield self.named(Check("pause", "warn", "Replies are paused. Run `lastword resume`."))
+
+    def _database_owner(self, owner: User) -> Check:
+        """If X has not said whose keys these are, the settings are compared."""
+        if self.signed_in:
+            ours, other = self.signed_in.id == owner.id, self.signed_in.handle
+        else:
+            other = self.settings.x_handle
+            ours = other in (None, owner.handle) or self.settings.x_user_id == owner.id
+        if ours:
+            return Check("database owner", "ok", f"It belongs to @{owner.handle}.")
+        fix = "Give each account its own DATABASE_URL, or add it with `lastword init --account HANDLE`."
+        return Check("database owner", "fail", f"It belongs to @{owner.handle} (id {owner.id}), not to @{other}. {fix}")
+
+    async def _keys(self) -> AsyncIterator[Check]:
         if self.credentials.oauth1 and self.credentials.oauth2:
             try:
                 await Reader(self.credentials.oauth2).me(MemoryMeter())
@@ -57,7 +95,7 @@ class AccountChecks:
             return
         yield self._keys_match(self.signed_in)
         yield Check("credits", "ok", "X served a paid read.")
-        if self.settings.reply_mode is Mode.OFF:
+        if not self.replies:
             return
         yield await self._may_write(user, level)
         for name, fault in (await reader.try_real_queries(MemoryMeter(), self.signed_in.id)).items():
@@ -65,7 +103,7 @@ class AccountChecks:
 
     def _keys_match(self, owner: User) -> Check:
         if self.settings.x_handle not in (None, (owner.handle or "").lower()):
-            fix = "Set X_HANDLE to that, or use the bot's keys."
+            fix = f"Use the keys of @{self.settings.x_handle}, or correct the handle."
             return Check("X keys", "fail", f"They belong to @{owner.handle}. {fix}")
         if self.settings.x_user_id not in (None, owner.id):
             return Check("X keys", "fail", f"@{owner.handle}'s id is {owner.id}. Correct or remove X_USER_ID.")

@@ -16,12 +16,18 @@ _NAMES = {
 }
 
 
+APP_CHECKS = ("credits", "enrolment", "clock")
+"""An account's request finds these out, but they hold for the whole app."""
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
     status: Literal["ok", "warn", "fail", "skip"]
     detail: str
     """What was found and, unless it is ok, the fix."""
+    account: str | None = None
+    """Among several accounts, the handle of the one that was checked. None for a check of what they share."""
 
 
 def failed_at_x(name: str, failure: Failure) -> Check:

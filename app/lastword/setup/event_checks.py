@@ -1,20 +1,20 @@
 """The doctor's checks of how events arrive: the bearer token, then the webhook or the stream."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 from urllib.parse import quote
 
-from lastword.account.credentials import Credentials
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Failure, Halted
 from lastword.core.formatting import ago
 from lastword.core.health import Component
-from lastword.core.states import Mode
+from lastword.setup.account_checks import AccountChecks
 from lastword.setup.checks import Check, failed_at_x
+from lastword.setup.former_accounts import leftover_subscriptions
 from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
 from lastword.setup.webhook_status import WebhookState
 from lastword.store import health, leases
@@ -27,27 +27,48 @@ from lastword.x.webhooks import WebhookApi
 @dataclass(frozen=True)
 class EventChecks:
     settings: Settings
-    credentials: Credentials
+    app: Transport | None
     db: Database | None
-    bot_id: str | None
+    accounts: Sequence[AccountChecks]
+    """Those whose replies are on."""
 
     async def run(self) -> AsyncIterator[Check]:
-        if self.settings.reply_mode is Mode.OFF:
-            yield await self._bearer_alone()
+        yield (bearer := await self._bearer())
+        if self.app and self.db and bearer.status == "ok":
+            async for check in self._former_accounts(self.app, self.db):
+                yield check
+        if not self.accounts:
             return
-        found = None
-        if registrar := registrar_for(self.settings, self.credentials, self.db):
-            try:
-                found = await registrar.status(self.bot_id)
-                yield Check("bearer token", "ok", "It works.")
-            except Failure as failure:
-                yield await self._bearer_failed(registrar.api.app, failure)
-        else:
-            yield Check("bearer token", self._if_lacking, "Set X_BEARER_TOKEN. The webhook and the stream need it.")
+        states = [await self._state(account) if bearer.status == "ok" else None for account in self.accounts]
+        # The webhook is the same for all, but with the stream on only an account that uses it reports it.
+        found = max(filter(None, states), key=lambda state: (bool(state.url), not state.error), default=None)
         async for check in self._stream(found) if self.settings.x_stream else self._webhook(found):
             yield check
-        if self.db:
-            yield await self._last_event(self.db)
+        for account, state in zip(self.accounts, states, strict=True):
+            if state and (state.valid or state.stream or state.error):
+                yield account.named(self._subscriptions(state))
+            if account.db:
+                yield account.named(await self._last_event(account.db))
+
+    async def _state(self, account: AccountChecks) -> WebhookState | None:
+        registrar = registrar_for(account.settings, account.credentials, account.db)
+        try:
+            return await registrar.status(await account.bot_id()) if registrar else None
+        except Failure as failure:
+            return WebhookState(error=str(failure))
+
+    def _subscriptions(self, found: WebhookState) -> Check:
+        if found.stream and found.missing:
+            fix = "Run `lastword webhook register`, which lists X's answer for each."
+            return Check("subscriptions", "fail", f"The stream lacks {', '.join(found.missing)}. {fix}")
+        return Check("subscriptions", *(("ok", "All there.") if found.healthy else ("fail", found.summary)))
+
+    async def _former_accounts(self, app: Transport, db: Database) -> AsyncIterator[Check]:
+        # If X cannot list the subscriptions, each account's own check of them says so.
+        with suppress(Failure):
+            for handle in await leftover_subscriptions(self.settings, db, WebhookApi(app, MemoryMeter())):
+                problem = f"@{handle} has no folder, but is still subscribed, and X charges for its events."
+                yield Check("subscriptions", "warn", f"{problem} Run `lastword webhook prune`.")
 
     @property
     def _if_lacking(self) -> Literal["fail", "warn"]:
@@ -65,7 +86,7 @@ class EventChecks:
             detail = f"PUBLIC_URL is not set. That leaves only the poll, {polling}. X_STREAM=on needs no address."
             yield Check("public URL", self._if_lacking, detail)
 
-        if found is None:
+        if found is None or found.error:
             return
         if url and found.url not in (None, url):
             yield Check("webhook", "fail", f"It points to {found.url}. Run `lastword webhook register --replace`.")
@@ -73,26 +94,20 @@ class EventChecks:
             yield Check("webhook", "fail" if found.url else self._if_lacking, found.summary)
         else:
             yield Check("webhook", "ok", f"Valid, at {found.url}")
-            yield Check("subscriptions", *(("fail", found.summary) if found.missing else ("ok", "All there.")))
 
     async def _stream(self, found: WebhookState | None) -> AsyncIterator[Check]:
         """It opens no stream of its own, because that would use one of the app's two connections."""
-        if found and found.missing:
-            fix = "Run `lastword webhook register`, which lists X's answer for each."
-            yield Check("subscriptions", "fail", f"The stream lacks {', '.join(found.missing)}. {fix}")
-        elif found:
-            yield Check("subscriptions", "ok", "All there.")
         if found and found.url:
             yield Check("webhook", "ok" if found.valid else "warn", found.summary)
         if not self.db:
             return
-        component = (await health.read_all(self.db))[Component.EVENTS]
         if not await self.db.holds(leases.STREAM.is_held):
             yield Check("stream", "warn", "No process holds it. Start `lastword serve` with X_STREAM=on.")
-        elif component.failing_since:
-            yield Check("stream", "fail", component.said or "It is not connected.")
-        else:
-            yield Check("stream", "ok", "A process holds it, and reports no fault.")
+            return
+        found_by = [(account, await _stream_health(account.db)) for account in self.accounts if account.db]
+        is_shared = len({check for _, check in found_by}) == 1
+        for account, check in found_by:
+            yield check if is_shared else account.named(check)
 
     async def _last_event(self, db: Database) -> Check:
         last, now = await health.worked_at(db, Component.EVENTS), datetime.now(UTC)
@@ -103,9 +118,12 @@ class EventChecks:
             advice += " If a valid webhook stays silent, remove and register it again, or set X_STREAM=on."
         return Check("last event", "warn", f"{ago(last, now).capitalize()}. {advice}")
 
-    async def _bearer_alone(self) -> Check:
-        """The companions need the token, but no events."""
-        if not (app := self.credentials.app):
+    async def _bearer(self) -> Check:
+        if not (app := self.app):
+            if self.accounts:
+                return Check(
+                    "bearer token", self._if_lacking, "Set X_BEARER_TOKEN. The webhook and the stream need it."
+                )
             return Check("bearer token", "skip", "None is set. Scout needs one.")
         try:
             await WebhookApi(app, MemoryMeter()).webhooks()
@@ -121,3 +139,9 @@ class EventChecks:
                 fix = "Paste it as X shows it, with its %2B, %2F and %3D."
                 return Check("bearer token", "fail", f"X_BEARER_TOKEN was URL-decoded on its way here. {fix}")
         return failed_at_x("bearer token", failure)
+
+
+async def _stream_health(db: Database) -> Check:
+    if (events := (await health.read_all(db))[Component.EVENTS]).failing_since:
+        return Check("stream", "fail", events.said or "It is not connected.")
+    return Check("stream", "ok", "A process holds it, and reports no fault.")

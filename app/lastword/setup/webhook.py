@@ -28,6 +28,10 @@ _ADVICE = {
 }
 
 
+class WebhookRefused(UserError):
+    """The one webhook could not be set up, so no account can be subscribed to it."""
+
+
 def webhook_url(given: str) -> str:
     """From the service's address, with or without the webhook's path."""
     url = given.strip().rstrip("/")
@@ -87,9 +91,12 @@ class Registrar:
         """Safe to repeat. With no `url`, it subscribes for the stream alone."""
         return await self.subscriber.ensure(bot_id, await self._ensure_webhook(url, replace) if url else None)
 
-    async def leave_stream(self, bot_id: str) -> int:
-        """Removes the account's subscriptions that no webhook uses, and returns how many there were."""
-        unhooked = [each for each in await self.subscriber.existing(bot_id) if not each.webhook_id]
+    async def leave_stream(self, bot_id: str | None, *further_ids: str | None) -> int:
+        """Removes these accounts' subscriptions that no webhook uses, and returns how many there were."""
+        ours = {bot_id, *further_ids} - {None}
+        unhooked = [
+            each for each in await self.api.subscriptions() if each.filter.user_id in ours and not each.webhook_id
+        ]
         for subscription in unhooked:
             await self.api.unsubscribe(subscription)
         await self.status(bot_id)
@@ -113,12 +120,12 @@ class Registrar:
         hook = await self._find(url)
         if hook and hook.url != url:
             if not replace:
-                raise UserError(
+                raise WebhookRefused(
                     f"X allows one webhook, and it points to {hook.url}. Add --replace to take it over, "
                     "or set X_STREAM=on, which needs no webhook."
                 )
             if fault := await crc_fault(url, self.keys):
-                raise UserError(f"{fault} The webhook at {hook.url} is left as it was.")
+                raise WebhookRefused(f"{fault} The webhook at {hook.url} is left as it was.")
         try:
             if hook and hook.url == url:
                 if not hook.valid:
@@ -130,7 +137,7 @@ class Registrar:
         except Refused as refusal:
             advice = next((advice for name, advice in _ADVICE.items() if name in refusal.body), str(refusal))
             gone = f" The webhook at {hook.url} is already removed." if hook and hook.url != url else ""
-            raise UserError(f"X refused {url}. {advice}{gone}") from None
+            raise WebhookRefused(f"X refused {url}. {advice}{gone}") from None
 
     async def _find(self, url: str | None) -> Webhook | None:
         hooks = await self.api.webhooks()

@@ -8,9 +8,13 @@ PANELS: dict[str, dict[str, Command | Group]] = {
             "demo:demo",
             "Run the real service against a pretend X, with no keys, and play a short story.",
             runs_until_stopped=True,
+            refuses_account=True,
         ),
         "sandbox": Command(
-            "sandbox:sandbox", "Run the pretend X and model alone, to rehearse going live.", runs_until_stopped=True
+            "sandbox:sandbox",
+            "Run the pretend X and model alone, to rehearse going live.",
+            runs_until_stopped=True,
+            refuses_account=True,
         ),
     },
     "Voice": {
@@ -65,7 +69,8 @@ PANELS: dict[str, dict[str, Command | Group]] = {
                 "status": Command(
                     "webhook:status", "Show the webhook and its subscriptions. Exits 1 unless all is well."
                 ),
-                "remove": Command("webhook:remove", "Remove the webhook and its subscriptions."),
+                "remove": Command("webhook:remove", "Remove the webhook and its subscriptions.", refuses_account=True),
+                "prune": Command("webhook:prune", "Remove the subscriptions of accounts whose folders are gone."),
             },
         ),
     },
@@ -74,8 +79,11 @@ PANELS: dict[str, dict[str, Command | Group]] = {
             "serve:serve",
             "Run the webhook, the console, the API and a worker. Migrates first.",
             runs_until_stopped=True,
+            refuses_account=True,
         ),
-        "worker": Command("serve:worker", "Run one more worker, with no HTTP.", runs_until_stopped=True),
+        "worker": Command(
+            "serve:worker", "Run one more worker, with no HTTP.", runs_until_stopped=True, refuses_account=True
+        ),
         "migrate": Command("migrate:migrate", "Bring the database up to date."),
         "plugins": Command("plugins:plugins", "Load the plugins, and list each with its hooks."),
         "token": Command("token:token", "Show the operator's token, which opens the console and the API."),
@@ -103,7 +111,9 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "set": Command("set_:set_", "Change the mode or the daily budget, in every process.", takes_numbers=True),
         "pause": Command("status:pause", "Stop drafting and posting, in every process. Mentions wait."),
         "resume": Command("status:resume", "Undo a pause, and retry whatever was halted."),
-        "forget": Command("forget:forget", "Erase one person's text. Their opt-out stays."),
+        "forget": Command(
+            "forget:forget", "Erase one person's text, in every account. Their opt-out stays.", refuses_account=True
+        ),
     },
     "Companions": {
         "briefing": Command(

@@ -13,12 +13,13 @@ import typer
 
 from lastword.account.credentials import open_credentials
 from lastword.account.token_store import TokenStore
-from lastword.cli.arguments import AsJson
+from lastword.cli.arguments import CHOSEN_ACCOUNT, AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.cli.terminal import out, print_json
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
+from lastword.core.advice import advice_for
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.setup.login import awaiting_code
@@ -44,7 +45,8 @@ async def login(
             raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
         scopes = READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE)
         url = endpoint.consent_url(authorization, scopes)
-        out.print(f"Open this while signed in to X as the bot:\n\n{url}\n")
+        who = f"@{settings.x_handle}" if settings.x_handle else "the bot"
+        out.print(f"Open this while signed in to X as {who}:\n\n{url}\n")
         other_url = endpoint.consent_url(authorization, scopes, LOCALHOST_REDIRECT_URI)
         out.print(
             f"If X shows an error because your app's callback is on localhost, open this instead:\n\n{other_url}\n"
@@ -59,7 +61,7 @@ async def login(
             raise UserError("Nobody signed in within ten minutes.") from None
         owner = await Reader(endpoint.transport_for(grant)).me(MemoryMeter())
         if settings.x_handle not in (None, (owner.handle or "").lower()):
-            raise UserError(f"That was @{owner.handle}, but X_HANDLE is @{settings.x_handle}. Nothing was stored.")
+            raise UserError(f"That was @{owner.handle}, but this sign-in is for {who}. Nothing was stored.")
         await token_store.replace(grant)
     out.print(f"Signed in as @{owner.handle}.")
 
@@ -76,7 +78,11 @@ async def status(as_json: AsJson = False) -> None:
     elif grant and expires:
         out.print(f"Signed in, with {grant.scope}. The access token is renewed from {expires:%F %R} UTC.")
     else:
-        out.print("Seeded from X_REFRESH_TOKEN, which has not been used yet." if grant else OAuth2.fix)
+        out.print(
+            "Seeded from X_REFRESH_TOKEN, which has not been used yet."
+            if grant
+            else advice_for(CHOSEN_ACCOUNT.get(), OAuth2.fix)
+        )
     raise typer.Exit(0 if grant else 1)
 
 

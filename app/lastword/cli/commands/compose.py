@@ -7,11 +7,12 @@ import typer
 
 from lastword.account.ownership import check_database_owner
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import as_served, database
+from lastword.cli.database import as_served, database, load_settings, posting
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, is_yes, out, print_json, say
-from lastword.config.load import load_settings
+from lastword.config.accounts import is_one_of_several
 from lastword.config.needs import Need
+from lastword.config.settings import Settings
 from lastword.core.formatting import counted
 from lastword.core.own_posts import due_time
 from lastword.core.posts import post_url
@@ -35,7 +36,7 @@ async def post(
     ] = "now",
     as_json: AsJson = False,
 ) -> None:
-    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+    async with posting() as (settings, db, actions):
         due_at = due_time(at, settings.owner_zone, await db.now())
         item = await find_mention(db, await actions.post_standalone(text, at=due_at))
     if as_json:
@@ -64,7 +65,7 @@ async def compose(
                     say("no draft", draft.note or "", "dim", "dim")
             if not hold:
                 await require_posting_mode(db, (await as_served(settings, db)).policy)
-            if hold or not (chosen := _choose(drafts)):
+            if hold or not (chosen := _choose(drafts, settings)):
                 out.print("Nothing was posted.")
                 return
             # X's keys are needed only now, so that drafting works without them.
@@ -79,11 +80,12 @@ async def compose(
                 out.print(f"{counted(len(ids), 'draft is', 'drafts are')} held under Needs you: {', '.join(ids)}.")
 
 
-def _choose(drafts: dict[str, Composed]) -> str | None:
+def _choose(drafts: dict[str, Composed], settings: Settings) -> str | None:
     """Returns the text that the operator has picked and confirmed."""
+    where = f"as @{settings.x_handle}" if is_one_of_several(settings) else "on X"
     while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")):
         if choice in drafts:
-            return drafts[choice].text if is_yes(ask("Post it on X now? [y/N] ")) else None
+            return drafts[choice].text if is_yes(ask(f"Post it {where} now? [y/N] ")) else None
         out.print(f"Choose from {', '.join(drafts)}.")
     return None
 

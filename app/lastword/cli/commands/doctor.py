@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from lastword.cli.arguments import AsJson
+from lastword.cli.arguments import CHOSEN_ACCOUNT, AsJson
 from lastword.cli.runner import command
 from lastword.cli.terminal import out, print_json
 from lastword.core.escaping import inert
@@ -19,10 +19,12 @@ async def doctor(
     test_alert: Annotated[bool, typer.Option("--test-alert", help="Send a test alert.")] = False,
 ) -> None:
     checks, colours = [], {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
-    async for check in examine(test_alert=test_alert):
+    async for check in examine(test_alert=test_alert, only=CHOSEN_ACCOUNT.get()):
         checks.append(check)
         if not as_json:
-            detail = inert(check.detail).replace("\n", "\n" + " " * 21)
+            detail = inert(f"@{check.account}: {check.detail}" if check.account else check.detail).replace(
+                "\n", "\n" + " " * 21
+            )
             out.print(Text.assemble((f"{check.status:<6}", colours[check.status]), f"{check.name:<15}", detail))
     healthy = not any(check.status == "fail" for check in checks)
     if as_json:

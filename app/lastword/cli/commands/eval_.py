@@ -12,10 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import prompts_facts_and_lessons
+from lastword.cli.database import load_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json
-from lastword.config.load import load_settings
 from lastword.config.needs import Need
 from lastword.core.escaping import inert
 from lastword.llm.client import open_required_model

@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import database, prompts_facts_and_lessons
+from lastword.cli.database import database, load_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json
-from lastword.config.load import load_settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.escaping import inert
 from lastword.core.formatting import counted

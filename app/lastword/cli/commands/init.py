@@ -2,21 +2,23 @@
 
 import os
 import secrets
-import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from lastword.cli.arguments import CHOSEN_ACCOUNT, handle_option
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out
-from lastword.config.files import shipped
-from lastword.config.load import ENV_FILE, BadSettings, build_settings, read_env_file
+from lastword.config.accounts import load_account
+from lastword.config.load import ENV_FILE, BadSettings, build_settings, load_settings, read_env_file
 from lastword.config.needs import Need, missing_settings
 from lastword.config.settings import SETTING_NAMES
 from lastword.core.errors import UserError
 from lastword.setup import env_file
+from lastword.setup.new_folders import copy_prompts, make_account_folder
 from lastword.setup.questions import questions
 
 
@@ -25,6 +27,7 @@ async def init(
     no_input: Annotated[bool, typer.Option("--no-input", help="Ask nothing; use --set and the environment.")] = False,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Add or change one.")] = None,
     prompts: Annotated[Path | None, typer.Option(help="Copy the prompts to this folder, for editing.")] = None,
+    account: Annotated[str | None, handle_option("Add a further account, or change its settings.")] = None,
 ) -> None:
     existing, problems = read_env_file(ENV_FILE)
     if problems:
@@ -34,6 +37,13 @@ async def init(
         if name not in SETTING_NAMES or not value:
             # Without its "=", the argument may be a pasted secret, so it is not echoed.
             raise UserError(f"--set {name[:40]}: no setting has that name." if value else "--set needs NAME=VALUE.")
+    handle = account or CHOSEN_ACCOUNT.get()
+    if handle and handle != _first_handle():
+        if prompts:
+            raise UserError("An account's prompts are in its folder, so leave out --prompts.")
+        _add_account(handle, changes)
+        return
+    CHOSEN_ACCOUNT.set(None)
     inherited = {n: v for n in SETTING_NAMES if (v := os.environ.get(n)) and n not in existing | changes}
     if inherited:
         out.print(f"Taken from the environment: {', '.join(inherited)}.")
@@ -50,17 +60,11 @@ async def init(
 
     if "X_CLIENT_ID" in answers and "X_CLIENT_SECRET" not in answers:
         answers.setdefault("TOKEN_KEY", secrets.token_urlsafe(32))
-    try:
+    with _writing():
         if prompts:
-            prompts.mkdir(parents=True, exist_ok=True)
-            for source in shipped("prompts").iterdir():
-                if not (prompts / source.name).exists():
-                    copy = shutil.copytree if source.is_dir() else shutil.copyfile
-                    copy(source, prompts / source.name)
+            copy_prompts(prompts)
             answers["PROMPTS_DIR"] = str(prompts.resolve())
         env_file.update(ENV_FILE, {name: value for name, value in answers.items() if existing.get(name) != value})
-    except OSError as error:
-        raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
 
     if wants_more:
         # The later steps need libraries that take seconds to load, and the first question should not wait for them.
@@ -78,6 +82,36 @@ async def init(
     out.print("Next:", *steps, sep="\n  ")
     if not (settings.x_stream or settings.base_url):
         out.print("With no public address, set X_STREAM=on and X_BEARER_TOKEN, and skip `webhook register`.")
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
+
+
+def _first_handle() -> str | None:
+    try:
+        return load_settings().x_handle
+    except BadSettings as error:
+        return error.rest.x_handle
+
+
+def _add_account(handle: str, changes: dict[str, str]) -> None:
+    with _writing():
+        folder = make_account_folder(handle, changes)
+    settings = load_account(handle)
+    out.print(f"@{handle} is in {folder}, with REPLY_MODE={settings.reply_mode}.", style="bold")
+    if settings.x_access_token or settings.x_refresh_token:
+        out.print(f"{folder / '.env'} holds a token, so keep it out of Git and of images.", style="yellow")
+    for name, fault in () if settings.oauth1 else missing_settings(settings, Need.OAUTH2):
+        out.print(f"Still to do, in the main {ENV_FILE}: {name} {fault}.", style="yellow")
+    login = [] if settings.oauth1 else [f"lastword --account {handle} auth login"]
+    register = [] if settings.x_stream else ["lastword webhook register    (while it serves)"]
+    voice = f"Edit {folder / 'voice.md'}. X requires that your accounts differ in purpose and content."
+    out.print("Next:", voice, *login, "lastword serve    (or restart it)", *register, "lastword doctor", sep="\n  ")
 
 
 def _interview(answers: dict[str, str]) -> None:

@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.database import database
+from lastword.cli.database import database, load_settings
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say
-from lastword.config.load import load_settings
 from lastword.config.needs import Need
 from lastword.core.errors import CodedError
 from lastword.lessons import service

@@ -6,14 +6,12 @@ import typer
 
 from lastword.cli.arguments import AsJson, PostId, post_id_of
 from lastword.cli.commands.mentions import print_mention
-from lastword.cli.database import as_served, database
+from lastword.cli.database import posting
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, is_yes
-from lastword.config.needs import Need
 from lastword.core.errors import Declined
 from lastword.core.escaping import inert
 from lastword.operator.preconditions import find_unanswered
-from lastword.runtime.posting import open_actions
 
 
 @command
@@ -24,7 +22,7 @@ async def reply(
     yes: Annotated[bool, typer.Option("--yes", help="Send a stale draft without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+    async with posting() as (_, db, actions):
         seen = await find_unanswered(db, post_id_of(post_id))
         if text is None and not yes and (why := await actions.why_stale(seen)):
             err.print(f"{inert(seen.draft or '')}\n\n{why.sentence} Send it anyway? [y/N] ", end="")

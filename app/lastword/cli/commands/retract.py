@@ -6,10 +6,8 @@ import typer
 
 from lastword.cli.arguments import AsJson, PostId, post_id_of
 from lastword.cli.commands.mentions import print_mention
-from lastword.cli.database import as_served, database
+from lastword.cli.database import posting
 from lastword.cli.runner import command
-from lastword.config.needs import Need
-from lastword.runtime.posting import open_actions
 
 
 @command
@@ -18,6 +16,6 @@ async def retract(
     text: Annotated[str | None, typer.Argument(help="What to post in its place. Leave out to only delete.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    async with database(Need.REPLYING) as (settings, db), open_actions(await as_served(settings, db), db) as actions:
+    async with posting() as (_, db, actions):
         await actions.retract(post_id_of(post_id), text)
         await print_mention(db, post_id_of(post_id), as_json)

@@ -8,6 +8,7 @@ import typer
 
 from lastword.cli.runner import command
 from lastword.cli.signals import stop_signal
+from lastword.config.accounts import account_folders
 from lastword.config.load import load_settings, misspelt_names
 from lastword.config.needs import Need
 from lastword.core.errors import UserError
@@ -39,8 +40,8 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     configure_logging(settings.log_level)
     log = structlog.get_logger()
 
-    for name, meant in misspelt_names().items():
-        log.warning("unknown name in .env", name=name, did_you_mean=meant)
+    for file, name, meant in misspelt_names(account_folders(settings).values()):
+        log.warning("unknown name in .env", file=str(file), name=name, did_you_mean=meant)
 
     async with running(settings, sock) as site:
         policy = await policy_in_use(site.db, settings.policy)

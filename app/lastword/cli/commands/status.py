@@ -1,12 +1,18 @@
 """`lastword status`, and `pause` and `resume`, which print the status too."""
 
+from lastword.config.load import BadSettings
+from lastword.cli.terminal import err
+from lastword.core.escaping import inert
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import as_served, database
+from lastword.cli.database import as_served, database, database_of
 from lastword.cli.runner import command
 from lastword.cli.terminal import print_fields, print_json
+from lastword.config.accounts import account_folders, load_account
 from lastword.config.settings import Settings
+from lastword.core.advice import advice_for
 from lastword.core.costs import Budget
-from lastword.core.formatting import ago, dollars
+from lastword.core.errors import UserError
+from lastword.core.formatting import ago, counted, dollars
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.operator import controls, json_views
 from lastword.operator.component_status import ComponentState, ComponentStatus
@@ -39,15 +45,45 @@ async def resume(as_json: AsJson = False) -> None:
 
 async def print_status(settings: Settings, db: Database, as_json: bool) -> None:
     bot_status, counts = await read_status(db, (await as_served(settings, db)).policy), await inbox.counts(db)
-    prompts = await prompts_in_use(settings, db)
+    prompts, others = await prompts_in_use(settings, db), await _other_accounts(settings, db)
     if as_json:
         origins = {name: prompts.origin(name) for name in prompts.stored}
-        print_json(json_views.status_json(bot_status) | {"counts": json_views.counts_json(counts), "prompts": origins})
-    else:
-        _print_table(bot_status, counts, {name: describe_in_use(prompts, name) for name in sorted(prompts.stored)})
+        more = {"counts": json_views.counts_json(counts), "prompts": origins}
+        accounts = {"account": settings.x_handle, "other_accounts": others} if others else {}
+        print_json(json_views.status_json(bot_status) | more | accounts)
+        return
+    fields = _fields(bot_status, counts, {name: describe_in_use(prompts, name) for name in sorted(prompts.stored)})
+    if others:
+        fields = {name: advice_for(settings.x_handle, text) for name, text in fields.items()}
+        fields = {"Account": f"@{settings.x_handle}", **fields, **{f"@{name}": text for name, text in others.items()}}
+    print_fields(fields)
 
 
-def _print_table(bot_status: BotStatus, counts: dict[View, int], edited_prompts: dict[str, str]) -> None:
+async def _other_accounts(shown: Settings, db: Database) -> dict[str, str]:
+    """A line for each, by handle, so that what needs you in one account is not missed while you look at another."""
+    first, lines = load_account(None), {}
+    try:
+        further = account_folders(first)
+    except BadSettings as error:
+        err.print(inert(str(error)), style="yellow")
+        return {}
+    for handle in (first.x_handle, *further):
+        if handle and handle != shown.x_handle:
+            try:
+                lines[handle] = await _summary(settings := load_account(handle), await database_of(settings, db))
+            except UserError as error:
+                lines[handle] = " ".join(str(error).split())
+    return lines
+
+
+async def _summary(settings: Settings, db: Database) -> str:
+    bot_status = await read_status(db, (await as_served(settings, db)).policy)
+    needs_you = counted((await inbox.counts(db))[View.NEEDS_YOU], "mention needs", "mentions need")
+    headlines = [each.headline for each in bot_status.problems] + [each.headline for each in bot_status.spending.stops]
+    return " ".join([f"{bot_status.mode}{', paused' if bot_status.paused else ''}; {needs_you} you.", *headlines])
+
+
+def _fields(bot_status: BotStatus, counts: dict[View, int], edited_prompts: dict[str, str]) -> dict[str, str]:
     advice = {problem.component: problem.advice for problem in bot_status.problems}
 
     def describe(component: ComponentStatus) -> str:
@@ -61,16 +97,14 @@ def _print_table(bot_status: BotStatus, counts: dict[View, int], edited_prompts:
     spent = f"{dollars(bot_status.spent[Budget.REPLIES])} of {dollars(bot_status.budget)}"
     spending, monthly_budget = bot_status.spending, bot_status.configured.monthly_budget
     month = dollars(spending.total_this_month) + ("" if monthly_budget is None else f" of {dollars(monthly_budget)}")
-    print_fields(
-        {
-            "Mode": f"{bot_status.mode}, paused" if bot_status.paused else bot_status.mode,
-            "Spent today": f"{spent} on replies, and {dollars(spending.total_today)} in all",
-            "This month": f"{month}, heading for {dollars(spending.heading_for)}",
-            "In use": f"The mode is {bot_status.mode_source}. The daily budget is {bot_status.budget_source}.",
-            "Over budget": " ".join(f"{stop.headline} {stop.explanation}" for stop in spending.stops),
-            "Queue": bot_status.describe_waiting(bot_status.waiting) if bot_status.waiting else "",
-            **{component.name: describe(component) for component in bot_status.components.values()},
-            **edited_prompts,
-            **{view.replace("_", " ").capitalize(): f"{count:,}" for view, count in counts.items()},
-        }
-    )
+    return {
+        "Mode": f"{bot_status.mode}, paused" if bot_status.paused else bot_status.mode,
+        "Spent today": f"{spent} on replies, and {dollars(spending.total_today)} in all",
+        "This month": f"{month}, heading for {dollars(spending.heading_for)}",
+        "In use": f"The mode is {bot_status.mode_source}. The daily budget is {bot_status.budget_source}.",
+        "Over budget": " ".join(f"{stop.headline} {stop.explanation}" for stop in spending.stops),
+        "Queue": bot_status.describe_waiting(bot_status.waiting) if bot_status.waiting else "",
+        **{component.name: describe(component) for component in bot_status.components.values()},
+        **edited_prompts,
+        **{view.replace("_", " ").capitalize(): f"{count:,}" for view, count in counts.items()},
+    }

@@ -8,4 +8,4 @@ from lastword.store import controls
 @command
 async def token() -> None:
     async with database() as (settings, db):
-        print(settings.operator_token or await controls.generated_token(db))
+        print(settings.operator_token or await controls.generated_token(db.in_schema(None)))

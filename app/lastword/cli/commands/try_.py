@@ -5,10 +5,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from lastword.cli.database import prompts_facts_and_lessons
+from lastword.cli.database import load_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say, typed_path
-from lastword.config.load import load_settings
 from lastword.config.needs import Need
 from lastword.config.reloading import Reloadable
 from lastword.core.attachments import Attachment, Kind

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from lastword.cli.database import load_settings
 from lastword.cli.runner import command
 from lastword.cli.signals import interruptible
 from lastword.cli.terminal import ask, is_yes, out
-from lastword.config.load import load_settings
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter

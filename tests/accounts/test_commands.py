@@ -1,0 +1,120 @@
+import asyncio
+import json
+import re
+
+from lastword.config.load import read_env_file
+from tests.support.processes import LASTWORD, environment, run
+from tests.support.rig import READ
+
+
+def subscribers(sandbox):
+    return [each["filter"]["user_id"] for each in sandbox.webhooks.subscriptions.values()]
+
+
+async def doctor(fleet, *options, **settings):
+    checks = json.loads((await fleet.run(*options, "doctor", "--json", **settings)).out)["checks"]
+    return [(check["account"], check["name"], check["status"], check["detail"]) for check in checks]
+
+
+async def log_in(fleet, account, *, signed_in_as, **settings):
+    pipe = asyncio.subprocess.PIPE
+    env = environment(fleet.folder, fleet.settings(**settings))
+    arguments = ("--account", account, "auth", "login", "--no-browser")
+    login = await asyncio.create_subprocess_exec(
+        LASTWORD, *arguments, cwd=fleet.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+    )
+    printed = (await asyncio.wait_for(login.stdout.readuntil(b"30 seconds"), 60)).decode()
+    consent = await fleet.sandbox.http.get(re.findall(r"http\S+", printed)[0] + f"&account={signed_in_as}")
+    return b"".join(await login.communicate(consent.headers["location"].encode() + b"\n")).decode()
+
+
+async def test_an_account_is_added_with_no_secret_and_signs_in_only_as_itself(fleet, sandbox, tmp_path):
+    support, app = sandbox.add_account("support"), sandbox.app_settings()
+    for refused in ("LLM_MODEL=other", "DAILY_BUDGET_USD=lots"):
+        ran = await fleet.run("init", "--account", "support", "--set", refused)
+        assert (ran.code, refused.partition("=")[0] in ran.err, (tmp_path / "accounts").exists()) == (1, True, False)
+
+    ran = await fleet.run("init", "--account", "@Support", **app)
+    folder = tmp_path / "accounts/support"
+    assert "lastword --account support auth login" in ran.out
+    assert read_env_file(tmp_path / ".env") == ({"ACCOUNTS_DIR": "accounts"}, [])
+    assert (read_env_file(folder / ".env"), (folder / "reply.md").exists()) == (({"REPLY_MODE": "dry-run"}, []), True)
+    (folder / "voice.md").write_text("Be brief.")
+    await fleet.run("--account", "support", "init", "--set", "reply_mode=review")
+    assert (read_env_file(folder / ".env")[0], (folder / "voice.md").read_text()) == (
+        {"REPLY_MODE": "review"},
+        "Be brief.",
+    )
+
+    assert "this sign-in is for @support" in await log_in(fleet, "support", signed_in_as="lastword", **app)
+    assert (
+        "lastword --account support auth login" in (await fleet.run("--account=support", "auth", "status", **app)).out
+    )
+    assert "Signed in as @support" in await log_in(fleet, "support", signed_in_as="support", **app)
+    assert (await fleet.run("auth", "status", **app)).code == 1
+    ran = await fleet.run("--account", "support", "post", "We are open.", **app)
+    assert (ran.err, [post.body for post in support.world.bot_posts]) == ("As @support.\n", ["We are open."])
+    assert fleet.world.bot_posts == []
+    READ.update(support.world.bot_posts)
+
+
+async def test_a_command_is_for_the_named_account_and_status_shows_the_others(fleet, tmp_path):
+    support = fleet.add_account("support", files={"facts/hours.md": "We open at nine."}, REPLY_MODE="review")
+    unused = await run(
+        "--account", "support", "facts", folder=tmp_path, settings={"ACCOUNTS_DIR": str(fleet.accounts_dir)}
+    )
+    assert ("hours.md" in unused.out, unused.err) == (True, "")
+    await fleet.serve()
+    await fleet.post("/api/facts/answers", question="Who founded it?", answer="Ana founded it.")
+    await support.until(await fleet.say("bo", "@support hello"), "held")
+    for account, shown in (("LastWord", True), ("@SUPPORT", False)):
+        assert ("Ana founded it" in (await fleet.run("--account", account, "facts", "Who founded it?")).out) == shown
+
+    fleet.add_account("broken", DAILY_BUDGET_USD="lots")
+    assert json.loads((await fleet.run("--account", "support", "pause", "--json")).out)["account"] == "support"
+    shown = " ".join((await fleet.run("status")).out.split())
+    assert "Account @lastword Mode auto Spent" in shown
+    assert "@support review, paused; 1 mention needs you." in shown
+    assert "for @broken: - DAILY_BUDGET_USD" in shown
+
+    assert "@lastword, @broken, @support" in (await fleet.run("--account", "sales", "status")).err
+    assert "leave out --account" in (await fleet.run("--account", "support", "forget", "@bo")).err
+
+
+async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is_gone(fleet, sandbox):
+    broken = fleet.add_account("broken", X_ACCESS_TOKEN_SECRET="wrong", REPLY_MOD="review")
+    support = fleet.add_account("support")
+    server = await fleet.serve()
+    live = {"X_BEARER_TOKEN": sandbox.keys.bearer_token, "PUBLIC_URL": server.url}
+    ran = await fleet.run("webhook", "register", **live)
+    assert (ran.code, "@support: Valid and subscribed" in ran.out, "@broken: X " in ran.out) == (1, True, True)
+    assert subscribers(sandbox) == [fleet.world.bot.id] * 8 + [support.world.bot.id] * 8
+    states = json.loads((await fleet.run("webhook", "status", "--json", **live)).out)["accounts"]
+    assert {handle: len(state["missing"]) for handle, state in states.items()} == {
+        "lastword": 0,
+        "broken": 8,
+        "support": 0,
+    }
+
+    (broken.folder / "voice.md").write_text("")
+    checks = await doctor(fleet, **live)
+    assert {(account, name) for account, name, status, _ in checks if status == "fail"} >= {
+        ("broken", name) for name in ("X keys", "subscriptions", "model")
+    }
+    assert {account for account, _, status, _ in checks if status == "fail"} == {"broken"}
+    shared = [name for account, name, status, _ in checks if account is None and status == "ok"]
+    assert shared == ["database", "credits", "bearer token", "public URL", "webhook", "model", "tools"]
+    assert ("support", "subscriptions", "ok", "All there.") in checks
+    assert any("REPLY_MOD in" in detail and "broken" in detail for *_, detail in checks)
+
+    await server.stop()
+    support.folder.rename(support.folder.with_name(".support"))
+    sandbox.webhooks.subscriptions["1"] = {
+        "subscription_id": "1",
+        "event_type": "post.create",
+        "filter": {"user_id": "7"},
+    }
+    checks = await doctor(fleet, "--account", "lastword", **live)
+    assert [detail[:22] for *_, detail in checks if "webhook prune" in detail] == ["@support has no folder"]
+    assert (await fleet.run("webhook", "prune", **live)).out == "Removed 8 subscriptions of @support.\n"
+    assert subscribers(sandbox) == [fleet.world.bot.id] * 8 + ["7"]
