@@ -1,17 +1,16 @@
 """`lastword status`, and `pause` and `resume`, which print the status too."""
 
-from lastword.config.load import BadSettings
-from lastword.cli.terminal import err
-from lastword.core.escaping import inert
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database, database_of
 from lastword.cli.runner import command
-from lastword.cli.terminal import print_fields, print_json
+from lastword.cli.terminal import err, print_fields, print_json
 from lastword.config.accounts import account_folders, load_account
+from lastword.config.load import BadSettings
 from lastword.config.settings import Settings
 from lastword.core.advice import advice_for
 from lastword.core.costs import Budget
 from lastword.core.errors import UserError
+from lastword.core.escaping import inert
 from lastword.core.formatting import ago, counted, dollars
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.operator import controls, json_views
