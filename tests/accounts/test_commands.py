@@ -4,7 +4,7 @@ import re
 
 from lastword.config.load import read_env_file
 from tests.support.processes import LASTWORD, environment, run
-from tests.support.rig import READ
+from tests.support.rig import READ, eventually
 
 
 def subscribers(sandbox):
@@ -118,3 +118,19 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
     assert [detail[:22] for *_, detail in checks if "webhook prune" in detail] == ["@support has no folder"]
     assert (await fleet.run("webhook", "prune", **live)).out == "Removed 8 subscriptions of @support.\n"
     assert subscribers(sandbox) == [fleet.world.bot.id] * 8 + ["7"]
+
+
+async def test_the_stream_serves_the_others_while_one_account_cannot_subscribe(fleet, sandbox):
+    new = fleet.add_account("new", X_ACCESS_TOKEN="", X_ACCESS_TOKEN_SECRET="")
+    support = fleet.add_account("support", REPLY_TO_QUOTES="on")
+    settings = sandbox.app_settings() | {"X_STREAM": "on"}
+    sandbox.stream.keep_alive = 0.1
+    await fleet.serve(**settings)
+    sandbox.webhook_url = ""
+    await eventually(lambda: sandbox.stream.connections and len(subscribers(sandbox)) == 8 + 9)
+    await support.reply_to(await fleet.say("ana", "@support hello"))
+    assert [(await each.get("/api/status"))["problems"] for each in (fleet, support)] == [[], []]
+    assert "lastword --account new auth login" in (await new.get("/api/status"))["problems"][0]["advice"]
+    checks = await doctor(fleet, **settings)
+    assert {account for account, _, status, _ in checks if status == "fail"} == {"new"}
+    assert "Removed 17" in (await fleet.run("webhook", "remove", **settings)).out

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from lastword.core.advice import HALT_SENTENCES
+from lastword.core.accounts import SCHEMA_PREFIX
+from lastword.core.advice import HALT_SENTENCES, advice_for
 from lastword.core.costs import Budget
 from lastword.core.failures import ALL_OF_X
 from lastword.core.formatting import counted, day_and_time, span
@@ -78,6 +79,8 @@ class BotStatus:
     waiting: int
     first_too_old_at: datetime | None
     """When the oldest waiting mention will be skipped as too old."""
+    further_account: str | None
+    """The handle, unless this is the first account."""
 
     @property
     def spent(self) -> dict[Budget, Decimal]:
@@ -142,8 +145,8 @@ class BotStatus:
             state=part.state,
             lasted=lasted,
             headline=f"{name}: {part.summary}.",
-            advice=_sentences(advice, waiting),
-            advice_for_alerts=_sentences(for_alerts, waiting),
+            advice=advice_for(self.further_account, _sentences(advice, waiting)),
+            advice_for_alerts=advice_for(self.further_account, _sentences(for_alerts, waiting)),
             action="/api/check" if halt or part.component is Component.EVENTS else None,
         )
 
@@ -187,6 +190,7 @@ async def read_status(db: Database, configured: Policy) -> BotStatus:
         max_age=policy.max_age,
         waiting=count_mentions(waiting),
         first_too_old_at=oldest and oldest + policy.max_age,
+        further_account=db.schema and db.schema.removeprefix(SCHEMA_PREFIX),
     )
 
 

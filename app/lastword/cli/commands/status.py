@@ -7,7 +7,6 @@ from lastword.cli.terminal import err, print_fields, print_json
 from lastword.config.accounts import account_folders, load_account
 from lastword.config.load import BadSettings
 from lastword.config.settings import Settings
-from lastword.core.advice import advice_for
 from lastword.core.costs import Budget
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
@@ -53,7 +52,6 @@ async def print_status(settings: Settings, db: Database, as_json: bool) -> None:
         return
     fields = _fields(bot_status, counts, {name: describe_in_use(prompts, name) for name in sorted(prompts.stored)})
     if others:
-        fields = {name: advice_for(settings.x_handle, text) for name, text in fields.items()}
         fields = {"Account": f"@{settings.x_handle}", **fields, **{f"@{name}": text for name, text in others.items()}}
     print_fields(fields)
 
