@@ -14,7 +14,7 @@ from lastword.store.columns import metadata
 from lastword.store.database import is_locked, lock
 from tests.support.rig import eventually
 
-SHARED_TABLES = set()
+SHARED_TABLES = {"assignments", "health", "suspensions"}
 """Every account may use the first one's copy of these, through `shared`."""
 
 

@@ -59,6 +59,8 @@ class Mention:
     urgent: bool = False
     """Whether it has been held because it needs a person."""
     conversation_muted: bool = False
+    taken_by: str | None = None
+    """The handle of another of the deployment's accounts, if the post is assigned to that one."""
 
     # These are known only when the mention arrives.
     phrase: str | None = None
@@ -68,6 +70,7 @@ class Mention:
     was_opted_out: bool = False
     """Whether the author had opted out before this post."""
     waiting_ahead: int = 0
+    by_own_account: bool = False
 
     @property
     def is_with_person(self) -> bool:
@@ -82,6 +85,10 @@ def post_is_gone(mention: Mention, policy: Policy | None) -> Ruling | None:
     if mention.post.absence is Absence.FORGOTTEN:
         return Skip(Reason.FORGOTTEN)
     return Skip(Reason.DELETED) if mention.post.absence in (Absence.DELETED, Absence.UNAVAILABLE) else None
+
+
+def own_account(mention: Mention, policy: Policy) -> Ruling | None:
+    return Skip(Reason.OWN_ACCOUNT) if mention.by_own_account else None
 
 
 def needs_a_person(mention: Mention, policy: Policy) -> Ruling | None:
@@ -128,6 +135,11 @@ def with_a_person(mention: Mention, policy: Policy) -> Ruling | None:
     return Hold(Reason.WITH_PERSON) if mention.is_with_person else None
 
 
+def other_account(mention: Mention, policy: Policy) -> Ruling | None:
+    """It comes after the rules that call a person or hear "stop", which each account applies for itself."""
+    return Skip(Reason.OTHER_ACCOUNT, f"@{mention.taken_by} takes it.") if mention.taken_by else None
+
+
 def author_limit(mention: Mention, policy: Policy) -> Ruling | None:
     author, limit = mention.author, policy.author_daily_limit
     if author.replies_today >= limit or author.wasted >= limit * WASTE_ALLOWANCE:
@@ -154,6 +166,7 @@ def protected_author(mention: Mention, policy: Policy) -> Ruling | None:
 
 RULES: list[Rule] = [
     post_is_gone,
+    own_account,
     needs_a_person,
     says_stop_or_start,
     not_addressed,
@@ -163,6 +176,7 @@ RULES: list[Rule] = [
     automated_author,
     retracted,
     with_a_person,
+    other_account,
     author_limit,
     too_old,
     depth_cap,
@@ -191,14 +205,19 @@ def admit_for_drafting(mention: Mention, policy: Policy) -> Ruling | None:
     return ruling
 
 
+def typed_position(event: PostEvent, bot: User) -> int | None:
+    """Where the bot stands among the handles that the author typed, or None if they did not type it."""
+    handles = {user.handle.lower() for user in (bot, *event.post.tagged) if user.id == bot.id and user.handle}
+    return next((position for position, handle in enumerate(event.typed) if handle in handles), None)
+
+
 def speaks_to(event: PostEvent, bot: User, policy: Policy | None = None) -> bool:
     """Whether the post is addressed to the bot. A handle that X only carried over from the parent does not count.
 
     Without a `policy`, every way of addressing the bot counts, because "stop" must be heard whatever the settings.
     """
     post = event.post
-    handles = {bot.handle} | {user.handle for user in post.tagged if user.id == bot.id}
-    if event.handle_cut_off or any(handle and handle.lower() in event.typed for handle in handles):
+    if event.handle_cut_off or typed_position(event, bot) is not None:
         return True
     if post.parent_author_id == bot.id and (policy is None or policy.reply_to_untagged):
         return True

@@ -53,8 +53,12 @@ class Skip(Outcome):
     reason: Reason = field()
 
 
+@dataclass(frozen=True)
 class OptOut(Skip):
     """The writer found that the author wants no more replies."""
+
+    account_ids: Collection[str] = field(default=(), kw_only=True)
+    """In a deployment with several accounts, all those that the post speaks to. Only one's writer reads it."""
 
 
 @dataclass(frozen=True)

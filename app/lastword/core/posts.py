@@ -93,8 +93,8 @@ class PostEvent:
     """A post as X has just sent it, in an event or in the answer to a read, with the extras that came with it."""
 
     post: Post
-    typed: frozenset[str] = frozenset()
-    """Lower-case handles that the author typed, as opposed to those X carried over."""
+    typed: tuple[str, ...] = ()
+    """Lower-case handles in the order that the author typed them, as opposed to those X carried over."""
     related: tuple[Post, ...] = ()
     """Its parent and the post it quotes, when X included them."""
     quoted_author_id: str | None = None

@@ -93,6 +93,8 @@ class Reason(StrEnum):
         "This author has had the day's share of replies or costs, or too many are waiting.",
     )
     AUTOMATED_AUTHOR = "automated_author", "X labels this author as an automated account."
+    OWN_ACCOUNT = "own_account", "Another of your accounts wrote this, and they never answer each other."
+    OTHER_ACCOUNT = "other_account", "This post speaks to several of your accounts, and only one answers it."
     OPTED_OUT = "opted_out", "This author asked the bot to stop replying."
     OPTED_IN = "opted_in", "This author asked for replies again; their next mention gets one."
     BLOCKED = "blocked", "This author is blocked."

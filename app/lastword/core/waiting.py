@@ -74,12 +74,12 @@ class WaitRule:
             return Reason.PAUSED
         if scopes.intersection(conditions.halted_scopes):
             return Reason.HALTED
-        if _is_over_budget(step, conditions, policy):
+        if is_over_budget(step, conditions, policy):
             return Reason.OVER_BUDGET
         return Reason.RATE_LIMITED if scopes.intersection(conditions.rate_limited_scopes) else None
 
 
-def _is_over_budget(step: NextStep, conditions: Conditions, policy: Policy) -> bool:
+def is_over_budget(step: NextStep, conditions: Conditions, policy: Policy) -> bool:
     if step is NextStep.REPLACE:
         return False
     if step is NextStep.POST_FOR_PERSON:

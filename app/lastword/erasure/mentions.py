@@ -121,8 +121,9 @@ async def expire(db: Executor, retention: timedelta) -> None:
 
     # Notes are found by the missing text, not by what has just expired, because a slow draft stores its note later.
     without_text = select(posts.c.text.is_(None)).where(posts.c.id == _e.target_id).scalar_subquery()
-    # The detail of a refusal or a wait is X's or the provider's own message, which the operator still needs.
-    detail = case(((_e.reason == Reason.X_REFUSED) | _e.status.in_(UNDER_WAY), _e.detail))
+    # The detail of a refusal or a wait is X's or the provider's own message, and that of `other_account` is one of
+    # our handles. The operator still needs these.
+    detail = case((_e.reason.in_([Reason.X_REFUSED, Reason.OTHER_ACCOUNT]) | _e.status.in_(UNDER_WAY), _e.detail))
     has_text_note = or_(*(_e[name].is_not(None) for name in _TEXT_NOTES))
     unerased = (_e.attempts != []) | (_e.corrections != []) | has_text_note | _e.detail.is_distinct_from(detail)
     noted = select(_e.post_id).where(HAS_NOTES, without_text, unerased)

@@ -1,12 +1,14 @@
-"""Finds everything that is stored about one person, from their id or any handle that they are stored under."""
+"""Finds what any account has stored about one person, from their id or any handle that they are stored under."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import select, union_all
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.store.authorship import Authorship
-from lastword.store.database import Executor
+from lastword.store.every_account import in_every_account
 from lastword.store.sql import any_of
 
 
@@ -20,7 +22,7 @@ class Person:
     post_ids_with_text: set[str]
 
 
-async def find(db: Executor, sources: Iterable[Authorship], who: str) -> Person | None:
+async def find(tx: AsyncConnection, sources: Iterable[Authorship], who: str) -> Person | None:
     """Some rows have only a handle and some only an id, so each match is followed until it leads to nothing new.
 
     Past the first step a handle matches only rows that have no id. Otherwise forgetting someone would also erase
@@ -37,7 +39,8 @@ async def find(db: Executor, sources: Iterable[Authorship], who: str) -> Person 
     person = Person(set(), set(), set(), set())
     while True:
         known = {"author_ids": [*person.author_ids], "handles": [*person.handles], "post_ids": [*person.post_ids]}
-        rows = (await db.execute(select(stored).where(named | linked), known)).all()
+        results = await in_every_account(tx, partial(tx.execute, select(stored).where(named | linked), known))
+        rows = [each for result in results.values() for each in result]
         found = Person(
             author_ids={each.author_id for each in rows if each.author_id},
             handles={each.handle for each in rows if each.handle},

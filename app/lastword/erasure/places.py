@@ -6,6 +6,7 @@ A test fails if a text, array or JSON column is neither named by a place nor lis
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -15,6 +16,7 @@ from lastword.erasure.people import Person
 from lastword.store import lessons, rehearsals
 from lastword.store.authorship import Authorship, authorship
 from lastword.store.database import Executor
+from lastword.store.every_account import in_every_account
 from lastword.store.tables import authors, posts
 
 
@@ -94,13 +96,13 @@ async def delete_post(tx: AsyncConnection, post_id: str, author_id: str) -> None
 
 
 async def forget(tx: AsyncConnection, who: str) -> int:
-    """`who` is an id or a handle. Returns how many posts lost their text; one kept in several places counts once."""
+    """Erases `who`, an id or a handle, from every account. Returns how many distinct posts lost their text."""
     person = await people.find(tx, [query for place in all_places() for query in place.authorship], who.lower())
     if person is None:
         other = "handle" if who.isdecimal() else "numeric id"
         raise NotFound("author", who, f"Some people are stored under only a handle or an id, so try their {other}.")
     for place in all_places():
-        await place.forget(tx, person)
+        await in_every_account(tx, partial(place.forget, tx, person))
     return len(person.post_ids_with_text)
 
 

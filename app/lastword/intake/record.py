@@ -8,6 +8,7 @@ import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.config.reloading import Reloadable
+from lastword.config.settings import Settings
 from lastword.core.admission import (
     EVERYWHERE,
     AuthorRecord,
@@ -32,6 +33,7 @@ from lastword.erasure import places as erasure
 from lastword.erasure.mentions import delete_late_edits
 from lastword.intake import arrivals
 from lastword.intake.arrivals import Arrival, Source
+from lastword.intake.assigning import Assigned, assign
 from lastword.replies.queue.worker import Worker
 from lastword.replies.settle import opt_out, settle, settle_new_holds
 from lastword.store import authors, decisions, engagements, posts, replies
@@ -50,6 +52,7 @@ class Intake:
     policy: Policy
     person_phrases: Reloadable[Phrases]
     halt_if_revoked: Halted
+    every_account: Sequence[Settings]
 
     async def record(self, bot: User, events: Sequence[Event], source: Source) -> list[Arrival]:
         """Returns the mentions that were new. It never calls X or the model."""
@@ -78,13 +81,9 @@ class Intake:
                 deleted.add(deletion.post_id)
             deleted |= await delete_late_edits(tx, every_post)
 
-            new = (
-                await _Admissions(
-                    tx, bot, self.policy, self.person_phrases.last_good or Phrases(), source, deleted
-                ).admit_all(mentions)
-                if mentions
-                else []
-            )
+            phrases = self.person_phrases.last_good or Phrases()
+            admissions = _Admissions(tx, bot, self.policy, phrases, source, deleted)
+            new = await admissions.admit_all(mentions, self.every_account) if mentions else []
             await arrivals.save(
                 tx, new, _charges(events) if source is not Source.POLL else [], source, self.worker.job_queue_size
             )
@@ -133,14 +132,16 @@ class _Admissions:
     _authors: dict[str, AuthorRecord] = field(default_factory=dict)
     _consents: dict[str, tuple[Consent | None, bool]] = field(default_factory=dict)
     """What each post says about consent, and whether its author had opted out before it."""
+    _assigned: Assigned = field(init=False)
 
-    async def admit_all(self, events: Sequence[PostEvent]) -> list[Arrival]:
+    async def admit_all(self, events: Sequence[PostEvent], every_account: Sequence[Settings]) -> list[Arrival]:
         newest = {event.post.first_id: event for event in events}
         known = await arrivals.known(self.tx, [event.post for event in events])
         self._authors = known.authors
         # Consent is applied first, so that "stop" also stops what came just before it.
         for event in newest.values():
             await self._apply_to_author(event)
+        self._assigned = await assign(self.tx, self.bot, every_account, newest.values())
         new = []
         for first_id, event in newest.items():
             if first_id in known.mention_ids:
@@ -179,6 +180,8 @@ class _Admissions:
             was_opted_out=was_opted_out,
             phrase=self.person_phrases.find(post.text or ""),
             waiting_ahead=author.waiting,
+            by_own_account=post.first_id in self._assigned.by_own_account,
+            taken_by=self._assigned.taken_by.get(post.first_id),
         )
         ruling = admit(mention, self.policy)
         # The mode bears only on a hold, and the pipeline looks for a mute in every mention that is queued.

@@ -8,7 +8,7 @@ from lastword.core.costs import Budget
 from lastword.core.engagement import Changes
 from lastword.core.failures import MODEL, Failure
 from lastword.core.health import Component
-from lastword.core.outcomes import Hold, Outcome, Ready
+from lastword.core.outcomes import Hold, OptOut, Outcome, Ready
 from lastword.core.policy import Policy
 from lastword.core.posts import User
 from lastword.core.states import Mode, Reason
@@ -58,6 +58,8 @@ class DraftingStep:
         ruling = draft.ruling
         if ruling and ruling.reason in (Reason.WRITER_DECLINED, Reason.UNSAFE_DRAFT) and snapshot.is_with_person:
             ruling = Hold(Reason.WITH_PERSON, ruling.detail)
+        if isinstance(ruling, OptOut):
+            ruling = replace(ruling, account_ids=snapshot.addressed_ids)
         return (ruling or ready).keeping(changes | Changes(tries=0))
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.engagement import Changes, Engagement, Outgoing
 from lastword.core.outcomes import MAX_TRIES, Hold, OptOut, Outcome, Replied, Retry, Wait
-from lastword.core.posts import Post
+from lastword.core.posts import Post, User
 from lastword.core.states import UNDER_WAY, URGENT_REASONS, Reason, Status
 from lastword.replies.halts.refusals import halt_if_repeated
-from lastword.store import alerts, authors, engagements, posts, replies, takeovers
+from lastword.store import account, alerts, authors, engagements, posts, replies, takeovers
 from lastword.store.database import Executor, atomically
 from lastword.store.engagements import OutgoingT
+from lastword.store.every_account import in_every_account
 
 log = structlog.get_logger()
 
@@ -85,6 +87,15 @@ async def _follow_up(tx: AsyncConnection, settled: Engagement, outcome: Outcome,
     elif isinstance(outcome, Hold):
         await _call_a_person(tx, settled.post_id, settled.author_id, settled.conversation_id, outcome.reason)
     elif isinstance(outcome, OptOut):
+        await opt_out(tx, settled.author_id, settled.target_id, actor)
+        if len(outcome.account_ids) > 1:
+            await in_every_account(tx, partial(_opt_out_if_addressed, tx, settled, outcome, actor))
+
+
+async def _opt_out_if_addressed(tx: AsyncConnection, settled: Engagement, outcome: OptOut, actor: str) -> None:
+    if await account.bot_id(tx) in outcome.account_ids:
+        # This account's own event for the post may be still to come.
+        await authors.save(tx, [User(settled.author_id)])
         await opt_out(tx, settled.author_id, settled.target_id, actor)
 
 

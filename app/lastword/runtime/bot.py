@@ -1,6 +1,6 @@
 """Builds one account's reply bot from the settings. Each client is built once and passed in."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -75,6 +75,7 @@ class Bot:
 
 async def bot_for(
     settings: Settings,
+    every_account: Sequence[Settings],
     db: Database,
     credentials: Credentials,
     model: Model | None,
@@ -109,7 +110,7 @@ async def bot_for(
         phrases,
     )
     worker = Worker(db, jobs, pipeline, policy, wait_rule)
-    intake = Intake(db, worker, policy, phrases, rejected(parts.credential))
+    intake = Intake(db, worker, policy, phrases, rejected(parts.credential), every_account)
 
     async def load_rehearsal() -> Rehearsal:
         bot = TrialBot.load(settings, await prompts_in_use(settings, db), model, resources, await accepted_texts(db))

@@ -28,10 +28,11 @@ from lastword.runtime.companion_places import register_companion_places
 from lastword.runtime.companions import open_assistant, open_scout
 from lastword.runtime.file_watching import WatchedFiles
 from lastword.runtime.http_server import listening
-from lastword.runtime.scheduler import prepare_tasks, shared_tasks
+from lastword.runtime.scheduler import expiry_task, prepare_tasks, shared_tasks
 from lastword.runtime.ticker import Task, Ticker
 from lastword.store import controls, health
 from lastword.store.database import Database
+from lastword.store.migrate import stored_schemas
 from lastword.store.opening import open_account, open_database
 from lastword.web.app import create_app
 from lastword.web.auth import sessions
@@ -46,6 +47,7 @@ _Service = Callable[[asyncio.Event], Coroutine[None, None, None]]
 class _Shared:
     """What all the accounts of a process have in common."""
 
+    accounts: list[Settings]
     db: Database
     jobs: JobQueue
     x: httpx.AsyncClient
@@ -73,6 +75,7 @@ async def running(
         enter = stack.enter_async_context
         db = await enter(open_database(settings.database_url, settings.data_dir))
         shared = _Shared(
+            accounts=accounts,
             db=db,
             jobs=JobQueue(db, timing, settings.worker_concurrency),
             x=await enter(connect(settings.x_api_base_url)),
@@ -96,6 +99,9 @@ async def running(
             await clear_fault_of_disused_stream([each.db for each, _ in opened])
         common = [*shared_tasks(bots, shared.web, timing)] if bots else []
         tasks = {each.db: common + own if each.bot else own for each, own in opened}
+        # An account whose folder has been taken away does nothing, but other people's text in it must still expire.
+        stopped = set(await stored_schemas(db)) - {account.database_schema for account in accounts}
+        tasks[first.db] += [expiry_task(settings, db.in_schema(schema)) for schema in stopped]
         services.append(Ticker(tasks, timing.tick).run)
         await enter(_in_background(services))
         if sock:
@@ -121,7 +127,7 @@ async def _open_account(settings: Settings, shared: _Shared) -> AsyncIterator[tu
     ):
         bot = None
         if settings.reply_mode is not Mode.OFF:
-            bot = await bot_for(settings, db, credentials, model, shared.jobs, files, shared.timing)
+            bot = await bot_for(settings, shared.accounts, db, credentials, model, shared.jobs, files, shared.timing)
         site = Site(settings, db, credentials, bot, assistant, scout, shared.operator_token, shared.demo)
         yield site, await prepare_tasks(settings, db, bot, files, shared.web, shared.timing)
 

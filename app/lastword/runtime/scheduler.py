@@ -87,9 +87,13 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
         yield Task("poll", bot.poll.poll_if_due, when=bot.poll.is_due)
 
 
+def expiry_task(settings: Settings, db: Database) -> Task:
+    seconds = min(60, max(settings.retention.total_seconds() / 4, 0.2))
+    return Task("expiry", partial(erasure.expire_all, db, settings.retention), every=seconds)
+
+
 def _housekeeping(settings: Settings, db: Database, files: WatchedFiles, timing: Timing) -> Iterator[Task]:
-    expiry_seconds = min(60, max(settings.retention.total_seconds() / 4, 0.2))
-    yield Task("expiry", partial(erasure.expire_all, db, settings.retention), every=expiry_seconds)
+    yield expiry_task(settings, db)
     yield Task("notices", partial(end_those_run_out, db), when=exists().where(notices.HAS_RUN_OUT))
     yield Task("old alerts", partial(alerts.prune, db), every=3600)
     yield Task("prompts", partial(files.read_prompts_folder, db), every=timing.tick)

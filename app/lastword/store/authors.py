@@ -105,6 +105,11 @@ def read_record(row: Mapping[Any, Any]) -> AuthorRecord:
     return AuthorRecord(**{name: row[name] for name in AuthorRecord.__dataclass_fields__})
 
 
+async def record_of(db: Executor, author_id: str) -> AuthorRecord:
+    row = (await db.execute(select(*RECORD_COLUMNS).where(authors.c.id == author_id))).mappings().first()
+    return read_record(row) if row else AuthorRecord()
+
+
 def rows_to_save(users: Iterable[User]) -> list[dict[str, Any]]:
     """The `people` parameter of `saving`. It is sorted, so that two transactions lock authors in the same order."""
     merged: dict[str, dict[str, Any]] = {}

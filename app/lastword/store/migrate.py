@@ -14,7 +14,7 @@ from sqlalchemy.schema import CreateSchema
 from lastword.config.files import shipped
 from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.core.errors import UserError
-from lastword.store.database import Database, lock
+from lastword.store.database import Database, Executor, lock
 
 
 class NewerSchema(UserError):
@@ -74,7 +74,7 @@ async def migrate(db: Database, *, up_to: str | None = None) -> list[str]:
     return due
 
 
-async def stored_schemas(db: Database) -> list[str]:
+async def stored_schemas(db: Executor) -> list[str]:
     """The schema of every further account, including those whose folder has been taken away."""
     found = text("""
         SELECT schemaname FROM pg_tables

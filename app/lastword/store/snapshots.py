@@ -29,9 +29,9 @@ from lastword.core.posts import Absence
 from lastword.core.states import Reason, Status
 from lastword.core.thread import Exchange, Thread
 from lastword.core.waiting import Conditions
+from lastword.store import assignments, ledger, lessons, notices, queue, suspensions, topics
 from lastword.store import authors as author_store
 from lastword.store import engagements as engagement_store
-from lastword.store import ledger, lessons, notices, queue, suspensions, topics
 from lastword.store import posts as post_store
 from lastword.store.account import BOT_ID
 from lastword.store.controls import CHOICES, IS_PAUSED, read_choices
@@ -60,13 +60,15 @@ class Snapshot:
     """What the writer looked up for its last draft."""
     model_has_refused: bool
     """Whether the model has refused a mention since its last usable answer."""
+    taken_by: str | None
+    addressed_ids: set[str]
 
     def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
         """What the admission rules look at."""
         age = self.conditions.now - self.engagement.posted_at
-        thread = self.thread if with_thread else None
+        thread, urgent = self.thread if with_thread else None, self.engagement.urgent
         return Mention(
-            self.thread.mention, self.author, age, approved, thread, self.engagement.urgent, self.thread.muted
+            self.thread.mention, self.author, age, approved, thread, urgent, self.thread.muted, self.taken_by
         )
 
     @property
@@ -129,6 +131,7 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
         *_conditions_for(mention.c.post_id),
         exists().where(refusals.c.link == fixed(Component.MODEL)).label("model_has_refused"),
         *author_store.RECORD_COLUMNS,
+        *assignments.columns_for(mention.c.post_id),
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
@@ -236,4 +239,6 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         next((each["text"] for each in row["attempts"] if Reason.DUPLICATE.sentence in each["faults"]), None),
         row["query"] or "",
         row["model_has_refused"],
+        row["taken_by"],
+        set(row["addressed_ids"] or ()),
     )

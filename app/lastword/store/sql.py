@@ -60,9 +60,9 @@ def account_name(name: ColumnElement[str] | LiteralString) -> ColumnElement[str]
     return func.concat(account_text(f"'{SCHEMA}'"), fixed(name) if isinstance(name, str) else name, type_=Text)
 
 
-def shared(own: Table) -> TableClause:
-    """The first account's copy of a table, whichever account runs the statement."""
-    return table(own.name, *(column(each.name, each.type) for each in own.c))
+def shared(own: Table, schema: str | None = None) -> TableClause:
+    """The first account's copy of a table, or that in `schema`, whichever account runs the statement."""
+    return table(own.name, *(column(each.name, each.type) for each in own.c), schema=schema)
 
 
 def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:

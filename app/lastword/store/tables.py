@@ -252,6 +252,16 @@ reactions = Table(
     Column("views", BigInteger, nullable=False),
 )
 
+# Which account takes a post, and which others it speaks to. Only the first account's copy is used.
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("post_id", Text, primary_key=True),
+    Column("taker_id", Text, nullable=False),
+    Column("taker_handle", Text, nullable=False),
+    Column("addressed_ids", ARRAY(Text), nullable=False),
+)
+
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
 
 # Halts and rate limits.

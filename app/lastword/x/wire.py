@@ -92,15 +92,15 @@ def readable(text: str, entities: Iterable[Entities]) -> str:
     return re.sub(r"https?://t\.co/[A-Za-z0-9]+", lambda match: targets.get(match[0]) or match[0], text)
 
 
-def typed_handles(shown: str, whole: str, display_range: list[int]) -> frozenset[str]:
-    """The handles that the author typed: all but those that X put before the display range.
+def typed_handles(shown: str, whole: str, display_range: list[int]) -> tuple[str, ...]:
+    """The handles that the author typed, in order: all but those that X put before the display range.
 
     `shown` is the text that the range refers to. A long post's `whole` text may lack the prefix.
     """
     start = display_range[0] if display_range else 0
     prefix = "".join(match[0] for match in _leading_handles(shown) if match.start() < start - 1)
     body = whole.removeprefix(prefix)
-    return frozenset(re.findall(rf"(?<![a-z0-9_])[@＠]({HANDLE})(?![a-z0-9_])", body.lower()))
+    return tuple(re.findall(rf"(?<![a-z0-9_])[@＠]({HANDLE})(?![a-z0-9_])", body.lower()))
 
 
 def _leading_handles(text: str) -> Iterable[re.Match[str]]:

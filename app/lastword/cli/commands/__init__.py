@@ -114,6 +114,9 @@ PANELS: dict[str, dict[str, Command | Group]] = {
         "forget": Command(
             "forget:forget", "Erase one person's text, in every account. Their opt-out stays.", refuses_account=True
         ),
+        "rename": Command(
+            "rename:rename", "Keep a further account's data after its handle changes.", refuses_account=True
+        ),
     },
     "Companions": {
         "briefing": Command(

@@ -44,6 +44,8 @@ async def redraft(
             raise Declined(*REPLIES_OFF)
         async with open_credentials(settings, db) as credentials, open_model(settings.model) as model:
             unused_jobs = JobQueue(db, Timing(), settings.worker_concurrency)
-            bot = await bot_for(settings, db, credentials, model, unused_jobs, WatchedFiles(settings), Timing())
+            bot = await bot_for(
+                settings, [settings], db, credentials, model, unused_jobs, WatchedFiles(settings), Timing()
+            )
             await bot.redrafter.redraft(post_id_of(post_id), hint)
         await print_mention(db, post_id_of(post_id), as_json)

@@ -1,0 +1,103 @@
+"""A post that speaks to several of our accounts gets one reply, and they never answer each other."""
+
+import asyncio
+
+from lastword.sandbox.model.server import verdict
+
+
+async def deliver_to(operator, tweet):
+    """Delivers only this account's events."""
+    for event in operator.sandbox.events_for(tweet):
+        if event["data"]["filter"]["user_id"] == operator.world.bot.id:
+            (await operator.sandbox.send(event, operator.sandbox.webhook_url)).raise_for_status()
+
+
+async def test_the_first_account_that_was_typed_and_is_answering_takes_the_post(rig):
+    support = rig.add_account("support")
+    await rig.start()
+
+    async def outcomes(tweet):
+        return await rig.outcome(tweet), await support.outcome(tweet)
+
+    first_takes, support_takes = ("replied", "other_account"), ("other_account", "replied")
+    assert await outcomes(await rig.say("ana", "@lastword and @support, hello")) == first_takes
+    both = await rig.say("bo", "hello @Support and @lastword")
+    assert await outcomes(both) == support_takes
+    assert (await rig.until(both))["detail"] == "@support takes it."
+
+    # In a reply to one account, a typed handle comes before the one that X carried over.
+    below = await rig.say("cy", "what does @lastword say?", reply_to=await support.reply_to(both))
+    assert await outcomes(below) == first_takes
+
+    ours = await rig.say("support", "@lastword I want to talk to a human")
+    assert await rig.outcome(ours) == "own_account"
+    assert await outcomes(await rig.say("di", "@support @lastword I want to talk to a human")) == ("needs_person",) * 2
+
+    await rig.sandbox.restrict("block", "ana", by="support")
+    assert await outcomes(await rig.say("ana", "@support @lastword again")) == ("replied", "blocked")
+    await support.post("/api/pause")
+    assert await outcomes(await rig.say("ed", "@support @lastword hello")) == first_takes
+    await support.post("/api/resume")
+    support.sql("UPDATE controls SET chosen_mode = 'dry-run'")
+    assert await outcomes(await rig.say("flo", "@support @lastword hello")) == first_takes
+
+    await rig.post(f"/api/engagements/{both.id}/reply", text="And hello from me.")
+    assert (await rig.reply_to(both)).body == "And hello from me."
+
+
+async def test_a_change_between_the_two_events_neither_doubles_nor_loses_the_reply(rig):
+    support = rig.add_account("support")
+    await rig.start()
+
+    # Each account would now choose the other, but the first decision stands.
+    await support.post("/api/pause")
+    await deliver_to(support, tweet := rig.world.post("ana", "@support @lastword hello"))
+    await support.post("/api/resume")
+    await deliver_to(rig, tweet)
+    assert (await rig.outcome(tweet), await support.outcome(tweet)) == ("replied", "other_account")
+
+    # A skip that comes back to the queue meets the same rule.
+    support.sql(f"UPDATE engagements SET status = 'failed', reason = 'writer_failed' WHERE post_id = '{tweet.id}'")
+    await support.post(f"/api/engagements/{tweet.id}/retry")
+    assert await support.outcome(tweet) == "other_account"
+
+    await rig.reply_to(original := await rig.say("bo", "@lastword hello"))
+    await rig.sandbox.deliver(rig.world.edit(original, "@support @lastword hello"))
+    assert await support.outcome(original) == "other_account"
+
+    burst = [rig.world.post(f"user{n}", "@support @lastword hello") for n in range(6)]
+    await asyncio.gather(*(deliver_to(each, tweet) for tweet in burst for each in (rig, support)))
+    for tweet in burst:
+        assert (await rig.outcome(tweet), await support.outcome(tweet)) == ("other_account", "replied")
+
+
+async def test_each_account_that_a_stop_speaks_to_honours_it_even_if_only_one_writer_read_it(rig):
+    support, sales = rig.add_account("support"), rig.add_account("sales")
+    await rig.start()
+    stop = await rig.say("ana", "@lastword @support stop")
+    assert [await each.outcome(stop) for each in (rig, support)] == ["opted_out"] * 2
+
+    rig.model.says(verdict("opt_out"))
+    await deliver_to(support, worded := rig.world.post("bo", "@support @lastword preferiría no saber más de ustedes"))
+    assert await support.outcome(worded) == "opted_out"
+    for author in ("ana", "bo"):
+        later = await rig.say(author, "@lastword @support @sales hello")
+        assert [await each.outcome(later) for each in (rig, support, sales)] == ["opted_out", "opted_out", "replied"]
+
+
+async def test_an_account_that_is_off_halted_or_not_signed_in_is_passed_over(rig):
+    rig.add_account("quiet", REPLY_MODE="off")
+    rig.add_account("fresh", X_ACCESS_TOKEN="", X_ACCESS_TOKEN_SECRET="")
+    broken = rig.add_account("broken", X_ACCESS_TOKEN_SECRET="wrong")
+    await rig.start(**rig.sandbox.app_settings())
+    await broken.until(await rig.say("ana", "@broken hello"), reason="halted")
+    await rig.reply_to(await rig.say("bo", "@quiet @fresh @broken @lastword hello"))
+
+    # A fault of the whole app stops every account alike, so an account's own fault still decides.
+    rig.sql("""
+        INSERT INTO suspensions (side, scope, link, halt, detail, until)
+        VALUES ('replies', 'x', 'posting', 'credits', 'No credits.', now() + interval '1 hour')
+    """)
+    waiting = await rig.say("cy", "@broken @lastword hello")
+    assert await broken.outcome(waiting) == "other_account"
+    await rig.until(waiting, reason="halted")
