@@ -98,6 +98,7 @@ async def assert_it_gains_an_account(rig, **settings):
         X_ACCESS_TOKEN_SECRET="",
         X_REFRESH_TOKEN=rig.sandbox.oauth2.seed(EVERYTHING, "support"),
     )
+    support.api.headers = rig.api.headers
     await rig.start(**settings)
     await support.reply_to(mention := await rig.say("ana", "@support hello"))
     assert [item["post_id"] for item in await support.items()] == [mention.id]

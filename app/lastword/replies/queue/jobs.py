@@ -1,7 +1,7 @@
 """Runs jobs on Procrastinate. Everything that works around Procrastinate is in this file.
 
 All accounts share its tables and one worker for each process. An account has its own queue, task and locks there, and
-its own slots in the worker, so that no account ever waits behind another.
+may take only some of the worker's slots, so that its flood never makes another wait.
 """
 
 import asyncio
@@ -46,6 +46,8 @@ from lastword.store.sql import SCHEMA, account_name, account_text, fixed
 log = structlog.get_logger()
 
 _QUEUE, _TASK = "default", "engage"
+_ACCOUNTS_AT_FULL_SPEED = 3
+"""A process has the slots of at most this many accounts, since more jobs at once would slow down intake."""
 _MAX_SECONDS_FOR_A_FETCH = 2
 _MAX_SECONDS_WITH_EVERY_SLOT_TAKEN = 600
 
@@ -95,15 +97,16 @@ def _heartbeat(presumed_dead: float) -> Executable:
 @dataclass
 class _AccountQueue:
     db: Database
-    free_slots: int
+    running: int = 0
     work_is_left: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class _Manager(JobManager):
     """Procrastinate's worker shows nothing of its state, so this notes it from the calls that the worker makes."""
 
-    def __init__(self, connector: procrastinate.BaseConnector) -> None:
+    def __init__(self, connector: procrastinate.BaseConnector, slots_each: int) -> None:
         super().__init__(connector)
+        self._slots_each = slots_each
         self.queues: dict[str, _AccountQueue] = {}
         self._took_the_last = False
         self.stopping = False
@@ -111,6 +114,10 @@ class _Manager(JobManager):
         self.progressed_at = -math.inf
         self._notified = False
         self._on_notification: NotificationCallback | None = None
+
+    @property
+    def slots(self) -> int:
+        return self._slots_each * min(len(self.queues), _ACCOUNTS_AT_FULL_SPEED)
 
     async def listen_for_jobs(self, *, on_notification: NotificationCallback, **options: Any) -> None:
         self._on_notification = on_notification
@@ -138,14 +145,14 @@ class _Manager(JobManager):
         # Procrastinate forgets a notification that arrives during a fetch, so that fetch is made again.
         while True:
             self._notified = False
-            with_room = [name for name, queue in self.queues.items() if queue.free_slots]
+            with_room = [name for name, queue in self.queues.items() if queue.running < self._slots_each]
             row = await self.connector.execute_query_one_async(_FETCH, queues=with_room, worker_id=worker_id)
             if row["id"] or not self._notified:
                 break
         self.progressed_at = time.monotonic()
         if row["id"] is None:
             return None
-        self.queues[row["queue_name"]].free_slots -= 1
+        self.queues[row["queue_name"]].running += 1
         self._took_the_last = row["waiting"] <= 1
         return Job.from_row(row)
 
@@ -161,9 +168,9 @@ class _Manager(JobManager):
                 if self.stopping:
                     break
                 await asyncio.sleep(0.5)
-        queue.free_slots += 1
+        queue.running -= 1
         self.progressed_at = time.monotonic()
-        if queue.free_slots == 1:
+        if queue.running == self._slots_each - 1:
             # While this account had no free slot, fetches left its jobs out.
             await self.look_for_jobs()
 
@@ -173,7 +180,7 @@ class _Manager(JobManager):
 
 class JobQueue:
     def __init__(self, db: Database, timing: Timing, concurrency: int) -> None:
-        """`concurrency` is the number of slots that each account has."""
+        """`concurrency` is the most jobs that one account may run at once."""
         self._db = db
         self._timing = timing
         self._poll_seconds = timing.job_poll
@@ -189,7 +196,7 @@ class JobQueue:
             open=False,
         )
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
-        self._manager = self._app.job_manager = _Manager(self._app.connector)
+        self._manager = self._app.job_manager = _Manager(self._app.connector, concurrency)
 
     def add_account(self, db: Database, run_job: Callable[[str], Awaitable[None]]) -> asyncio.Event:
         """Returns an event that is set when one of its jobs ends while any of its mentions is still under way.
@@ -198,13 +205,13 @@ class JobQueue:
         """
         prefix = f"{db.schema}." if db.schema else ""
         self._app.task(name=prefix + _TASK)(run_job)
-        queue = self._manager.queues[prefix + _QUEUE] = _AccountQueue(db, self.concurrency)
+        queue = self._manager.queues[prefix + _QUEUE] = _AccountQueue(db)
         return queue.work_is_left
 
     @property
     def working(self) -> bool:
         """Whether jobs are being taken. With a free slot, the worker keeps asking for one."""
-        full = not any(queue.free_slots for queue in self._manager.queues.values())
+        full = sum(queue.running for queue in self._manager.queues.values()) >= self._manager.slots
         limit = _MAX_SECONDS_WITH_EVERY_SLOT_TAKEN if full else self._poll_seconds + _MAX_SECONDS_FOR_A_FETCH
         return self._manager.worker_id is not None and time.monotonic() - self._manager.progressed_at < limit
 
@@ -230,7 +237,7 @@ class JobQueue:
                 await self._pool.check()
                 self._poll_seconds = await self._choose_poll_seconds()
                 await self._app.run_worker_async(
-                    concurrency=self.concurrency * len(self._manager.queues),
+                    concurrency=self._manager.slots,
                     install_signal_handlers=False,
                     delete_jobs="always",
                     fetch_job_polling_interval=self._poll_seconds,
