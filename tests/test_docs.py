@@ -44,7 +44,7 @@ def test_every_json_route_is_documented():
 
 
 def test_every_reason_is_documented():
-    assert missing_from("operating.md", Reason) == []
+    assert missing_from("reasons.md", Reason) == []
 
 
 def test_every_link_leads_somewhere():

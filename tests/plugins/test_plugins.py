@@ -22,7 +22,7 @@ from tests.support.launcher import QUICK
 from tests.support.processes import run
 from tests.support.rig import eventually
 
-GUIDE = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs/write-a-plugin.md").read_text(encoding="utf-8")
 COMPETITOR, ORDERS, FORWARD, TRACKER, LIBRARY = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
 IMPORTS = "import asyncio, sys, time\nfrom lastword import Hold, Skip, hookimpl\n"
 

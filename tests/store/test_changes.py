@@ -8,7 +8,7 @@ async def held(rig, *names):
 
 
 async def follow(rig, since):
-    """Reads one at a time, as docs/extending.md describes. Returns the ids and the next `changed_since`."""
+    """Reads one at a time, as docs/write-a-plugin.md describes. Returns the ids and the next `changed_since`."""
     ids = []
     while items := await rig.items(changed_since=since, limit=1):
         ids, since = ids + [item["post_id"] for item in items], items[-1]["changed_at"]

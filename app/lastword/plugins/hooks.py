@@ -1,4 +1,4 @@
-"""What a plugin is given and may return. Each hook may be sync or async. docs/extending.md has examples."""
+"""What a plugin is given and may return. Each hook may be sync or async. docs/write-a-plugin.md has examples."""
 
 from dataclasses import dataclass
 

@@ -22,7 +22,7 @@ class AppriseService:
         service = Apprise.instantiate(self._address, asset)
         if service is None:
             fault = "names a service that Apprise does not know, or lacks a part that the service needs"
-            raise BadSettings([f"ALERT_WEBHOOK_URL {fault}. docs/alerts.md has examples."])
+            raise BadSettings([f"ALERT_WEBHOOK_URL {fault}. docs/get-alerts.md has examples."])
         # Our deadline must come first, because Apprise reports its own read timeout as if it were a refusal.
         service.socket_read_timeout = self._seconds + 1
         if urgent and isinstance(service, NotifyNtfy) and service.priority != NtfyPriority.MAX:
