@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from sqlalchemy import Engine, event
+from sqlalchemy import Engine, event, select
 
 from lastword.config.accounts import further_accounts
 from lastword.config.load import BadSettings, build_settings
@@ -12,6 +12,7 @@ from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import POST
 from lastword.store.columns import metadata
 from lastword.store.database import is_locked, lock
+from lastword.store.leases import STREAM
 from tests.support.rig import eventually
 
 SHARED_TABLES = {"assignments", "health", "suspensions"}
@@ -141,3 +142,13 @@ def test_an_account_inherits_settings_but_not_who_the_first_account_is(read_fold
 def test_a_folder_that_cannot_be_an_account_is_refused_with_the_cause(read_folder, env, name, problem):
     with pytest.raises(BadSettings, match=problem):
         read_folder(env, name)
+
+
+async def test_a_further_account_sees_when_the_one_stream_was_taken(rig):
+    """Its poll needs that time, or it would blame X for mentions that were posted before the stream was open."""
+    rig.add_account("support")
+    await rig.start()
+    first, (further,) = rig.site, rig.site.further
+    assert await STREAM.take(first.db, 60)
+    taken_at = await first.db.scalar(select(STREAM.taken_at))
+    assert taken_at and await further.db.scalar(select(STREAM.taken_at)) == taken_at

@@ -115,8 +115,3 @@ async def mark_heard(db: Executor, ids: Collection[str], source: Source) -> None
     """Notes that an event has now come for mentions that the poll found first."""
     found_by_poll = update(engagements).where(_e.post_id.in_(ids), _e.source == Source.POLL)
     await db.execute(found_by_poll.values(source=source))
-
-
-async def count_found_only_by_poll(db: Executor, ids: Collection[str]) -> int:
-    counted = select(func.count()).where(_e.post_id.in_(ids), _e.source == Source.POLL)
-    return (await db.execute(counted)).scalar() or 0

@@ -1,14 +1,14 @@
 """Polls the mentions timeline, because events can stop arriving without any error."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import structlog
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import Text, case, exists, func, literal, select, update
 
 from lastword.account.identity import Identity
+from lastword.config.settings import Settings
 from lastword.core.advice import what_happened
 from lastword.core.costs import Budget
 from lastword.core.failures import Failure, Halted, RateLimited, Refused
@@ -17,13 +17,14 @@ from lastword.core.health import Component
 from lastword.core.outcomes import Skip
 from lastword.core.posts import Post, PostEvent, User
 from lastword.core.states import Reason
-from lastword.intake import arrivals, poll_cursor
 from lastword.intake.arrivals import Arrival, Source
 from lastword.intake.record import Intake
 from lastword.replies.timing import Timing
-from lastword.store import account, health, leases, posts
+from lastword.store import account, health, leases, posts, tables
 from lastword.store.database import Database
+from lastword.store.leases import Lease
 from lastword.store.meter import StoredMeter
+from lastword.store.tables import engagements, poll_cursor
 from lastword.x.reader import Reader
 from lastword.x.wire import time_of_id
 
@@ -33,30 +34,28 @@ _EVENT_LAG_SECONDS = 5
 _RETRY_SECONDS = 45
 _OLDEST_SINCE_ID = timedelta(days=6)
 """X refuses a `since_id` that is about a week old."""
+_LISTING_LAG = timedelta(minutes=1)
+"""How long after a newer mention X may still add an older one to the timeline."""
+_HAS_REPLIED_LATELY = exists().where(
+    tables.health.c.link == Component.POSTING, tables.health.c.worked_at > func.now() - timedelta(minutes=10)
+)
+LEASE = Lease("poll")
 
 
-@dataclass
 class MentionPoll:
-    db: Database
-    identity: Identity
-    reader: Reader
-    intake: Intake
-    interval: float
-    max_age: timedelta
-    timing: Timing
-    events_are_set_up: bool
-    """Whether the settings name a public address or the stream."""
-    _refused_cursor: str | None = None
-    _started_at: datetime = field(default_factory=partial(datetime.now, UTC))
-
-    @property
-    def shortest_interval(self) -> float:
-        """The interval after a reply, since X may send no event for the answer to it."""
-        return min(self.interval, self.timing.follow_up_poll)
-
-    @property
-    def is_due(self) -> ColumnElement[bool]:
-        return poll_cursor.LEASE.is_due | poll_cursor.is_follow_up_due(self.shortest_interval)
+    def __init__(
+        self, db: Database, identity: Identity, reader: Reader, intake: Intake, settings: Settings, timing: Timing
+    ) -> None:
+        self.db, self.identity, self.reader, self.intake = db, identity, reader, intake
+        self.interval, self.max_age = settings.catch_up_seconds, settings.policy.max_age
+        # X may send no event for the answer to a reply, so the poll runs more often after one.
+        self.shortest_interval = min(self.interval, timing.follow_up_poll)
+        has_waited = LEASE.taken_at <= func.now() - timedelta(seconds=self.shortest_interval)
+        self._is_follow_up_due = _HAS_REPLIED_LATELY & has_waited
+        self.is_due = LEASE.is_due | self._is_follow_up_due
+        self._events_are_set_up = bool(settings.base_url or settings.x_stream)
+        self._refused_cursor: str | None = None
+        self._started_at = datetime.now(UTC)
 
     async def poll_if_due(self) -> None:
         """A poll that fails is tried again within a minute, however long the interval is."""
@@ -72,17 +71,16 @@ class MentionPoll:
                 raise
             await health.mark_worked(self.db, Component.POLL)
 
-        follow_up = poll_cursor.is_follow_up_due(self.shortest_interval)
         retry = min(self.interval, _RETRY_SECONDS)
-        await poll_cursor.LEASE.run(self.db, poll, every=self.interval, retry=retry, early_if=follow_up)
-        if found and (self.events_are_set_up or await health.worked_at(self.db, Component.EVENTS)):
+        await LEASE.run(self.db, poll, every=self.interval, retry=retry, early_if=self._is_follow_up_due)
+        if found and (self._events_are_set_up or await health.worked_at(self.db, Component.EVENTS)):
             await self._report_if_missed(found)
 
     async def _fetch(self) -> list[str]:
         """Returns the new mentions that an event should have brought."""
         bot = await self.identity.bot()
         first_start = (await account.first_started_at(self.db)).replace(microsecond=0)  # X's times are whole seconds
-        cursor = await poll_cursor.get(self.db)
+        cursor = await self.db.scalar(select(poll_cursor.c.newest_id))
         since = self._start(cursor, first_start)
         meter = StoredMeter(self.db, Budget.OVERHEAD, reads_component=Component.POLL)
         seen: list[PostEvent] = []
@@ -97,7 +95,7 @@ class MentionPoll:
         finally:
             # Pages that were paid for are kept even if a later one fails.
             new = await self._record(bot, seen, first_start)
-        await poll_cursor.advance(self.db, max((each.post.id for each in seen), key=int, default=None))
+        await _advance_cursor(self.db, max((each.post.id for each in seen), key=int, default=None))
         return [
             arrival.post.first_id
             for arrival in new
@@ -118,7 +116,7 @@ class MentionPoll:
         recent = [each for each in seen if each.post.created_at and each.post.created_at >= first_start]
         if not recent:
             return []
-        held = await poll_cursor.already_held(self.db, [each.post.id for each in recent])
+        held = await _already_held(self.db, [each.post.id for each in recent])
         # X's newer vocabulary sends parents unasked, and a stored one may have had its text erased.
         stored = await posts.get(self.db, [post.id for each in recent for post in each.related])
         fresh = [
@@ -135,7 +133,8 @@ class MentionPoll:
         stream_taken_at = (await self.db.execute(select(leases.STREAM.taken_at))).scalar()
         listening_since = max(self._started_at, stream_taken_at or self._started_at) + lag
         expected = [post_id for post_id in found if time_of_id(post_id) > listening_since]
-        if missed := await arrivals.count_found_only_by_poll(self.db, expected):
+        unheard = select(func.count()).where(engagements.c.post_id.in_(expected), engagements.c.source == Source.POLL)
+        if missed := await self.db.scalar(unheard):
             log.warning("the poll found mentions that no event brought", count=missed)
             said = (
                 f"The poll found {counted(missed, 'mention', 'mentions')} that X sent no event for. "
@@ -148,3 +147,22 @@ class MentionPoll:
 def _is_follow_up(post: Post, bot: User) -> bool:
     """Whether it answers one of the bot's replies. X may send no event for such a post."""
     return post.parent_author_id == bot.id and post.parent_id != post.conversation_id
+
+
+async def _advance_cursor(db: Database, newest_seen: str | None) -> None:
+    """The cursor passes a mention only when a poll that began `_LISTING_LAG` after it was seen has worked."""
+    cursor = poll_cursor.c
+    settled = cursor.next_seen_at <= LEASE.taken_at - _LISTING_LAG
+    newest_id = case((settled, cursor.next_id), else_=cursor.newest_id)
+    next_id = func.nullif(literal(newest_seen, Text), newest_id)
+    seen_at = case((next_id.is_not(None), func.now()))
+    free = update(poll_cursor).where(settled | cursor.next_id.is_(None))
+    await db.execute(free.values(newest_id=newest_id, next_id=next_id, next_seen_at=seen_at))
+
+
+async def _already_held(db: Database, post_ids: list[str]) -> set[str]:
+    """The mentions that the poll can tell us nothing new about, and those whose text it must not bring back."""
+    mention, post = engagements.c, tables.posts.c
+    admitted = (mention.target_id == post.id) & mention.reason.is_distinct_from(Reason.NOT_ADDRESSED)
+    held = select(post.id).join(engagements, mention.post_id == func.coalesce(post.edit_of, post.id))
+    return set((await db.execute(held.where(post.id.in_(post_ids), admitted | post.text.is_(None)))).scalars())

@@ -130,7 +130,7 @@ class EventStream:
         with suppress(TimeoutError, *UNAVAILABLE):
             async with asyncio.timeout(_RELEASE_SECONDS):
                 if self._holder:
-                    await leases.STREAM.release(self._db, self._holder)
+                    await leases.STREAM.renew(self._db, self._holder, 0)
         try:
             await asyncio.wait_for(self._unstored.join(), self._timing.grace)
         except TimeoutError:

@@ -66,16 +66,19 @@ class WatchedFiles:
         is_pending = not self._watcher.has_loaded_all or await db.holds(self.stored_files_changed)
         return not is_pending and await self._watcher.is_up_to_date()
 
-    async def facts(self, db: Database) -> Facts:
-        """The folder is only checked now. It is indexed later, so that mentions are taken in meanwhile."""
+    def watch_facts(self, db: Database) -> Facts:
         self._facts = Facts(self._settings, db)
+        return self._facts
+
+    async def check_facts(self) -> None:
+        """The folder is only checked now. It is indexed later, so that mentions are taken in meanwhile."""
+        assert self._facts, "they are being watched"
         try:
             await asyncio.to_thread(self._facts.folder.list)
         except BadFile:
             if not self._may_start_broken:
                 raise
             await self._facts.read_folder()
-        return self._facts
 
     async def report(self, db: Database) -> None:
         """Writes only when the problems have changed, so that an idle process sends no statement."""

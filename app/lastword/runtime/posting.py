@@ -30,13 +30,12 @@ class PostingParts:
         timing: Timing,
         facts: PresentFacts | None = None,
     ) -> None:
-        assert settings.x_handle and credentials.user, "checked by missing_settings"
-        policy = settings.policy
-        self.poster = poster = Poster(credentials.user)
-        self.credential = credentials.user.credential
-        self.reader = Reader(credentials.user)
-        self.identity = Identity(db, self.reader, self.credential, settings.x_handle, settings.x_user_id)
-        media_host = MediaHost(credentials.user.http, settings.x_media_base_url, timing.image)
+        policy, transport = settings.policy, credentials.user
+        assert settings.x_handle and transport, "checked by missing_settings"
+        poster = Poster(transport)
+        self.transport, self.reader, self.poster = transport, Reader(transport), poster
+        self.identity = Identity(db, self.reader, transport.credential, settings.x_handle, settings.x_user_id)
+        media_host = MediaHost(transport.http, settings.x_media_base_url, timing.image)
         self.threads = Threads(db, self.reader, media_host if settings.llm_vision else None)
         self.timeline = OwnTimeline(db, self.identity, self.reader, policy.max_age, timing)
         self.wait_rule = WaitRule(policy, poster.scopes, (poster.scopes.app_endpoint, poster.scopes.endpoint))

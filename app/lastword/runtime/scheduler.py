@@ -1,6 +1,6 @@
 """The recurring tasks of each account and of the deployment. Any process may run any of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import httpx
@@ -9,7 +9,7 @@ from sqlalchemy import exists
 from lastword.config.settings import Settings
 from lastword.core.health import Component
 from lastword.erasure import places as erasure
-from lastword.intake import poll_cursor
+from lastword.intake import poll
 from lastword.knowledge import status_page
 from lastword.knowledge.notices import end_those_run_out
 from lastword.knowledge.sites import refresh
@@ -17,37 +17,30 @@ from lastword.operator.alerts.destination import destination_at
 from lastword.operator.alerts.due import alerts_are_due
 from lastword.operator.alerts.rush import rush_is_possible, watch_for_rush
 from lastword.operator.alerts.sender import AlertSender
+from lastword.replies import plugin_events
 from lastword.replies.halts.probing import probe_shared
-from lastword.replies.plugin_events import tell_plugins
+from lastword.replies.send import retraction
 from lastword.replies.timing import Timing
 from lastword.runtime.bot import Bot
 from lastword.runtime.file_watching import WatchedFiles
 from lastword.runtime.ticker import Task
-from lastword.store import account, alerts, changes, health, notices, queue, rehearsals, retractions, suspensions
+from lastword.store import account, alerts, health, notices, queue, rehearsals, suspensions
 from lastword.store.database import Database
 
 
-async def prepare_tasks(
-    settings: Settings, db: Database, bot: Bot | None, files: WatchedFiles, http: httpx.AsyncClient, timing: Timing
-) -> list[Task]:
-    if bot is None:
-        return list(_housekeeping(settings, db, files, timing))
-    await _prepare(settings, db, bot)
-    return [*_bot_tasks(settings, db, bot, http, timing), *_housekeeping(settings, db, files, timing)]
-
-
-def shared_tasks(bots: Mapping[Database, Bot], http: httpx.AsyncClient, timing: Timing) -> Iterator[Task]:
+def shared_tasks(bots: Sequence[Bot], http: httpx.AsyncClient) -> Iterator[Task]:
     """What is done once for all the accounts whose replies are on."""
-    (db, first), *_ = bots.items()
-    probers = [bot.halt_prober for bot in bots.values()]
-    yield Task("shared halts", partial(probe_shared, db, probers), when=suspensions.SHARED_PROBE_IS_DUE)
+    first, timing, probers = bots[0], bots[0].timing, [bot.halt_prober for bot in bots]
+    yield Task("shared halts", partial(probe_shared, first.db, probers), when=suspensions.SHARED_PROBE_IS_DUE)
     if address := first.settings.alert_webhook_url:
-        accounts = {db: bot.settings for db, bot in bots.items()}
+        accounts = {bot.db: bot.settings for bot in bots}
         sender = AlertSender(accounts, destination_at(address, http, timing.alert), timing)
         yield Task("alerts", sender.send_due, when=alerts_are_due(timing), every=timing.outage)
 
 
-def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClient, timing: Timing) -> Iterator[Task]:
+def bot_tasks(bot: Bot, http: httpx.AsyncClient) -> Iterator[Task]:
+    settings, db, timing = bot.settings, bot.db, bot.timing
+
     async def rank_a_burst() -> None:
         """Workers give way to a burst for only a second, so its ranking cannot wait for the next tick."""
         if bot.worker.burst_is_arriving:
@@ -77,12 +70,12 @@ def _bot_tasks(settings: Settings, db: Database, bot: Bot, http: httpx.AsyncClie
     if settings.facts_urls:
         yield Task("help sites", refresh.SiteReader(db, settings.facts_urls).read_if_due, when=refresh.LEASE.is_due)
     yield Task("stale drafts", bot.stale_drafts.run, when=bot.stale_drafts.is_due)
-    yield Task("retractions", bot.retractor.finish_interrupted, when=retractions.ANY_UNFINISHED)
+    yield Task("retractions", bot.retractor.finish_interrupted, when=retraction.ANY_UNFINISHED)
     yield Task("reactions", bot.reactions.read_if_due, every=timing.reactions)
     yield Task("rehearsal", rehearse, when=rehearsals.IS_ASKED_IN_CONSOLE & rehearsals.LEASE.is_due)
     yield Task("halts", bot.halt_prober.probe_due, when=suspensions.PROBE_IS_DUE)
     if any(bot.plugins.implementations("on_event")):
-        yield Task("plugin events", partial(tell_plugins, db, bot.plugins), when=changes.ANY_UNTOLD)
+        yield Task("plugin events", partial(plugin_events.tell_plugins, db, bot.plugins), when=plugin_events.ANY_UNTOLD)
     if settings.catch_up_seconds:
         yield Task("poll", bot.poll.poll_if_due, when=bot.poll.is_due)
 
@@ -92,7 +85,8 @@ def expiry_task(settings: Settings, db: Database) -> Task:
     return Task("expiry", partial(erasure.expire_all, db, settings.retention), every=seconds)
 
 
-def _housekeeping(settings: Settings, db: Database, files: WatchedFiles, timing: Timing) -> Iterator[Task]:
+def housekeeping(settings: Settings, db: Database, files: WatchedFiles, timing: Timing) -> Iterator[Task]:
+    """What an account does even when its replies are off."""
     yield expiry_task(settings, db)
     yield Task("notices", partial(end_those_run_out, db), when=exists().where(notices.HAS_RUN_OUT))
     yield Task("old alerts", partial(alerts.prune, db), every=3600)
@@ -101,21 +95,22 @@ def _housekeeping(settings: Settings, db: Database, files: WatchedFiles, timing:
     yield Task("broken edits", partial(files.report, db), every=timing.tick / 2)
 
 
-async def _prepare(settings: Settings, db: Database, bot: Bot) -> None:
+async def resume(bot: Bot) -> None:
     """Makes up for the time that the service was stopped, and for settings that have changed meanwhile."""
+    settings, db = bot.settings, bot.db
     await account.first_started_at(db)
     await bot.identity.confirm_without_x()
     await suspensions.probe_soon(db)
     await queue.require_timeline_read(db)
     await health.mark_worked(db, Component.WORKER)
     if any(bot.plugins.implementations("on_event")):
-        await changes.start_following_outcomes(db)
+        await plugin_events.start_following(db)
     await health.mark_recovered(db, Component.EMBEDDINGS)
     if not settings.status_page_url:
         await health.mark_recovered(db, Component.STATUS_PAGE)
     await refresh.SiteReader(db, settings.facts_urls).remove_unwanted()
     await refresh.LEASE.set_due(db)
     if settings.catch_up_seconds:
-        await poll_cursor.LEASE.set_due(db)
+        await poll.LEASE.set_due(db)
     else:
         await health.mark_recovered(db, Component.POLL)

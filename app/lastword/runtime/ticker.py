@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, select
 from lastword.core.failures import Failure
 from lastword.store.cancelling import cancel
 from lastword.store.database import UNAVAILABLE, Database
+from lastword.store.every_account import visiting
 
 log = structlog.get_logger()
 
@@ -48,10 +49,13 @@ class Ticker:
 
     async def run(self, stop: asyncio.Event) -> None:
         running = [asyncio.create_task(self._keep_asking())]
-        places = {task: (db, n) for db, own in reversed([*self._tasks.items()]) for n, task in enumerate(own)}
-        for task, (db, n) in places.items():
+        started: set[Task] = set()
+        for db, own in self._tasks.items():
             with db.named_in_logs():
-                running.append(asyncio.create_task(self._keep_running(task, n * _SECONDS_BETWEEN_STARTS)))
+                for place, task in enumerate(own):
+                    if task not in started:
+                        running.append(asyncio.create_task(self._keep_running(task, place * _SECONDS_BETWEEN_STARTS)))
+            started.update(own)
         try:
             await stop.wait()
         finally:
@@ -80,8 +84,8 @@ class Ticker:
         answers: list[bool] = []
         async with next(iter(self._questions)).transaction() as tx:
             for db, question in self._questions.items():
-                await db.join(tx)
-                answers += (await tx.execute(question)).one()
+                async with visiting(tx, db.schema):
+                    answers += (await tx.execute(question)).one()
         return answers
 
     async def _keep_running(self, task: Task, delay: float) -> None:

@@ -15,7 +15,7 @@ from structlog.contextvars import bound_contextvars
 
 from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.store.connection import LIFETIME_SECONDS, Connection
-from lastword.store.sql import SCHEMA, account_name, account_text
+from lastword.store.sql import SCHEMA, account_name, account_text, schema_map
 
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 """What a statement raises when Postgres is out of reach."""
@@ -50,20 +50,12 @@ class Database:
         """An account's view of the same pool. Its statements name the schema, since a pooler leaks `search_path`."""
         other = copy(self)
         other.schema = schema
-        other.engine = self.engine.execution_options(schema_translate_map=other._schema_map)
+        other.engine = self.engine.execution_options(schema_translate_map=schema_map(schema))
         return other
-
-    async def join(self, tx: AsyncConnection) -> AsyncConnection:
-        """Sends a transaction's further statements to this account's schema."""
-        return await tx.execution_options(schema_translate_map=self._schema_map)
 
     def named_in_logs(self) -> AbstractContextManager[object]:
         """Within this, log lines say which further account they are about."""
         return bound_contextvars(account=self.schema.removeprefix(SCHEMA_PREFIX)) if self.schema else nullcontext()
-
-    @property
-    def _schema_map(self) -> dict[None, str] | None:
-        return {None: self.schema} if self.schema else None
 
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
         def run() -> CursorResult[*tuple[Any, ...]]:
@@ -72,6 +64,9 @@ class Database:
 
         # This does what `async with engine.connect()` does, and saves two greenlets and a task for each statement.
         return await greenlet_spawn(run)
+
+    async def scalar(self, statement: Executable, parameters: Any = None) -> Any:
+        return (await self.execute(statement, parameters)).scalar()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.store.migrate import stored_schemas
+from lastword.store.sql import schema_map
 
 T = TypeVar("T")
 
@@ -16,7 +17,7 @@ async def visiting(tx: AsyncConnection, schema: str | None) -> AsyncIterator[Non
     """Within this, the transaction's statements go to `schema`. None is the first account's."""
     assert tx.sync_connection, "the transaction has begun"
     own = tx.sync_connection.get_execution_options().get("schema_translate_map")
-    await tx.execution_options(schema_translate_map={None: schema} if schema else None)
+    await tx.execution_options(schema_translate_map=schema_map(schema))
     try:
         yield
     finally:

@@ -11,18 +11,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import LiteralString
 
-from sqlalchemy import ColumnElement, delete, exists, false, func, select, update
+from sqlalchemy import ColumnElement, TableClause, delete, exists, false, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.store.cancelling import cancel
 from lastword.store.database import UNAVAILABLE, Executor
-from lastword.store.sql import fixed
+from lastword.store.sql import fixed, shared
 from lastword.store.tables import leases
 
 _RUN_SECONDS = 6
 """How long a run outlives its process."""
 _NEVER = false()
-_l = leases.c
 
 
 def _in(seconds: float) -> ColumnElement[datetime]:
@@ -31,26 +30,28 @@ def _in(seconds: float) -> ColumnElement[datetime]:
 
 @dataclass(frozen=True)
 class Lease:
-    """Recurring work needs only `run` and `is_due`. Work that never ends uses `take`, `renew` and `release`."""
+    """Recurring work needs only `run` and `is_due`. Work that never ends uses `take` and `renew`."""
 
     name: LiteralString
+    table: TableClause = leases
+    """Each account has its own lease, unless this is the table that they share."""
 
     @property
     def is_held(self) -> ColumnElement[bool]:
-        return exists().where(self._row, _l.held_until > func.now())
+        return exists().where(self._row, self.table.c.held_until > func.now())
 
     @property
     def is_due(self) -> ColumnElement[bool]:
         """Whether `run` would start now."""
-        return ~exists().where(self._row, func.greatest(_l.held_until, _l.due_at) > func.now())
+        return ~exists().where(self._row, func.greatest(self.table.c.held_until, self.table.c.due_at) > func.now())
 
     @property
     def taken_at(self) -> ColumnElement[datetime]:
-        return select(_l.taken_at).where(self._row).correlate(None).scalar_subquery()
+        return select(self.table.c.taken_at).where(self._row).correlate(None).scalar_subquery()
 
     @property
     def _row(self) -> ColumnElement[bool]:
-        return _l.name == fixed(self.name)
+        return self.table.c.name == fixed(self.name)
 
     async def run(
         self,
@@ -68,45 +69,37 @@ class Lease:
         """
         if not (holder := await self.take(db, _RUN_SECONDS, due_in=retry, early_if=early_if)):
             return
-        renewing = asyncio.create_task(self._keep_renewing(db, holder))
-        released = update(leases).where(self._row, _l.holder == holder).values(held_until=func.now())
+        renewing, due_in = asyncio.create_task(self._keep_renewing(db, holder)), None
         try:
             await work()
-            released = released.values(due_at=_in(every))
+            due_in = every
         finally:
             await cancel(renewing)
-            await db.execute(released)
+            await self.renew(db, holder, 0, due_in=due_in)
 
     async def set_due(self, db: Executor, seconds: float = 0) -> None:
-        await db.execute(update(leases).where(self._row).values(due_at=_in(seconds)))
+        await db.execute(update(self.table).where(self._row).values(due_at=_in(seconds)))
 
     async def take(
         self, db: Executor, seconds: float, *, due_in: float = 0, early_if: ColumnElement[bool] = _NEVER
     ) -> str | None:
         """Returns the new holder's name, or None if the lease is held or not due."""
-        taken = {
-            "holder": secrets.token_hex(8),
-            "taken_at": func.now(),
-            "held_until": _in(seconds),
-            "due_at": _in(due_in),
-        }
-        free = (_l.held_until <= func.now()) & ((_l.due_at <= func.now()) | early_if)
-        row = insert(leases).values(name=self.name, **taken)
+        holder, old = secrets.token_hex(8), self.table.c
+        taken = {"holder": holder, "taken_at": func.now(), "held_until": _in(seconds), "due_at": _in(due_in)}
+        free = (old.held_until <= func.now()) & ((old.due_at <= func.now()) | early_if)
+        row = insert(self.table).values(name=self.name, **taken)
         taking = row.on_conflict_do_update(index_elements=["name"], set_=taken, where=free)
-        return (await db.execute(taking.returning(_l.holder))).scalar()
+        return (await db.execute(taking.returning(old.holder))).scalar()
 
-    async def renew(self, db: Executor, holder: str, seconds: float) -> bool:
-        """False if another process has taken the lease."""
-        renewed = update(leases).where(self._row, _l.holder == holder).values(held_until=_in(seconds))
-        return bool((await db.execute(renewed)).rowcount)
-
-    async def release(self, db: Executor, holder: str) -> None:
-        await self.renew(db, holder, 0)
+    async def renew(self, db: Executor, holder: str, seconds: float, *, due_in: float | None = None) -> bool:
+        """Zero `seconds` releases it. Returns False if another process has taken the lease."""
+        renewed = update(self.table).where(self._row, self.table.c.holder == holder).values(held_until=_in(seconds))
+        return bool((await db.execute(renewed if due_in is None else renewed.values(due_at=_in(due_in)))).rowcount)
 
     async def forget(self, db: Executor) -> bool:
         """Returns whether a process held the lease before, and none does now."""
-        ended = delete(leases).where(self._row, _l.holder.is_not(None), _l.held_until <= func.now())
-        return bool((await db.execute(ended)).rowcount)
+        has_ended = self.table.c.holder.is_not(None) & (self.table.c.held_until <= func.now())
+        return bool((await db.execute(delete(self.table).where(self._row, has_ended))).rowcount)
 
     async def _keep_renewing(self, db: Executor, holder: str) -> None:
         while True:
@@ -115,4 +108,5 @@ class Lease:
                 await self.renew(db, holder, _RUN_SECONDS)
 
 
-STREAM = Lease("stream")
+STREAM = Lease("stream", shared(leases))
+"""One stream serves every account."""

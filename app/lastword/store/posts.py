@@ -90,8 +90,9 @@ def _saving_with_authors(once: ColumnElement[bool]) -> Executable:
     return saving(after_authors).returning(posts.c.id, posts.c.absence)
 
 
-_SAVE = _saving_with_authors(true())
-_LOCK_AND_SAVE = _saving_with_authors(locking("intake", idle_seconds=10))
+LOCK_INTAKE = locking("intake", idle_seconds=10)
+"""Waits for any other transaction that stores posts or deletions, so that each is new to exactly one of them."""
+_SAVE, _LOCK_AND_SAVE = _saving_with_authors(true()), _saving_with_authors(LOCK_INTAKE)
 
 # With `=`, the planner would assume that the bot has as few posts as any other author, and sort them all.
 _latest = (
@@ -162,8 +163,7 @@ async def save(
 ) -> set[str]:
     """Saves the posts and `people`, by default everyone that they name. Returns the ids known to be deleted.
 
-    In a transaction this also locks those people. With `lock_intake` it first waits for any other transaction that
-    stores posts or deletions, so that each is new to exactly one of them.
+    In a transaction this also locks those people. With `lock_intake` it takes `LOCK_INTAKE` first.
     """
     rows = {
         "rows": rows_to_save(seen),

@@ -1,12 +1,8 @@
-"""Replies that are being deleted on X, and what becomes of a mention once its reply is gone."""
+"""What becomes of a mention once its reply is gone."""
 
-from dataclasses import dataclass
-from datetime import timedelta
-
-from sqlalchemy import Interval, bindparam, case, exists, func, null, select, update
+from sqlalchemy import case, func, null
 
 from lastword.core.engagement import Approval
-from lastword.core.operators import acting_operator
 from lastword.core.states import Reason, Status
 from lastword.store import corrections, takeovers
 from lastword.store.database import Executor
@@ -14,45 +10,6 @@ from lastword.store.engagements import transition
 from lastword.store.tables import engagements
 
 _e = engagements.c
-_is_due = _e.retracting & (_e.not_before <= func.now())
-_due = select(_e.post_id).where(_is_due).with_for_update(skip_locked=True)
-ANY_UNFINISHED = exists().where(_is_due)
-_CLAIM = (
-    update(engagements)
-    .where(_e.post_id.in_(_due))
-    .values(not_before=func.now() + bindparam("lease", type_=Interval))
-    .returning(_e.post_id, _e.reply_id)
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Retraction:
-    post_id: str
-    reply_id: str
-
-
-async def begin(db: Executor, post_id: str, version: int, replacement: str | None, lease: float) -> Retraction | None:
-    """Stores the intent before X is asked, so that any process can finish it. None if the row has changed."""
-    as_seen = update(engagements).where(_e.post_id == post_id, _e.version == version, _e.status == Status.REPLIED)
-    begun = as_seen.values(
-        retracting=True,
-        retracting_by=acting_operator(),
-        replacement=replacement,
-        version=_e.version + 1,
-        not_before=func.now() + timedelta(seconds=lease),
-    )
-    row = (await db.execute(begun.returning(_e.post_id, _e.reply_id))).mappings().first()
-    return Retraction(**row) if row else None
-
-
-async def claim_unfinished(db: Executor, lease: float) -> list[Retraction]:
-    """Returns those that a failure or a crash interrupted. No other process takes them for `lease` seconds."""
-    return [Retraction(**row) for row in (await db.execute(_CLAIM, {"lease": timedelta(seconds=lease)})).mappings()]
-
-
-async def note_failure(db: Executor, retraction: Retraction, detail: str, *, give_up: bool) -> None:
-    failed = update(engagements).where(_e.post_id == retraction.post_id, _e.retracting).values(detail=detail)
-    await db.execute(failed.values(retracting=False, replacement=None) if give_up else failed)
 
 
 async def reply_was_deleted(db: Executor, reply_id: str) -> None:

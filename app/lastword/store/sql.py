@@ -50,6 +50,11 @@ def _compile_table(element: Table, compiler: SQLCompiler, **options: Any) -> str
     return compiler.visit_table(element, **options)  # type: ignore[no-untyped-call,no-any-return]
 
 
+def schema_map(schema: str | None) -> dict[None, str] | None:
+    """The `schema_translate_map` that sends statements to a further account's schema, or to the first account's."""
+    return {None: schema} if schema else None
+
+
 def account_text(sql: str) -> TextClause:
     """Raw SQL, which must put `SCHEMA` before each table's name. A plain `text` would read the first account's."""
     return _AccountText(sql)

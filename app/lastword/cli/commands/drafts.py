@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from lastword.account.credentials import open_credentials
 from lastword.cli.arguments import AsJson, PostId, post_id_of
 from lastword.cli.commands.mentions import print_mention
 from lastword.cli.database import as_served, database
@@ -12,13 +11,9 @@ from lastword.cli.runner import command
 from lastword.config.needs import Need
 from lastword.core.errors import Declined
 from lastword.core.states import Mode
-from lastword.llm.client import open_model
 from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.mentions import find_mention
-from lastword.replies.queue.jobs import JobQueue
-from lastword.replies.timing import Timing
-from lastword.runtime.bot import bot_for
-from lastword.runtime.file_watching import WatchedFiles
+from lastword.runtime.bot import open_redrafter
 from lastword.store import decisions
 
 
@@ -42,10 +37,6 @@ async def redraft(
         settings = await as_served(settings, db)
         if settings.reply_mode is Mode.OFF:
             raise Declined(*REPLIES_OFF)
-        async with open_credentials(settings, db) as credentials, open_model(settings.model) as model:
-            unused_jobs = JobQueue(db, Timing(), settings.worker_concurrency)
-            bot = await bot_for(
-                settings, [settings], db, credentials, model, unused_jobs, WatchedFiles(settings), Timing()
-            )
-            await bot.redrafter.redraft(post_id_of(post_id), hint)
+        async with open_redrafter(settings, db) as redrafter:
+            await redrafter.redraft(post_id_of(post_id), hint)
         await print_mention(db, post_id_of(post_id), as_json)

@@ -11,7 +11,6 @@ from lastword.config.reloading import Reloadable
 from lastword.core.costs import Budget
 from lastword.core.failures import FILES, MODEL, Failure, HaltCause, Halted, Refused
 from lastword.core.health import Component
-from lastword.core.policy import Policy
 from lastword.core.waiting import NextStep, WaitRule
 from lastword.llm.structured import BadAnswer
 from lastword.replies.pipeline import Pipeline
@@ -33,7 +32,6 @@ class HaltProber:
     reader: Reader
     drafter: Reloadable[Drafter]
     pipeline: Pipeline
-    policy: Policy
     wait_rule: WaitRule
     posting_endpoint_scope: str
 
@@ -57,7 +55,7 @@ class HaltProber:
         # A halt that reads can test too is not worth a new draft.
         steps = [step for step in NextStep if step is not NextStep.DRAFT or halt.scope == self.posting_endpoint_scope]
         open_steps = [step for step in steps if not self.wait_rule.reason(step, conditions)]
-        chosen = await queue.next_to_probe_with(self.db, open_steps, self.policy)
+        chosen = await queue.next_to_probe_with(self.db, open_steps, self.wait_rule.policy)
         if chosen is None:
             return False
         await suspensions.let_through(self.db, halt, chosen.post_id)
