@@ -174,7 +174,7 @@ async def test_a_question_may_leave_out_the_marks_of_its_script_or_add_them(tmp_
 
 def test_every_part_of_a_long_table_has_its_header():
     header, rows = "| Part | Monthly | Yearly |\n| --- | --- | --- |\n", [f"| P{n} | {n} | 9 |\n" for n in range(200)]
-    passages = list(split("a.md", [Section((), f"Prices.\n{header}{''.join(rows)}{'After it. ' * 200}")]))
+    passages = split("a.md", Section((), f"Prices.\n{header}{''.join(rows)}{'After it. ' * 200}"))
     assert [header in each.text for each in passages] == ["| P" in each.text for each in passages]
     assert [row for row in rows if not any(row.strip() in each.text for each in passages)] == []
     assert all(len(each.text) <= MAX_PASSAGE_BYTES for each in passages)
@@ -207,7 +207,7 @@ async def test_a_link_to_a_file_is_read_and_other_links_are_named(tmp_path):
 @given(st.lists(st.text(st.characters(codec="utf-8"), max_size=30), max_size=5), st.integers(1, 80))
 def test_splitting_loses_nothing_and_keeps_every_passage_small(pieces, times):
     text = "".join(piece * times for piece in pieces)
-    passages = list(split("a.md", [Section((), text)]))
+    passages = split("a.md", Section((), text))
     assert "".join("".join(passage.text.split()) for passage in passages) == "".join(text.split())
     assert all(len(passage.text.encode()) <= MAX_PASSAGE_BYTES for passage in passages)
 

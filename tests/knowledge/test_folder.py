@@ -70,6 +70,22 @@ async def test_a_document_goes_when_its_day_passes_or_it_becomes_a_draft(tmp_pat
     assert (facts.passages_by_file, facts.problems) == ({}, [])
 
 
+async def test_a_document_is_kept_back_until_its_publish_date(tmp_path):
+    zone = MovableZone()
+    today = datetime.now(zone).date()
+    (tmp_path / "launch.md").write_text(f"---\npublishDate: {today + timedelta(days=1)}\n---\nStudio is out.")
+    (tmp_path / "tonight.md").write_text(f"+++\npublishDate = {today}T23:59:59\n+++\nHalf price.")
+    (tmp_path / "today.md").write_text(f"---\npublishDate: {today}\n---\nOpen.")
+    (tmp_path / "words.md").write_text("---\npublishDate: 12 July 2022\n---\nOpen.")
+    facts = await read_facts(Settings(facts_dir=tmp_path).model_copy(update={"timezone": zone}))
+    assert list(facts.passages_by_file) == ["today.md", "words.md"]
+    assert "publishDate" in facts.left_out["launch.md"]
+
+    zone.hours += 24
+    await facts.read_folder()
+    assert (len(facts.passages_by_file), facts.left_out) == (4, {})
+
+
 async def test_a_mention_that_comes_during_the_first_indexing_is_taken_in_and_gets_its_passages(rig, tmp_path):
     for number in range(300):
         (tmp_path / f"{number}.md").write_text(f"Valve {number} fits pipe {number}.")

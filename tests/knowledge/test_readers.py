@@ -14,7 +14,8 @@ from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from lastword.core.passages import Passage
-from lastword.knowledge.readers.documents import Unreadable, read_document
+from lastword.knowledge.readers.documents import read_document
+from lastword.knowledge.readers.sections import Unreadable
 
 
 def read(name, content, url=None):
@@ -111,6 +112,9 @@ def test_html_is_read_as_a_reader_sees_it(name, source, shown):
         ("a.md", "5*3*2 <!-- staff\n\nonly -->\n\n[//]: # (staff\nonly)\n{% if false %}staff{% endif %}", "5*3*2"),
         ("a.md", '{{< tab "Month" >}}$5{{< /tab >}}{{< tab name="Year" >}}$50{{< /tab >}}', "Month\n$5 Year\n$50"),
         ("a.mdx", 'Any\nimport duty{false && <p>staff</p>}<b className="hidden">staff</b>', "Any\nimport duty"),
+        ("a.mdx", "<Note hidden>\nstaff\n\n<Note>staff</Note><Note />staff\n</Note>\nOpen", "Open"),
+        ("a.md", '<Tab title="staff" hidden={true}>staff</Tab><Card hidden="true" title="staff" />Open', "Open"),
+        ("a.mdx", "<Tab title='No hidden fee' hidden={false} aria-hidden>Open</Tab>", "No hidden fee\nOpen"),
         ("a.mdx", '<FAQItem question="Fee?" answer="$5" />', "Fee?\n$5"),
         ("a.csv", "Fee?,5&nbsp;&euro;\nOpen?,Yes", "5 €\nYes"),
         ("a.csv", "title,description,folder_id,status\nFee,$5,7,2\nSoon,$1,7,1", "$5\nstatus: 2"),

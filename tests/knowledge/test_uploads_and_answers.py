@@ -2,7 +2,8 @@
 
 import pytest
 
-from lastword.knowledge.readers.documents import Unreadable, read_document
+from lastword.knowledge.readers.documents import read_document
+from lastword.knowledge.readers.sections import Unreadable
 from lastword.knowledge.sites.pages import parse_page
 
 

@@ -75,4 +75,4 @@ async def save_answer(change: Change, question: str, answer: str, replaces: int 
 def read_answer(name: str, content: bytes) -> Document:
     """It is plain text, so no character in it is taken for markup."""
     question, _, answer = content.decode().partition("\n")
-    return Document(list(split(name, [Section((question,), answer)])), None)
+    return Document(split(name, Section((question,), answer)))

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 
@@ -14,6 +14,7 @@ from lastword.config.files import BadFile
 from lastword.config.reloading import Edits, halt_for
 from lastword.config.settings import Settings
 from lastword.core.costs import Budget, Meter
+from lastword.core.formatting import Json
 from lastword.core.passages import Passage
 from lastword.knowledge import stored_files
 from lastword.knowledge.answers import read_answer
@@ -35,13 +36,14 @@ _READERS = {Kind.ANSWER: read_answer, Kind.PAGE: read_page, Kind.UPLOAD: read_do
 _NEW_SITE_SECONDS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _State:
-    expires: date | None = None
-    problem: str | None = None
     read_at: datetime | None = None
-    expiring: Document | None = None
-    """Kept only if some of its passages expire before the rest."""
+    why_unused: str | None = None
+    why_unreadable: str | None = None
+    """Whatever was last read of the document stays in use."""
+    dated: Document | None = None
+    """The document is kept here if a later day will change its passages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,7 @@ class Facts:
         self.folder = Folder(settings.facts_dir, Prompts(settings.prompts_dir))
         self.searcher = Searcher(settings.embeddings)
         self._zone, self._db = settings.owner_zone, db
+        self._today = datetime.now(self._zone).date()
         self._states: dict[str, _State] = {}
         self._indexing = asyncio.Lock()
         self._listing: Listing | None = None
@@ -69,7 +72,8 @@ class Facts:
         self._stored: dict[str, StoredFile] = {}
         self._revision = -1
         self.sites: list[StoredFile] = []
-        self._new_sites = {site.url for site in settings.facts_urls}
+        self._wanted_sites = [site.url for site in settings.facts_urls]
+        self._new_sites = set(self._wanted_sites)
 
     @property
     def passages_by_file(self) -> dict[str, int]:
@@ -78,7 +82,7 @@ class Facts:
     @property
     def left_out(self) -> dict[str, str]:
         """The reason for each file that is not indexed as it now stands."""
-        problems = {name: state.problem for name, state in self._states.items() if state.problem}
+        problems = {name: why for name, each in self._states.items() if (why := each.why_unreadable or each.why_unused)}
         return dict(sorted((problems | (self._listing.left_out if self._listing else {})).items()))
 
     @property
@@ -98,9 +102,26 @@ class Facts:
         """The edits in the folder that could not be loaded, so that an earlier version is still in use."""
         if self._folder_problem:
             return [self._folder_problem]
-        indexed = self.searcher.passages_by_file
-        broken = [name for name in self._edits.loaded if name in indexed and self._states.get(name, _State()).problem]
-        return [f"{self.folder.path / name}: {self._states[name].problem}" for name in sorted(broken)[:3]]
+        broken = {name: why for name, state in self._states.items() if (why := state.why_unreadable)}
+        in_use = sorted(
+            name for name in broken if name in self._edits.loaded and name in self.searcher.passages_by_file
+        )
+        return [f"{self.folder.path / name}: {broken[name]}" for name in in_use[:3]]
+
+    @property
+    def overview(self) -> Json:
+        """As `lastword facts --json` and the API give it."""
+        unread = "It has not been read yet. Run `lastword facts --refresh`, or start `lastword serve`."
+        sites: Json = {url: {"url": url, "read_at": None, "problem": unread} for url in self._wanted_sites}
+        for site in self.sites:
+            sites[site.name] = {"url": site.name, "read_at": site.saved_at.isoformat(), "problem": site.problem}
+        return {
+            "folder": str(self.folder.path),
+            "indexed": [{"file": file, "passages": count} for file, count in self.passages_by_file.items()],
+            "left_out": [{"file": file, "reason": reason} for file, reason in self.left_out.items()],
+            "sites": list(sites.values()),
+            "meaning": self.searcher.progress and asdict(self.searcher.progress),
+        }
 
     @property
     def has_read_folder(self) -> bool:
@@ -158,9 +179,9 @@ class Facts:
             return bool(self._edits.loaded)
 
     async def read_folder(self, *, wait_for_saves: bool = False) -> None:
-        """Reads the files that have changed, and drops what has expired. An unusable folder stays as it was."""
+        """Reads the files that have changed, and applies their dates. An unusable folder stays as it was."""
         async with self._indexing:
-            await self._drop_expired()
+            await self._follow_the_date()
             try:
                 listing = await asyncio.to_thread(self.folder.list)
             except BadFile as error:
@@ -170,7 +191,10 @@ class Facts:
             edits, at_once = self._edits, self.is_unusable or not (wait_for_saves and self.has_read_folder)
             names = edits.changed(listing.documents) if at_once else edits.take_reading(listing.documents)
             for name in sorted(names):
-                await self._index(name, partial(self.folder.read, name) if name in listing.documents else None)
+                if name in listing.documents:
+                    await self._index(name, partial(self.folder.read, name))
+                else:
+                    await self._leave_out(name)
                 edits.mark_loaded(name, listing.documents.get(name))
             if names:
                 await asyncio.to_thread(self.searcher.commit)
@@ -185,65 +209,52 @@ class Facts:
             listed = await stored_files.listing(db, Kind.SITE, *_READERS)
             files = {file.name: file for file in listed if file.kind is not Kind.SITE}
             for name, file in files.items():
-                if file != self._stored.get(name):
-                    await self._read_stored_file(db, file)
-                    self._stored[name] = file
+                if file == self._stored.get(name):
+                    continue
+                if not file.has_content:
+                    await self._leave_out(name, file.problem)
+                # If it has been replaced since the listing, the revision has risen and the next reading gets it.
+                elif content := await stored_files.content_of(db, file):
+                    await self._index(name, partial(_READERS[file.kind], name, content))
+                self._stored[name] = file
             for name in self._stored.keys() - files.keys():
-                await self._index(name, None)
+                await self._leave_out(name)
                 del self._stored[name]
             await asyncio.to_thread(self.searcher.commit)
             self.sites, self._revision = [file for file in listed if file.kind is Kind.SITE], revision
             self._new_sites -= {site.name for site in self.sites}
 
-    async def _read_stored_file(self, db: Database, file: StoredFile) -> None:
-        if not file.has_content:
-            await self._leave_out(file.name, file.problem)
-        # If it has been replaced since the listing, the revision has risen and the next reading gets it.
-        elif content := await stored_files.content_of(db, file):
-            await self._index(file.name, partial(_READERS[file.kind], file.name, content))
-
-    async def _index(self, name: str, read: Callable[[], Document] | None) -> None:
-        """A document that has become unreadable keeps its last good passages. Without `read`, it is removed."""
+    async def _index(self, name: str, read: Callable[[], Document]) -> None:
         try:
-            document = await asyncio.to_thread(read) if read else Document([])
+            document = await asyncio.to_thread(read)
         except Unpublished as error:
             await self._leave_out(name, str(error))
         except Unreadable as error:
-            self._states[name] = replace(self._states.get(name, _State()), problem=str(error))
+            self._states.setdefault(name, _State()).why_unreadable = str(error)
         else:
-            if self._has_passed(document.expires):
-                await self._leave_out(name, f"It expired after {document.expires}.")
-            elif not document.passages:
-                await self._leave_out(name, "It has no text." if read else None)
-            else:
-                await self._use(name, document, _State(read_at=datetime.now(UTC)))
+            self._states[name] = _State(read_at=datetime.now(UTC))
+            await self._use(name, document)
 
-    async def _use(self, name: str, document: Document, state: _State) -> None:
-        document = document.as_of(datetime.now(self._zone).date())
-        if not document.passages:
-            await self._leave_out(name, "All its rows have expired.")
-            return
-        await asyncio.to_thread(self.searcher.replace, name, document.passages)
-        expires = min(document.last_days.values(), default=document.expires)
-        self._states[name] = replace(state, expires=expires, expiring=document if document.last_days else None)
+    async def _use(self, name: str, document: Document) -> None:
+        state = self._states[name]
+        state.dated = document if document.changes_after(self._today) else None
+        try:
+            passages, state.why_unused = document.passages_on(self._today), None
+        except Unpublished as error:
+            passages, state.why_unused = [], str(error)
+        await asyncio.to_thread(self.searcher.replace, name, passages)
 
-    async def _leave_out(self, name: str, reason: str | None) -> None:
-        if name in self.searcher.passages_by_file:
-            await asyncio.to_thread(self.searcher.replace, name, [])
-        self._states[name] = _State(problem=reason)
+    async def _leave_out(self, name: str, reason: str | None = None) -> None:
+        await asyncio.to_thread(self.searcher.replace, name, [])
+        self._states[name] = _State(why_unused=reason)
 
-    async def _drop_expired(self) -> None:
-        expired = {name: state for name, state in self._states.items() if self._has_passed(state.expires)}
-        for name, state in expired.items():
-            if state.expiring:
-                await self._use(name, state.expiring, state)
-            else:
-                await self._leave_out(name, f"It expired after {state.expires}.")
-        if expired:
-            await asyncio.to_thread(self.searcher.commit)
-
-    def _has_passed(self, day: date | None) -> bool:
-        return day is not None and day < datetime.now(self._zone).date()
+    async def _follow_the_date(self) -> None:
+        if (today := datetime.now(self._zone).date()) != self._today:
+            self._today = today
+            if dated := {name: state.dated for name, state in self._states.items() if state.dated}:
+                for name, document in dated.items():
+                    await self._use(name, document)
+                await asyncio.to_thread(self.searcher.commit)
 
 
 async def read_facts(settings: Settings) -> Facts:

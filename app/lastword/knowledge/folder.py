@@ -1,20 +1,13 @@
 """Lists and reads the files of the facts folder."""
 
 import os
-import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lastword.config.files import BadFile, FileVersion, version_of
 from lastword.core.posts import storable
-from lastword.knowledge.readers.documents import (
-    MAX_FILE_BYTES,
-    READERS,
-    UNKNOWN_FORMAT,
-    Document,
-    Unreadable,
-    read_document,
-)
+from lastword.knowledge.readers.documents import MAX_FILE_BYTES, READERS, UNKNOWN_FORMAT, Document, read_document
+from lastword.knowledge.readers.sections import Unreadable
 from lastword.llm.prompts import Prompts
 
 MAX_FOLDER_BYTES = 50_000_000
@@ -36,12 +29,10 @@ class Folder:
     @property
     def path(self) -> Path:
         """With PROMPTS_DIR set, this is a folder in it even before that folder is made."""
-        found = self._facts_dir or self._prompts.path("facts")
-        return (
-            self._prompts.folder / "facts"
-            if self._prompts.folder and not (self._facts_dir or found.exists())
-            else found
-        )
+        if self._facts_dir:
+            return self._facts_dir
+        found = self._prompts.path("facts")
+        return self._prompts.folder / "facts" if self._prompts.folder and not found.exists() else found
 
     def list(self) -> Listing:
         root = self.path
@@ -65,7 +56,7 @@ def _list_folder(root: Path) -> Listing:
     while unvisited:
         within = unvisited.pop()
         try:
-            entries = sorted(os.scandir(root / within), key=lambda entry: entry.name)
+            entries = list(os.scandir(root / within))
         except OSError as error:
             if not within:
                 raise BadFile(f"The facts folder {root} cannot be read: {error.strerror}.") from None
@@ -73,28 +64,26 @@ def _list_folder(root: Path) -> Listing:
             continue
         for entry in entries:
             file = within + entry.name
-            if entry.name.startswith((".", "~$", "__MACOSX")):
-                listing.left_out[storable(file)] = "It is hidden, or is a program's working file."
-            elif file != storable(file):
-                listing.left_out[storable(file)] = "Its name is not UTF-8. Rename it."
-            elif entry.is_dir(follow_symlinks=False):
+            if reason := _why_left_out(entry):
+                listing.left_out[storable(file)] = reason
+            elif entry.is_dir():
                 unvisited.append(f"{file}/")
             else:
-                _list_file(listing, file, entry)
+                listing.documents[file] = version_of(entry.stat())
     return listing
 
 
-def _list_file(listing: Listing, file: str, entry: os.DirEntry[str]) -> None:
+def _why_left_out(entry: os.DirEntry[str]) -> str | None:
+    if entry.name.startswith((".", "~$", "__MACOSX")):
+        return "It is hidden, or is a program's working file."
+    if entry.name != storable(entry.name):
+        return "Its name is not UTF-8. Rename it."
     try:
-        status = entry.stat()
+        size = entry.stat().st_size
     except OSError as error:
-        listing.left_out[file] = f"It cannot be read: {error.strerror}."
-        return
-    if stat.S_ISDIR(status.st_mode):
-        listing.left_out[file] = "It is a link to a folder, and those are not followed."
-    elif not (stat.S_ISREG(status.st_mode) and file.lower().endswith(tuple(READERS))):
-        listing.left_out[file] = UNKNOWN_FORMAT
-    elif status.st_size > MAX_FILE_BYTES:
-        listing.left_out[file] = f"It is over the limit of {MAX_FILE_BYTES / 1e6:.0f} MB."
-    else:
-        listing.documents[file] = version_of(status)
+        return f"It cannot be read: {error.strerror}."
+    if entry.is_dir():
+        return "It is a link to a folder, and those are not followed." if entry.is_symlink() else None
+    if not (entry.is_file() and entry.name.lower().endswith(tuple(READERS))):
+        return UNKNOWN_FORMAT
+    return f"It is over the limit of {MAX_FILE_BYTES / 1e6:.0f} MB." if size > MAX_FILE_BYTES else None

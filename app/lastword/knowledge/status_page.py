@@ -10,7 +10,7 @@ from lastword.core.health import Component
 from lastword.core.incidents import IncidentList
 from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_OPEN, duration
 from lastword.knowledge.notices import STATUS_PAGE, edit_notice, end_notice, open_notice
-from lastword.knowledge.sites.fetching import Down, fetch
+from lastword.knowledge.sites.fetching import Down, fetch_following
 from lastword.store import alerts, health
 from lastword.store.database import Database
 from lastword.store.leases import Lease
@@ -19,7 +19,6 @@ from lastword.store.tables import notices
 
 LEASE = Lease("status page")
 _MAX_BYTES = 5_000_000
-_MAX_REQUESTS = 4
 _n = notices.c
 
 
@@ -41,12 +40,7 @@ class StatusPageReader:
             await health.mark_worked(tx, Component.STATUS_PAGE)
 
     async def _fetch(self) -> IncidentList:
-        url = self._url
-        for _ in range(_MAX_REQUESTS):
-            fetched = await fetch(self._http, url, _MAX_BYTES)
-            if not fetched.moved_to:
-                break
-            url = fetched.moved_to
+        fetched = await fetch_following(self._http, self._url, _MAX_BYTES)
         if not fetched.response.is_success:
             raise Down(f"It answered {fetched.response.status_code}.")
         if fetched.body is None:

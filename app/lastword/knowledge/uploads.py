@@ -9,7 +9,8 @@ from sqlalchemy import func, select
 
 from lastword.core.errors import BadInput
 from lastword.knowledge.folder import MAX_FOLDER_BYTES
-from lastword.knowledge.readers.documents import Unreadable, read_document
+from lastword.knowledge.readers.documents import read_document
+from lastword.knowledge.readers.sections import Unreadable
 from lastword.knowledge.stored_files import Kind, changing
 from lastword.store.database import Database
 from lastword.store.tables import stored_files
@@ -29,10 +30,8 @@ def upload_name(file_name: str) -> str:
 async def save_upload(db: Database, name: str, content: bytes, *, author: str | None, today: date) -> int:
     """Returns its version. It replaces an upload of the same name. Raises `Unreadable` if it could not be used."""
     document = await asyncio.to_thread(read_document, name, content)
-    if not document.passages:
-        raise Unreadable("It has no text.")
-    if document.expires and document.expires < today:
-        raise Unreadable(f"It expired after {document.expires}.")
+    # This raises unless there is something to use, today or when the document is published.
+    document.passages_on(max(today, document.first_day or today))
     async with changing(db, author) as change:
         others = select(func.sum(func.length(_f.content))).where(_f.kind == Kind.UPLOAD, _f.name != name)
         if ((await change.tx.execute(others)).scalar() or 0) + len(content) > MAX_FOLDER_BYTES:

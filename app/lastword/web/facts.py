@@ -14,8 +14,8 @@ from lastword.core.operators import acting_operator
 from lastword.knowledge import stored_files
 from lastword.knowledge.answers import AnswerChanged
 from lastword.knowledge.facts import Facts
-from lastword.knowledge.overview import overview
-from lastword.knowledge.readers.documents import Unreadable, reader_for
+from lastword.knowledge.readers.documents import reader_for
+from lastword.knowledge.readers.sections import Unreadable
 from lastword.knowledge.sites.refresh import IS_PENDING, LEASE
 from lastword.knowledge.stored_files import Kind
 from lastword.knowledge.uploads import save_upload, upload_name
@@ -48,13 +48,13 @@ async def list_facts(request: Request) -> Response:
     if not site.bot:
         # With replies off, nothing keeps an index, so the documents are read for this request alone.
         await (facts := Facts(site.settings, site.db)).finish_first_reading()
-        return JSONResponse(overview(facts, help_sites) | {"ready": True})
+        return JSONResponse(facts.overview | {"ready": True})
     facts = site.bot.facts
     behind = facts.stored_files_changed | IS_PENDING if help_sites else facts.stored_files_changed
     ready = not await site.db.holds(behind) and facts.has_read_folder
     if progress := facts.searcher.progress:
         ready &= progress.ready
-    return JSONResponse(overview(facts, help_sites) | {"ready": ready})
+    return JSONResponse(facts.overview | {"ready": ready})
 
 
 async def search(request: Request) -> Response:

@@ -1,7 +1,6 @@
 """`lastword facts`. It needs no database, model or keys."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
@@ -14,10 +13,8 @@ from lastword.cli.terminal import err, out, print_json
 from lastword.core.costs import MemoryMeter
 from lastword.core.escaping import inert
 from lastword.core.formatting import counted
-from lastword.core.help_sites import HelpSite
 from lastword.core.passages import Passage
 from lastword.knowledge.facts import Facts
-from lastword.knowledge.overview import overview, sites_of
 from lastword.knowledge.sites.refresh import SiteReader
 
 
@@ -34,9 +31,9 @@ async def facts(
         err.print("FACTS_URLS is not set here, so there is no site to read.", style="yellow")
     _, known, _ = await prompts_facts_and_lessons(settings)
     if question is None and as_json:
-        print_json(overview(known, settings.facts_urls))
+        print_json(known.overview)
     elif question is None or not (as_json or known.passages_by_file):
-        _print_index(known, settings.facts_urls)
+        _print_index(known)
     elif as_json:
         print_json([asdict(passage) for passage in await known.search(MemoryMeter(), question)])
     else:
@@ -50,13 +47,13 @@ async def _read_sites() -> None:
                 await asyncio.sleep(1)
 
 
-def _print_index(known: Facts, help_sites: Sequence[HelpSite]) -> None:
+def _print_index(known: Facts) -> None:
     indexed, folder = known.passages_by_file, known.folder.path
     for file, count in indexed.items():
         out.print(f"{inert(file)}  ({counted(count, 'passage', 'passages')})")
     for file, reason in known.left_out.items():
         out.print(inert(f"Left out {file}: {reason}"), style="yellow")
-    for site in sites_of(known, help_sites):
+    for site in known.overview["sites"]:
         if site["problem"]:
             out.print(inert(f"The site {site['url']}: {site['problem']}"), style="yellow")
     if indexed:

@@ -3,15 +3,14 @@
 import json
 import re
 import tomllib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import yaml
 
-from lastword.knowledge.readers.fields import field_name, last_day, public_url, unpublished_mark
-from lastword.knowledge.readers.sections import Unpublished, Unreadable
+from lastword.knowledge.readers.fields import field_name, first_day, last_day, public_url, unpublished_mark
+from lastword.knowledge.readers.sections import Contents, Heading, Unpublished, Unreadable, decode, split_at_headings
 
 _BLOCK = re.compile(
     r"\s*+(?:(?><!--.*?-->|\{/\*.*?\*/\})\s*+)*+"
@@ -21,21 +20,14 @@ _BLOCK = re.compile(
 _OPENS_WITH_A_FIELD = re.compile(r"(?:\s*#.*\n)*+\s*[\w-]+ *[:=]")
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
-    body: str
-    title: str = ""
-    url: str | None = None
-    expires: date | None = None
-
-
-def read_front_matter(text: str) -> Source:
-    """Raises if it is marked as unpublished, or is too broken to tell."""
-    parsed, body = _split(text)
+def read_with_front_matter(content: bytes, parts_of: Callable[[str], Iterable[Heading | str]]) -> Contents:
+    """`parts_of` reads what follows the front matter. Raises if the file is unpublished, or too broken to tell."""
+    parsed, body = _split(decode(content))
     fields = {field_name(name): value for name, value in parsed.items() if not isinstance(value, dict | list)}
     if mark := unpublished_mark(fields):
         raise Unpublished(f"It is not published: its front matter says {mark}.")
-    return Source(body, str(fields.get("title", "")), public_url(fields), last_day(fields))
+    sections = split_at_headings(str(fields.get("title", "")), parts_of(body))
+    return Contents(sections, public_url(fields), last_day(fields), first_day(fields))
 
 
 def _split(text: str) -> tuple[dict[Any, Any], str]:

@@ -6,10 +6,9 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from lastword.knowledge.readers.figures import lowered, raised
 from lastword.knowledge.readers.html_limits import MAX_TAGS, check_tags
 from lastword.knowledge.readers.icons import icon_text, is_icon
-from lastword.knowledge.readers.sections import Heading
+from lastword.knowledge.readers.sections import LOWERED, RAISED, Heading
 from lastword.knowledge.readers.styles import apply_styles
 from lastword.knowledge.readers.tables import Cell, table_text
 
@@ -33,10 +32,7 @@ def parse(html: str) -> LexborHTMLParser:
 
 
 def parts_of(root: LexborNode | None, *, keep_line_breaks: bool = False) -> list[Heading | str]:
-    writer = _Writer(keep_line_breaks)
-    if root is not None:
-        writer.write_children(root)
-    return writer.finish()
+    return _Writer(keep_line_breaks).write(root) if root is not None else []
 
 
 def text_of(html: str) -> str:
@@ -53,19 +49,19 @@ class _Writer:
     texts: list[str] = field(default_factory=list)
     parts: list[Heading | str] = field(default_factory=list)
 
-    def finish(self) -> list[Heading | str]:
-        self.parts.append(self._take_text())
-        return self.parts
+    def write(self, root: LexborNode) -> list[Heading | str]:
+        self._write_children(root)
+        return [*self.parts, self._take_text()]
 
-    def write_children(self, parent: LexborNode) -> None:
+    def _write_children(self, parent: LexborNode) -> None:
         for node in parent.iter(include_text=True):
             if node.is_text_node:
                 text = self._numbered(node.text_content or "")
                 self.texts.append(text if self.keep_line_breaks else text.replace("\n", " "))
             elif node.is_element_node:
-                self._write(node, node.tag or "")
+                self._write_element(node, node.tag or "")
 
-    def _write(self, node: LexborNode, tag: str) -> None:
+    def _write_element(self, node: LexborNode, tag: str) -> None:
         if tag in _NOT_TEXT or tag in _STRUCK:
             self.texts.append(_EDGE)
         elif is_icon(node):
@@ -73,27 +69,27 @@ class _Writer:
         elif tag == "div" and node.child is None:
             self.texts.append(icon_text(node) or "\n")
         elif tag in ("sup", "sub"):
-            self.texts.append((raised if tag == "sup" else lowered)(_line(node)))
+            self.texts.append(_line(node).translate(RAISED if tag == "sup" else LOWERED))
         elif tag in _HEADINGS and not self.on_one_line:
             self.parts += self._take_text(), Heading(_HEADINGS[tag], self._numbered(_line(node)))
         elif tag == "table" and not _is_for_layout(node):
             self.texts += "\n", _table(node), "\n"
         elif tag == "pre" and not self.keep_line_breaks:
             self.keep_line_breaks = True
-            self._write(node, tag)
+            self._write_element(node, tag)
             self.keep_line_breaks = False
         elif tag == "ol":
             self._write_numbered(node)
         else:
             self.texts.append(_edge(node, node.prev))
-            self.write_children(node)
+            self._write_children(node)
             self.texts.append(_edge(node, node.next))
 
     def _write_numbered(self, items: LexborNode) -> None:
         for number, item in enumerate(items.iter(), _number(items, "start")):
             self.texts.append("\n")
             self.item_number += f"{number}. "
-            self.write_children(item)
+            self._write_children(item)
             self.texts.append("\n")
             self.item_number = ""
 
@@ -109,9 +105,8 @@ class _Writer:
 
 
 def _line(node: LexborNode) -> str:
-    writer = _Writer(keep_line_breaks=True, on_one_line=True)
-    writer.write_children(node)
-    return " ".join(str(writer.finish()[0]).split())
+    (text,) = _Writer(keep_line_breaks=True, on_one_line=True).write(node)
+    return " ".join(str(text).split())
 
 
 def _edge(node: LexborNode, neighbour: LexborNode | None) -> str:

@@ -7,15 +7,22 @@ from collections.abc import Callable
 import pyromark
 from pyromark import Options
 
-from lastword.knowledge.readers.front_matter import read_front_matter
+from lastword.knowledge.readers.front_matter import read_with_front_matter
 from lastword.knowledge.readers.html_text import parse, parts_of
-from lastword.knowledge.readers.sections import Contents, decode, split_at_headings
+from lastword.knowledge.readers.sections import Contents, Heading
 
 _PARSER = pyromark.Markdown(
     options=Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_FOOTNOTES | Options.ENABLE_GFM
 )
 _LABEL = re.compile(rb"\b(?:title|label|question|answer|summary|header)=([\"'])(.*?)\1")
 _TAB_NAME = re.compile(rb"^\W+(?:[Tt]ab|TabItem|details|expand)\s[^\"']*([\"'])(.*?)\1")
+_COMPONENT = rb"[A-Z]+[a-z][\w.]*"
+_PIECE_OF_PROPS = rb"""(?:[^<>{}"]|"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*+\})"""
+# It runs to its own end tag, past any components of the same name that are directly within it.
+_HIDDEN_COMPONENT = (
+    rb"""(?s)(?<!\\)<(%s)(?=\s)(?>'[^']*'|%s)*?\shidden(?:=\{true\}|=["'](?:true|hidden)?["'])?(?=[\s/>])%s*+>"""
+    rb"(?:(?<=/>)|(?><\1(?=[\s>])%s*+(?<!/)>.*?(?:</\1>|\Z)|.)*?(?:</\1>|\Z))"
+) % (_COMPONENT, _PIECE_OF_PROPS, _PIECE_OF_PROPS, _PIECE_OF_PROPS)
 
 
 def _label(tag: re.Match[bytes]) -> bytes:
@@ -28,7 +35,8 @@ def _label(tag: re.Match[bytes]) -> bytes:
 
 # Generators add these to Markdown, so its parser does not know them. Each is a text that must be present for the
 # pattern to be tried, the pattern, and what the published page shows in its place.
-_Rule = tuple[bytes, bytes, bytes | Callable[[re.Match[bytes]], bytes]]
+_Shown = bytes | Callable[[re.Match[bytes]], bytes]
+_Rule = tuple[bytes, bytes, _Shown]
 _GENERATOR_SYNTAX: tuple[_Rule, ...] = (
     # Comments in MDX and Hugo, in Liquid and Hugo's shortcodes, in Jinja, in Obsidian, and as a link's definition.
     (b"/*", rb"(?s)\{\{?[<%-]?\s*/\*(?>.{0,20000}?\*/)\s*[>%-]?\}\}?", b""),
@@ -52,7 +60,8 @@ _GENERATOR_SYNTAX: tuple[_Rule, ...] = (
     (b"{", rb"\{\{[<%][^{}]*\}\}|\{%[^{}]*%\}", _label),
     (b"style={{", rb"style=\{\{([^{}]*)\}\}", lambda style: b'style="%s"' % style[1].translate(None, b"'\"")),
     (b"className=", rb"\bclassName=", b"class="),
-    (b"<", rb"""(?<!\\)</?[A-Z]+[a-z][\w.]*(?:\s(?:[^<>{}"]|"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*+\})*+)?/?>""", _label),
+    (b"hidden", _HIDDEN_COMPONENT, b""),
+    (b"<", rb"(?<!\\)</?%s(?:\s%s*+)?/?>" % (_COMPONENT, _PIECE_OF_PROPS), _label),
     # A multiplication sign would be taken for emphasis, which would turn 5*3*2 into 532.
     (b"*", rb"(?<=\d)\*(?=\d)", b"&#42;"),
     # A heading's anchor, and a heading typed without a space, as is usual in Chinese and Japanese.
@@ -67,22 +76,21 @@ _MDX_SYNTAX: tuple[_Rule, ...] = (
 
 
 def read(content: bytes, rules: tuple[_Rule, ...] = _GENERATOR_SYNTAX) -> Contents:
-    source = read_front_matter(decode(content))
-    text = f"\n{source.body}\n".encode()
-    for needed, pattern, shown in rules:
-        if needed in text and re.search(pattern, text):
-            text = _replace_outside_code(text, re.compile(pattern), shown)
-    parts = parts_of(parse(_PARSER.html(text.decode())).body, keep_line_breaks=True)
-    return Contents(split_at_headings(source.title, parts), source.url, source.expires)
+    def parts(body: str) -> list[Heading | str]:
+        text = f"\n{body}\n".encode()
+        for needed, pattern, shown in rules:
+            if needed in text and re.search(pattern, text):
+                text = _replace_outside_code(text, re.compile(pattern), shown)
+        return parts_of(parse(_PARSER.html(text.decode())).body, keep_line_breaks=True)
+
+    return read_with_front_matter(content, parts)
 
 
 def read_mdx(content: bytes) -> Contents:
     return read(content, _MDX_SYNTAX + _GENERATOR_SYNTAX)
 
 
-def _replace_outside_code(
-    text: bytes, pattern: re.Pattern[bytes], shown: bytes | Callable[[re.Match[bytes]], bytes]
-) -> bytes:
+def _replace_outside_code(text: bytes, pattern: re.Pattern[bytes], shown: _Shown) -> bytes:
     in_code = bytearray(len(text) + 1)
     if b"`" in text or b"~~~" in text:
         for event, span in _PARSER.events_with_range(text.decode()):

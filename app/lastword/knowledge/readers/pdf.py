@@ -10,8 +10,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from lastword.core.posts import storable
-from lastword.knowledge.readers.figures import raised
-from lastword.knowledge.readers.sections import Contents, Section, Unreadable
+from lastword.knowledge.readers.sections import RAISED, Contents, Section, Unreadable
 
 _MAX_PAGES, _MAX_CHARS = 1000, 2_000_000
 _ONE_THREAD_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe.
@@ -117,7 +116,7 @@ def _join(runs: list[_Run]) -> str:
         if at and not beside_raised and before.text[-1].isdecimal() and run.text[0].isdecimal():
             space = space or " "  # Digits of another size, such as small cents, are another figure.
         is_raised = any(map(run.is_raised_beside, runs[max(at - 1, 0) : at + 2]))
-        pieces += [space, raised(run.text) if is_raised else run.text]
+        pieces += [space, run.text.translate(RAISED) if is_raised else run.text]
     # PDFium gives a character outside the basic plane as two halves.
     text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return unicodedata.normalize("NFC", storable(text.translate(_PLAIN_LETTERS)))

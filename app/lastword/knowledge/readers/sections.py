@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from datetime import date
 
 MAX_TEXT_CHARS = 10_000_000
-"""A small file can stand for much more text than it holds, by compression or by merged cells."""
-TOO_MUCH_TEXT = f"It has over {MAX_TEXT_CHARS:,} characters of text, which is the limit. Split it."
+
+# Raised and lowered digits are written as such, so that they cannot be read as part of the figure beside them.
+RAISED = str.maketrans("0123456789+-−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾")
+LOWERED = str.maketrans("0123456789+-−()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎")
 
 
 class Unreadable(Exception):
@@ -39,6 +41,13 @@ class Contents:
     sections: Iterable[Section]
     url: str | None = None
     expires: date | None = None
+    first_day: date | None = None
+
+
+def check_length(chars: int) -> None:
+    """A small file can stand for much more text than it holds, as by repeating a long header in each row."""
+    if chars > MAX_TEXT_CHARS:
+        raise Unreadable(f"It has over {MAX_TEXT_CHARS:,} characters of text, which is the limit. Split it.")
 
 
 def decode(content: bytes, encoding: str = "utf-8") -> str:

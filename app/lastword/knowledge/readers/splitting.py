@@ -1,7 +1,7 @@
 """Cuts a document's sections into passages that are small enough to send."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from lastword.core.passages import Passage
 from lastword.core.posts import storable
@@ -18,12 +18,10 @@ _ENDS_IN_A_TABLE = re.compile(
 )
 
 
-def split(file: str, sections: Iterable[Section]) -> Iterator[Passage]:
-    for section in sections:
-        heading = " ".join(storable(" > ".join(section.headings)).split())[-_MAX_HEADING_CHARS:]
-        tidy = _UNTIDY_SPACE.sub(lambda space: "\n" if "\n" in space[0] else " ", section.text.strip())
-        for text in _pieces(tidy.encode()):
-            yield Passage(file, heading, text, section.url)
+def split(file: str, section: Section) -> list[Passage]:
+    heading = " ".join(storable(" > ".join(section.headings)).split())[-_MAX_HEADING_CHARS:]
+    tidy = _UNTIDY_SPACE.sub(lambda space: "\n" if "\n" in space[0] else " ", section.text.strip())
+    return [Passage(file, heading, text, section.url) for text in _pieces(tidy.encode())]
 
 
 def _pieces(text: bytes) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from lastword.knowledge.readers.sections import MAX_TEXT_CHARS, TOO_MUCH_TEXT, Unreadable
+from lastword.knowledge.readers.sections import MAX_TEXT_CHARS, Unreadable, check_length
 from lastword.knowledge.readers.splitting import MAX_TABLE_HEADER_BYTES
 
 _MAX_CELLS = 200_000
@@ -22,8 +22,7 @@ def table_text(rows: list[list[Cell]], header_rows: int) -> str:
     names, body = [" ".join(dict.fromkeys(filter(None, column))) for column in columns], grid[header_rows:]
     if body and (len(_line(names).encode()) > MAX_TABLE_HEADER_BYTES or len(names) > 20):
         # The header is too long to repeat in each passage, so each value is named instead.
-        if len(body) * len(_line(names)) > MAX_TEXT_CHARS:
-            raise Unreadable(TOO_MUCH_TEXT)
+        check_length(len(body) * len(_line(names)))
         named = (zip_longest(names, row, fillvalue="") for row in body)
         return "\n".join("; ".join(f"{name}: {value}" for name, value in row if value) for row in named)
     return "\n".join(map(_line, [names, ["---"] * len(names), *body] if names else body))

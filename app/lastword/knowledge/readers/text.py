@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
-from lastword.knowledge.readers.figures import raised
-from lastword.knowledge.readers.front_matter import read_front_matter
+from lastword.knowledge.readers.front_matter import read_with_front_matter
 from lastword.knowledge.readers.sections import (
-    MAX_TEXT_CHARS,
-    TOO_MUCH_TEXT,
+    RAISED,
     Contents,
     Heading,
     Unreadable,
+    check_length,
     decode,
     split_at_headings,
 )
@@ -29,18 +28,16 @@ _RST_LINK = re.compile(r"(?::\w+:)?`([^`<]+) <[^`>]+>`_*")
 
 
 def read(content: bytes) -> Contents:
-    source = read_front_matter(decode(content))
-    return Contents(split_at_headings(source.title, _parts(source.body)), source.url, source.expires)
+    return read_with_front_matter(content, _parts)
 
 
 def read_rst(content: bytes) -> Contents:
     """Docutils is not used, since it drops the text of every directive that only Sphinx knows."""
     source = decode(content) + "\n"
     values = dict(_RST_SUBSTITUTION.findall(source))
-    if source.count("|") // 2 * max(map(len, values.values()), default=0) > MAX_TEXT_CHARS:
-        raise Unreadable(TOO_MUCH_TEXT)
+    check_length(source.count("|") // 2 * max(map(len, values.values()), default=0))
     shown = re.sub(r"\|\w[^|\n]*\|", lambda name: values.get(name[0], name[0]), _RST_COMMENT_OR_TARGET.sub("", source))
-    shown = _RST_LINK.sub(r"\1", _RST_RAISED.sub(lambda role: raised(role[1]), shown))
+    shown = _RST_LINK.sub(r"\1", _RST_RAISED.sub(lambda role: role[1].translate(RAISED), shown))
     return Contents(split_at_headings("", _parts(shown)))
 
 

@@ -45,6 +45,8 @@ class Searcher:
 
     def replace(self, file: str, passages: Sequence[Passage]) -> None:
         """Call it in a thread, and call `commit` after the last change."""
+        if not (passages or file in self.passages_by_file):
+            return
         self.digests[file] = frozenset(map(passage_digest, passages))
         self.replacements += 1
         by_id = self._words.replace(file, passages)

@@ -11,7 +11,7 @@ import httpx
 from protego import Protego
 
 from lastword.core.help_sites import HelpSite
-from lastword.knowledge.readers.documents import Unreadable
+from lastword.knowledge.readers.sections import Unreadable
 from lastword.knowledge.sites.fetching import USER_AGENT, Down, Fetched, fetch
 from lastword.knowledge.sites.pages import parse_page, read_page
 from lastword.knowledge.sites.sitemaps import read_robots, read_sitemaps
@@ -69,10 +69,9 @@ class _Crawler:
     _text_bytes: int = 0
 
     async def run(self) -> None:
-        sitemap = await read_sitemaps(self.http, self.site, self.robots)
-        self.reading.failures |= sitemap.failures
-        self._add(sitemap.pages or [self.site.url])
-        await self._visit_waiting(follow_links=not sitemap.pages)
+        listed = await read_sitemaps(self.http, self.site, self.robots, self.reading.failures)
+        self._add(listed or [self.site.url])
+        await self._visit_waiting(follow_links=not listed)
         if self.reading.failures:
             # What failed may have been the only way to some pages, so each of those is asked whether it still exists.
             self._add(self.known)

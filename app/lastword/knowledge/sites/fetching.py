@@ -1,6 +1,7 @@
-"""One request to a help site, within limits on size and time. It never follows a redirect by itself."""
+"""Fetches an address within limits on size and time. It follows only the redirects that it is told to."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import httpx
@@ -9,6 +10,7 @@ from lastword.core.help_sites import address
 
 USER_AGENT = "Lastword"
 _SECONDS = 20
+_MAX_REDIRECTS = 4
 
 
 class Down(Exception):
@@ -44,3 +46,13 @@ async def fetch(http: httpx.AsyncClient, url: str, max_bytes: int) -> Fetched:
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Down(f"It could not be reached ({type(error).__name__}).") from None
     return Fetched(response, bytes(body))
+
+
+async def fetch_following(
+    http: httpx.AsyncClient, url: str, max_bytes: int, may_follow: Callable[[str], bool] = lambda url: True
+) -> Fetched:
+    fetched = await fetch(http, url, max_bytes)
+    for _ in range(_MAX_REDIRECTS):
+        if fetched.moved_to and may_follow(fetched.moved_to):
+            fetched = await fetch(http, fetched.moved_to, max_bytes)
+    return fetched

@@ -2,7 +2,6 @@
 
 import asyncio
 import zlib
-from dataclasses import dataclass, field
 from urllib.parse import urljoin
 from xml.etree import ElementTree
 
@@ -10,18 +9,11 @@ import httpx
 from protego import Protego
 
 from lastword.core.help_sites import HelpSite, address
-from lastword.knowledge.sites.fetching import USER_AGENT, Down, fetch
+from lastword.knowledge.sites.fetching import USER_AGENT, Down, fetch_following
 
 MAX_SITEMAPS = 50
 MAX_SITEMAP_BYTES = 10_000_000
 _MAX_ROBOTS_BYTES = 1_000_000
-_MAX_REDIRECTS = 5
-
-
-@dataclass
-class Sitemap:
-    pages: list[str] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
 
 
 async def read_robots(http: httpx.AsyncClient, site: HelpSite) -> Protego:
@@ -30,9 +22,11 @@ async def read_robots(http: httpx.AsyncClient, site: HelpSite) -> Protego:
     return Protego.parse(body.decode("utf-8-sig", "replace"))
 
 
-async def read_sitemaps(http: httpx.AsyncClient, site: HelpSite, robots: Protego) -> Sitemap:
-    """Tries those in robots.txt, then one under the site's path, then the host's, until a page is listed."""
-    found, asked = Sitemap(), set[str]()
+async def read_sitemaps(
+    http: httpx.AsyncClient, site: HelpSite, robots: Protego, failures: dict[str, str]
+) -> list[str]:
+    """Returns the pages from the sitemaps in robots.txt, or else the site's own, or the host's. Adds to `failures`."""
+    found, asked = list[str](), set[str]()
     for first in list(robots.sitemaps), [site.url.rstrip("/") + "/sitemap.xml"], ["/sitemap.xml"]:
         starts = [url for link in first if (url := address(link, site.url))]
         unread = list(starts)
@@ -43,17 +37,17 @@ async def read_sitemaps(http: httpx.AsyncClient, site: HelpSite, robots: Protego
             try:
                 body = await _read_on_host(http, site, url, MAX_SITEMAP_BYTES)
             except Down as error:
-                found.failures[url] = str(error)
+                failures[url] = str(error)
                 continue
             listed = await asyncio.to_thread(_parse, body, url)
             if listed is None and url not in starts:
-                found.failures[url] = "A sitemap index lists it, but it is missing or broken."
+                failures[url] = "A sitemap index lists it, but it is missing or broken."
             sitemaps, pages = listed or ([], [])
             unread += sitemaps
-            found.pages += filter(site.contains, pages)
+            found += filter(site.contains, pages)
         if unread:
-            found.failures[unread[0]] = f"It is past the limit of {MAX_SITEMAPS} sitemaps."
-        if found.pages:
+            failures[unread[0]] = f"It is past the limit of {MAX_SITEMAPS} sitemaps."
+        if found:
             break
     return found
 
@@ -75,11 +69,7 @@ def _parse(body: bytes, url: str) -> tuple[list[str], list[str]] | None:
 
 async def _read_on_host(http: httpx.AsyncClient, site: HelpSite, url: str, max_bytes: int) -> bytes:
     """Empty if the host has no such file."""
-    for _ in range(_MAX_REDIRECTS):
-        fetched = await fetch(http, url, max_bytes)
-        if not (fetched.moved_to and site.is_on_host(fetched.moved_to)):
-            break
-        url = fetched.moved_to
+    fetched = await fetch_following(http, url, max_bytes, site.is_on_host)
     if fetched.body is None:
         raise Down(f"It is larger than {max_bytes // 1_000_000} MB.")
     return fetched.body if fetched.response.is_success else b""
