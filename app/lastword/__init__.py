@@ -1,7 +1,6 @@
 """Lastword: an AI account on X that knows when to stop."""
 
-from lastword.core.cap import Cap, ThreadMeta, compute_thread_meta
-from lastword.core.conversation import compute_conversation_meta
+from lastword.core.cap import Cap, ThreadMeta, compute_conversation_meta, compute_thread_meta
 from lastword.plugins.hooks import Event, Hold, Mention, Skip, hookimpl
 
 __all__ = [

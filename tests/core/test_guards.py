@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from lastword.core.allowed import Allowed
 from lastword.core.guards import Context, asks, drop_questions, inspect
-from lastword.core.instructions import private_passages
 from lastword.core.length import weighted_length
 from lastword.core.links import find_links
+from lastword.core.phrases import private_passages
 from lastword.core.repair import repair
 from lastword.llm.prompts import Prompts
 from lastword.writing.voice import Voice

@@ -36,7 +36,7 @@ from lastword.config.values import (
     matching,
 )
 from lastword.core.accounts import SCHEMA_PREFIX
-from lastword.core.console_links import ConsoleLinks
+from lastword.core.advice import ConsoleLinks
 from lastword.core.costs import X_PRICES
 from lastword.core.incidents import incidents_address
 from lastword.core.operators import Operators, parse_operators

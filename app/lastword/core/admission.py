@@ -20,7 +20,7 @@ MAX_BACKLOG = 20
 EVERYWHERE = "*"
 """Stands for all of an author's conversations in a takeover."""
 WASTE_ALLOWANCE = Decimal("0.10")
-"""Dollars for each reply of the author limit. Without it, one person could spend the day's budget on no replies."""
+"""The dollars that an author may waste for each reply of their daily limit, so that nobody can use up the budget."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,12 @@
-"""Turns a failure of X or the model into sentences for the operator: what happened, and what to do about it."""
+"""What the operator is told to do: about a failure of X or the model, and after reading an alert."""
 
 import re
+from dataclasses import dataclass
 
 from lastword.core.failures import Failure, HaltCause, Halted, Outage, OverBudget, RateLimited, Refused
 
-# An alert must not hold anyone's post. A halt's own message may quote an error from X or the model, and that error
-# may repeat a post, so an alert describes the halt with one of these fixed sentences.
+# Alerts describe a halt with these fixed sentences, and not with the halt's own message. That message can quote an
+# error from X or the model, such an error can repeat someone's post, and no post may appear in an alert.
 HALT_SENTENCES = {
     HaltCause.CREDITS: "The X account is out of credits.",
     HaltCause.SPEND_CAP: "The spending limit at X has been reached.",
@@ -20,10 +21,13 @@ HALT_SENTENCES = {
     HaltCause.BAD_FILES: "A prompt or the facts folder cannot be loaded. Replies go on once it is mended.",
 }
 
+_FOR_ALL_ACCOUNTS = ("serve", "worker", "token", "migrate", "rename", "forget", "doctor", "webhook prune")
+_COMMAND_FOR_ONE_ACCOUNT = re.compile(rf"`lastword (?!{'|'.join(_FOR_ALL_ACCOUNTS)}|[^`]*--account)")
+
 
 def advice_for(handle: str | None, advice: str) -> str:
-    """Adds `--account` to the commands in the advice that would otherwise act on the first account."""
-    return re.sub(r"`lastword (?=auth |resume`)", f"`lastword --account {handle} ", advice) if handle else advice
+    """Adds `--account HANDLE` to each quoted command that is for one account. The first account needs no handle."""
+    return _COMMAND_FOR_ONE_ACCOUNT.sub(f"`lastword --account {handle} ", advice) if handle else advice
 
 
 def what_happened(failure: Failure) -> str:
@@ -62,3 +66,48 @@ def _advice_for_refusal(refusal: Refused) -> str:
     if refusal.status == 403:
         return "Check in X's developer console that the app's plan and scopes allow it."
     return "If it happens again, run `lastword doctor`."
+
+
+@dataclass(frozen=True, slots=True)
+class ConsoleLinks:
+    """Where an alert sends its reader: to a page, or to a command if the console has no public address."""
+
+    console_url: str | None
+    further_account: str | None = None
+    """The handle, unless these are the first account's links."""
+
+    def mention(self, post_id: str) -> str:
+        return self._to(f"/engagements/{post_id}", f"show {post_id}")
+
+    @property
+    def needs_you(self) -> str:
+        return self._to("/", "skipped --status held")
+
+    @property
+    def unsafe_drafts(self) -> str:
+        return self._to("/?view=skipped&reason=unsafe_draft", "skipped --reason unsafe_draft")
+
+    @property
+    def inbox(self) -> str:
+        return self._to("/?view=all", "report")
+
+    @property
+    def notices(self) -> str:
+        return self._to("/notices", "notice")
+
+    @property
+    def posts(self) -> str:
+        return self._to("/posts", "skipped --status held")
+
+    @property
+    def controls(self) -> str:
+        return self._to("/controls", "set --help")
+
+    @property
+    def overview(self) -> str:
+        return self._to("/overview", "status")
+
+    def _to(self, path: str, command: str) -> str:
+        if self.console_url:
+            return self.console_url + path
+        return advice_for(self.further_account, f"Run `lastword {command}`.")

@@ -1,12 +1,15 @@
 """The depth cap: in a 1:1 thread the 3rd reply closes, and the 4th is never written."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from lastword.core.posts import Post
+from lastword.core.posts import Post, User
 
 MAX_REPLIES = 3
+_SEEN_AT = datetime.fromtimestamp(0, UTC)
+"""Stands in for the time of a post that another program gives us. The cap asks only whether a post has a time."""
 
 
 class HasHandle(Protocol):
@@ -89,9 +92,39 @@ def cap_for(chain: Sequence[Post], answered: Collection[str], bot_id: str) -> Ca
 
 
 def _is_opening(post: Post, bot_id: str) -> bool:
-    """The bot's own root, or its reply to itself. A gap counts as a reply unless it is the root."""
+    """Whether the bot began the conversation or answered itself. An unread post is an opening only as the root."""
     if post.author.id != bot_id:
         return False
     if post.created_at is None:
         return post.id == post.conversation_id
     return post.parent_id is None or post.parent_author_id == bot_id
+
+
+def compute_conversation_meta(posts: Iterable[Any], mention_id: str | int, agent_handle: str) -> Cap:
+    """Works out the cap for one post, counting replies to its author on every branch and leaving out opening posts.
+
+    This is `cap_for` for a program that has its own kind of post. `posts` are the conversation's, in any order.
+    Each is a mapping or an object with `id`, `handle` and `parent_id`.
+    """
+    given = [post if isinstance(post, Mapping) else _fields_of(post) for post in posts]
+    handles = {str(post["id"]): fold_handle(post["handle"]) for post in given}
+    by_id = {}
+    for post in given:
+        post_id, parent_id = str(post["id"]), None if post.get("parent_id") is None else str(post["parent_id"])
+        author, parent_author = User(handles[post_id], handles[post_id]), handles.get(parent_id or "")
+        by_id[post_id] = Post(post_id, author, None, _SEEN_AT, None, parent_id, parent_author)
+    if str(mention_id) not in by_id:
+        raise ValueError(f"No post has the id {mention_id!r}.")
+
+    chain = [by_id[str(mention_id)]]
+    while parent := by_id.get(chain[-1].parent_id or ""):
+        if len(chain) == len(by_id):
+            raise ValueError("The posts' parent ids form a loop.")
+        chain.append(parent)
+    agent, author_id = fold_handle(agent_handle), chain[0].author.id
+    replies = (post for post in by_id.values() if post.author.id == agent and post.parent_author_id == author_id)
+    return cap_for(chain[::-1], [reply.parent_id for reply in replies if reply.parent_id], agent)
+
+
+def _fields_of(post: Any) -> Mapping[str, Any]:
+    return {"id": post.id, "handle": post.handle, "parent_id": post.parent_id}

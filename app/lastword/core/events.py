@@ -37,4 +37,4 @@ class Delivery:
     account_id: str | None
     events: tuple[Event, ...] = ()
     malformed: tuple[str, ...] = ()
-    """For each event that could not be read, the fields at fault. Never their values."""
+    """The names of the faulty fields in each event that could not be read. Their values are never kept."""

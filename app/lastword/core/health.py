@@ -40,6 +40,6 @@ USED_ON_DEMAND = (
     Component.RANKING,
     Component.EMBEDDINGS,
 )
-"""Nothing tries one of these again unless there is work for it, so its last failure may be long over."""
+"""These are called only when there is work for them, so their last failure may be long over."""
 FRESH_FOR = timedelta(minutes=2)
-"""Work that waits for one of them is tried more often than this."""
+"""A failure older than this is holding nothing up, because waiting work is retried more often."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import ClassVar, Self
 
-from lastword.core.engagement import Changes
+from lastword.core.engagement import Changes, Engagement
 from lastword.core.health import Component
 from lastword.core.posts import Post
 from lastword.core.states import Reason, Status
@@ -58,7 +58,7 @@ class OptOut(Skip):
     """The writer found that the author wants no more replies."""
 
     account_ids: Collection[str] = field(default=(), kw_only=True)
-    """In a deployment with several accounts, all those that the post speaks to. Only one's writer reads it."""
+    """In a deployment with several accounts, all those that the post speaks to. Only one account reads it."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +95,18 @@ class Replied(Outcome):
 
 
 Ruling = Skip | Hold
+
+
+def starting_over(engagement: Engagement, target_id: str, ruling: Ruling | None = None) -> Outcome:
+    """Begins an unsent mention again after its author edits it. One that is with a person keeps its hold and draft."""
+    changes = Changes(target_id=target_id)
+    if target_id != engagement.target_id:
+        changes |= Changes(edited_version=engagement.version + 1, translation=None)
+    is_gone = ruling is not None and ruling.reason in (Reason.DELETED, Reason.FORGOTTEN)
+    awaits_a_person = engagement.urgent and engagement.status is Status.HELD and not is_gone
+    if awaits_a_person or not isinstance(ruling, Skip):
+        if engagement.approval:
+            return Hold(Reason.EDITED, changes=changes)
+        if engagement.status is Status.HELD and engagement.reason and (engagement.urgent or engagement.typed):
+            return Hold(engagement.reason, changes=changes)
+    return (ruling or Wait()).keeping(changes | Changes(draft=None, typed=False, checked=False, approval=None, tries=0))

@@ -1,4 +1,4 @@
-"""Reads a list of phrases that an operator wrote, and finds them in a post."""
+"""Finds phrases in a text. They come from a list that an operator wrote, or from the bot's own instructions."""
 
 import re
 from dataclasses import dataclass
@@ -6,12 +6,20 @@ from functools import cached_property
 from typing import Self
 
 from lastword.core.links import find_links
-from lastword.core.words import unmask, without_accents, words_and_signs
+from lastword.core.words import unmask, without_accents, words, words_and_signs
 
 _COMMENT = re.compile(r"^\s*#.*|\s#(?:\s.*)?$")
 _BULLET = re.compile(r"^\s*[-*•]\s")
 _AROUND_AN_ENTRY = " \t\u00a0\u3000\ufeff\"'`“”‘’„«»「」,;"
 _HANDLE_OR_URL = re.compile(r"@[a-z0-9_]+|https?://[!-~]+", re.IGNORECASE)
+
+_SHORTEST_SENTENCE = 4
+_LONGEST_PASSAGE = 8
+# Examples and quotations are what the bot is shown how to say, such as "Yes, I'm an AI."
+_EXAMPLE_SECTION = r"^#+ examples[ \t]*$(?:\n(?!#+ ).*)*"
+_EXAMPLE = rf"{_EXAMPLE_SECTION}|^[ \t>*-]*(?:post|good|bad):.*|^>.*|\"[^\"\n]*\"|“[^”\n]*”"
+_SENTENCE_BREAK = r"[.!?]\s|[。！？]|\n\s*\n|^#.*|^\s*[-*] "
+_BREAK = re.compile(f"{_EXAMPLE}|{_SENTENCE_BREAK}", re.IGNORECASE | re.MULTILINE)
 
 
 def entries(text: str) -> tuple[str, ...]:
@@ -65,3 +73,20 @@ def _without_addresses(text: str) -> str:
         pieces.append(text[position:start])
         position = end
     return ",".join([*pieces, text[position:]])
+
+
+def private_passages(instructions: str, facts: str) -> Phrases:
+    """Returns the passages of the instructions that a draft may not repeat, leaving out what the facts say too.
+
+    A passage is a short sentence, or any run of eight words in a longer one.
+    """
+    public = f" {' '.join(words(facts))} "
+    sentences = (
+        sentence for piece in _BREAK.split(instructions) if len(sentence := words(piece)) >= _SHORTEST_SENTENCE
+    )
+    passages = (
+        " ".join(sentence[start : start + _LONGEST_PASSAGE])
+        for sentence in sentences
+        for start in range(max(1, len(sentence) - _LONGEST_PASSAGE + 1))
+    )
+    return Phrases(tuple(passage for passage in passages if f" {passage} " not in public))

@@ -15,7 +15,7 @@ _TYPED_HANDLE = re.compile(
 
 
 def parse_handle(typed: str) -> str:
-    """A handle from however a person gave it: bare, with its `@`, or as a profile URL."""
+    """Reads a handle however a person gave it: bare, with its `@`, or as a profile URL."""
     match = _TYPED_HANDLE.fullmatch(typed.strip())
     if not match:
         raise ValueError("is not an X handle: use 1 to 15 letters, digits or underscores, or a profile URL")
@@ -23,7 +23,7 @@ def parse_handle(typed: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which JSON can carry and Postgres cannot."""
+    """Removes NUL and replaces lone surrogates, which JSON can carry and Postgres cannot."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text.replace("\x00", ""))
 
 

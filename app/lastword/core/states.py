@@ -54,7 +54,7 @@ class Mode(StrEnum):
 
 
 def read_mode(typed: str) -> str:
-    """Spells a mode as `Mode` does. It may still be none of them."""
+    """Spells what was typed as `Mode` would. The caller must still check that it is a mode."""
     return re.sub("dry.?run", "dry-run", typed.strip().lower())
 
 
@@ -88,10 +88,7 @@ class Reason(StrEnum):
     WRITER_DECLINED = "writer_declined", "The writer chose not to answer."
     UNSAFE_DRAFT = "unsafe_draft", "The draft failed a safety check, and so did its rewrite."
     NOT_ADDRESSED = "not_addressed", "The author did not type the bot's handle."
-    AUTHOR_LIMIT = (
-        "author_limit",
-        "This author has had the day's share of replies or costs, or too many are waiting.",
-    )
+    AUTHOR_LIMIT = "author_limit", "This author has had the day's share of replies or costs, or too many are waiting."
     AUTOMATED_AUTHOR = "automated_author", "X labels this author as an automated account."
     OWN_ACCOUNT = "own_account", "Another of your accounts wrote this, and they never answer each other."
     OTHER_ACCOUNT = "other_account", "This post speaks to several of your accounts, and only one answers it."

@@ -1,4 +1,4 @@
-"""The one rule for whether work must wait: for a pause, a halt, a budget or a rate limit."""
+"""Whether work must wait for a pause, a halt, a budget or a rate limit, and when the backlog is worth ranking."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from lastword.core.costs import X_PRICES
 from lastword.core.engagement import Approval, Progress
 from lastword.core.failures import FILES, MODEL
 from lastword.core.notices import Notice
@@ -13,6 +14,11 @@ from lastword.core.policy import Choices, Policy
 from lastword.core.states import Mode, Reason
 
 WAIT_REASONS = (Reason.PAUSED, Reason.HALTED, Reason.OVER_BUDGET, Reason.RATE_LIMITED)
+SMALL_BACKLOG = 20
+"""While no more than this many wait, none is skipped for its rank."""
+_TYPICAL_REPLY = X_PRICES["reply"] + Decimal("0.0025")
+_DEAREST_RANKING_CALL = Decimal("0.01")
+_MAX_CALLS_AT_ONCE = 4
 
 
 class NextStep(StrEnum):
@@ -85,3 +91,19 @@ def is_over_budget(step: NextStep, conditions: Conditions, policy: Policy) -> bo
     if step is NextStep.POST_FOR_PERSON:
         return conditions.spent_today >= policy.daily_budget
     return conditions.spent_today >= policy.bot_budget or policy.is_month_spent(conditions.spent_this_month)
+
+
+def ranking_calls_to_make(waiting: int, wait_reason: Reason | None, conditions: Conditions, policy: Policy) -> int:
+    """How many ranking calls to start together, or 0 if ranking is not worth its cost.
+
+    It is worth it when more than a few mentions wait on a rate limit or cannot be paid for today. Once the bot's budget
+    is spent, every mention is ranked, because nothing else would read an urgent one before midnight.
+    """
+    spent_today = conditions.spent_today
+    left = policy.ranking_budget - spent_today
+    if wait_reason in (Reason.PAUSED, Reason.HALTED) or left <= 0 or policy.is_month_spent(conditions.spent_this_month):
+        return 0
+    affordable = 0 if wait_reason else (policy.bot_budget - spent_today) // _TYPICAL_REPLY
+    if wait_reason is not Reason.OVER_BUDGET and waiting - affordable <= SMALL_BACKLOG:
+        return 0
+    return min(max(int(left // _DEAREST_RANKING_CALL), 1), _MAX_CALLS_AT_ONCE)

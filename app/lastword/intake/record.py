@@ -19,12 +19,11 @@ from lastword.core.admission import (
 )
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import Budget, x_cost
-from lastword.core.edits import starting_over
 from lastword.core.engagement import Engagement
 from lastword.core.events import Deletion, Event, Restriction, Revocation
 from lastword.core.failures import Halted
 from lastword.core.health import Component
-from lastword.core.outcomes import Hold, Ruling
+from lastword.core.outcomes import Hold, Ruling, starting_over
 from lastword.core.phrases import Phrases
 from lastword.core.policy import Policy
 from lastword.core.posts import Absence, PostEvent, User

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.console_links import ConsoleLinks
+from lastword.core.advice import ConsoleLinks
 from lastword.core.health import Component
 from lastword.core.incidents import IncidentList
 from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_OPEN, duration

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lastword.account.identity import Identity
+from lastword.core.admission import bars_the_operator
 from lastword.core.costs import Budget
 from lastword.core.engagement import Approval, Changes, Engagement, Outgoing, StandalonePost
 from lastword.core.errors import BadInput, Declined
@@ -15,15 +16,8 @@ from lastword.core.own_posts import confirmation
 from lastword.core.policy import Policy
 from lastword.core.posts import storable
 from lastword.core.staleness import Staleness
-from lastword.core.states import Mode, Reason, Status
+from lastword.core.states import ANSWERED, Mode, Reason, Status
 from lastword.operator.mentions import find_mention
-from lastword.operator.preconditions import (
-    as_mention,
-    find_outgoing,
-    find_unanswered,
-    require_admitted,
-    require_answerable,
-)
 from lastword.replies.send.publisher import AlreadyAnswered, Publisher
 from lastword.replies.send.retraction import Retractor
 from lastword.replies.settle import settle
@@ -36,6 +30,35 @@ from lastword.store.meter import StoredMeter
 from lastword.store.snapshots import Snapshot
 
 REPLIES_OFF = "replies_off", "REPLY_MODE is off, so nothing is drafted or posted."
+
+
+async def find_outgoing(db: Database, post_id: str) -> Engagement | StandalonePost:
+    return await engagements.get(db, (await find_mention(db, post_id)).post_id)
+
+
+async def find_unanswered(db: Database, post_id: str) -> Engagement | StandalonePost:
+    outgoing = await find_outgoing(db, post_id)
+    if outgoing.status in ANSWERED:
+        raise AlreadyAnswered
+    return outgoing
+
+
+def as_mention(outgoing: Outgoing) -> Engagement:
+    if not isinstance(outgoing, Engagement):
+        raise Declined("standalone", "This is a standalone post, so it has no thread to read or answer.")
+    return outgoing
+
+
+def require_answerable(snapshot: Snapshot) -> None:
+    if snapshot.thread.reply_id:
+        raise AlreadyAnswered
+    require_admitted(snapshot)
+
+
+def require_admitted(snapshot: Snapshot) -> None:
+    """Declines early what the last check would stop, so that nothing is paid for an action that cannot succeed."""
+    if ruling := bars_the_operator(snapshot.mention(approved=True)):
+        raise Declined.because(ruling.reason)
 
 
 def typed_text(text: str) -> str:

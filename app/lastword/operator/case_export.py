@@ -1,10 +1,11 @@
 """Turns a stored mention into a case for `lastword eval`."""
 
-import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from lastword.core.attachments import Attachment
+import tomli_w
+
 from lastword.core.errors import Declined, NotFound
 from lastword.core.posts import Post
 from lastword.core.states import URGENT_REASONS, Reason
@@ -15,6 +16,11 @@ from lastword.writing.trying.rehearsal.history import thread_of
 from lastword.writing.trying.rehearsal.report import read_report
 from lastword.writing.trying.trial import BOT
 
+_ACTION_BY_REASON: dict[Reason | None, Action] = {
+    **dict.fromkeys((*URGENT_REASONS, Reason.CHECKER_HELD), Action.HOLD),
+    Reason.OPTED_OUT: Action.OPT_OUT,
+}
+
 
 def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> str:
     """An engagement as a case, with its people's handles replaced."""
@@ -24,11 +30,8 @@ def case_from(detail: MentionDetail, bot_handle: str, expect: Action | None) -> 
     if item.text is None:
         raise Declined("no_text", f"This mention's text is {item.absence}. Read it from X again in the console first.")
     if not expect:
-        outcomes = dict.fromkeys((*URGENT_REASONS, Reason.CHECKER_HELD), Action.HOLD) | {
-            Reason.OPTED_OUT: Action.OPT_OUT
-        }
         answered = item.reply_id or item.reason in (Reason.REVIEW, Reason.DRY_RUN)
-        expect = Action.REPLY if answered else outcomes.get(item.reason or Reason.REJECTED, Action.SKIP)
+        expect = Action.REPLY if answered else _ACTION_BY_REASON.get(item.reason, Action.SKIP)
     own_words = item.draft if detail.typed else None
     return _case(item.post_id, detail.thread, detail.bot_id, bot_handle, expect, own_words)
 
@@ -53,22 +56,26 @@ def _case(
     handles = {(post.author.handle or "").lower(): names[post.author.id] for post in posts}
     handles[bot_handle] = bot_handle
 
-    def toml(value: str | list[str]) -> str:
+    def anonymous(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: anonymous(each) for name, each in value.items()}
         if isinstance(value, list):
-            return f"[{', '.join(map(toml, value))}]"
-        text = re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), value)
-        return json.dumps(text, ensure_ascii=False).replace("\x7f", "")
+            return [anonymous(each) for each in value]
+        if isinstance(value, str):
+            return re.sub(r"@(\w+)", lambda match: "@" + handles.get(match[1].lower(), "someone"), value)
+        return value
 
-    def line(who: str, text: str) -> str:
-        return f"  {toml(f'{who}: {text}')},\n"
-
-    def table(turn: int, attachment: Attachment) -> str:
-        words = "".join(f", {name} = {toml(value)}" for name, value in attachment.words.items())
-        return f'  {{ turn = {turn}, type = "{attachment.kind}"{words} }},\n'
-
-    thread = "".join(line(names[post.author.id], post.text or "(no longer visible)") for post in posts)
-    tables = "".join(table(turn, each) for turn, post in enumerate(posts, 1) for each in post.attachments)
-    attachments = f"attachments = [\n{tables}]\n" if tables else ""
-    wording = f"operator_wrote = {toml(own_words)}\n" if own_words else ""
-    heading = f'\n[[case]]\nname = "mention {post_id}"\n'
-    return f'{heading}thread = [\n{thread}]\n{attachments}expect = "{expect}"\n{wording}'
+    case = {
+        "name": f"mention {post_id}",
+        "thread": [f"{names[post.author.id]}: {post.text or '(no longer visible)'}" for post in posts],
+        "attachments": [
+            {"turn": turn, "type": each.kind, **each.words}
+            for turn, post in enumerate(posts, 1)
+            for each in post.attachments
+        ],
+        "expect": expect,
+        "operator_wrote": own_words,
+    }
+    filled_in = {name: anonymous(value) for name, value in case.items() if value}
+    # The blank line lets the case be appended to a file of others.
+    return "\n" + tomli_w.dumps({"case": [filled_in]})

@@ -1,17 +1,22 @@
 """Has a new draft written when the operator asks for one. The draft is held, never sent."""
 
+import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
+from decimal import Decimal
 
 from lastword.account.identity import Identity
 from lastword.config.reloading import Reloadable
 from lastword.core.costs import Budget
 from lastword.core.engagement import Changes, Engagement
-from lastword.core.errors import Declined
+from lastword.core.errors import Declined, NotFound
+from lastword.core.failures import Failure
 from lastword.core.outcomes import Hold
 from lastword.core.policy import Policy
 from lastword.core.posts import storable
 from lastword.core.states import URGENT_REASONS, Reason, Status
-from lastword.operator.preconditions import as_mention, find_unanswered, require_answerable
+from lastword.llm.structured import BadAnswer
+from lastword.operator.actions import as_mention, find_unanswered, require_answerable
 from lastword.replies.drafting import brief_for
 from lastword.replies.settle import settle
 from lastword.replies.threads import Threads
@@ -20,6 +25,26 @@ from lastword.store.database import Database
 from lastword.store.engagements import EngagementChanged
 from lastword.store.meter import StoredMeter
 from lastword.writing.draft import Drafter
+
+MAX_TOGETHER = 50
+"""The most stale drafts in one request, which is answered only when all of them are written."""
+_AT_ONCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class StaleOffer:
+    count: int
+    """How many held drafts are stale."""
+    post_ids: list[str]
+    """The oldest of them, as many as one request takes."""
+    usd: Decimal
+    """The estimated cost of redrafting `post_ids`."""
+
+
+async def stale_offer(db: Database) -> StaleOffer:
+    stale = await stale_drafts.redraftable(db)
+    oldest = stale[:MAX_TOGETHER]
+    return StaleOffer(len(stale), [each.post_id for each in oldest], sum((each.usd for each in oldest), Decimal()))
 
 
 @dataclass(frozen=True)
@@ -70,6 +95,20 @@ class Redrafter:
         if own_hint:
             changes["hint"] = own_hint
         await settle(self.db, engagement, Hold(reason, detail, changes=changes), "operator")
+
+    async def redraft_stale(self, post_ids: Collection[str]) -> dict[str, str]:
+        """Returns the reason for each one that keeps its draft. A failure of one does not stop the others."""
+        turns, problems = asyncio.Semaphore(_AT_ONCE), {}
+
+        async def redraft_one(post_id: str) -> None:
+            async with turns:
+                try:
+                    await self.redraft(post_id, only_if_stale=True)
+                except (Declined, NotFound, Failure, BadAnswer) as error:
+                    problems[post_id] = str(error)
+
+        await asyncio.gather(*map(redraft_one, set(post_ids)))
+        return problems
 
 
 def _why_a_person_is_needed(engagement: Engagement) -> Reason | None:

@@ -14,9 +14,8 @@ from lastword.knowledge import status_page
 from lastword.knowledge.notices import end_those_run_out
 from lastword.knowledge.sites import refresh
 from lastword.operator.alerts.destination import destination_at
-from lastword.operator.alerts.due import alerts_are_due
 from lastword.operator.alerts.rush import rush_is_possible, watch_for_rush
-from lastword.operator.alerts.sender import AlertSender
+from lastword.operator.alerts.sender import AlertSender, alerts_are_due
 from lastword.replies import plugin_events
 from lastword.replies.halts.probing import probe_shared
 from lastword.replies.send import retraction

@@ -9,8 +9,8 @@ from starlette.routing import Route
 
 from lastword.core.labels import Kind
 from lastword.core.states import Reason, Status
-from lastword.operator import stale_redrafts
 from lastword.operator.mentions import open_mention
+from lastword.operator.redrafting import stale_offer
 from lastword.operator.status import read_status
 from lastword.setup.remaining_steps import remaining_steps
 from lastword.setup.webhook import registrar_for
@@ -70,7 +70,7 @@ async def show_inbox(request: Request) -> Response:
         page=found,
         instead_of_empty=instead_of_empty,
         acted_on=await inbox_rows.by_id(db, also) if also else [],
-        stale=await stale_redrafts.offer(db) if site.bot else None,
+        stale=await stale_offer(db) if site.bot else None,
         steps=await remaining_steps(db, site.settings, site.bot.facts) if site.bot else [],
         matches=matches,
         match_limit=_MATCHES_UP_TO,

@@ -7,8 +7,7 @@ from typing import Self
 
 from lastword.config.files import BadFile, shipped
 from lastword.core.allowed import Allowed
-from lastword.core.instructions import private_passages
-from lastword.core.phrases import Phrases, entries
+from lastword.core.phrases import Phrases, entries, private_passages
 from lastword.core.posts import User
 from lastword.llm.prompts import Prompts
 

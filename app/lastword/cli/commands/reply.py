@@ -11,7 +11,7 @@ from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, is_yes
 from lastword.core.errors import Declined
 from lastword.core.escaping import inert
-from lastword.operator.preconditions import find_unanswered
+from lastword.operator.actions import find_unanswered
 
 
 @command

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, select
 
-from lastword.core.console_links import ConsoleLinks
+from lastword.core.advice import ConsoleLinks
 from lastword.core.formatting import counted, span
 from lastword.core.states import Reason
 from lastword.replies.timing import Timing

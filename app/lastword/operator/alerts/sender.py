@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 import structlog
+from sqlalchemy import ColumnElement, exists, func, or_
 
 from lastword.config.settings import Settings
 from lastword.core.formatting import day_and_time, span
 from lastword.core.health import Component
+from lastword.core.states import Reason
 from lastword.operator.alerts.destination import Destination, NotDelivered, Unanswered
-from lastword.operator.alerts.holds import announce_holds
-from lastword.operator.alerts.outages import announce_outages
-from lastword.operator.alerts.waits import announce_waits
-from lastword.operator.alerts.watched import Watched, with_deployment
+from lastword.operator.alerts.holds import announce_holds, hold_conditions
+from lastword.operator.alerts.outages import Watched, announce_outages, announce_waits, with_deployment
 from lastword.operator.status import read_status
 from lastword.replies.timing import Timing
-from lastword.store import alerts, health
+from lastword.store import alerts, health, tables
 from lastword.store.alerts import Alert
 from lastword.store.database import UNAVAILABLE, Database
 
@@ -28,6 +28,19 @@ _NO_PINGS = str.maketrans("@<", "＠＜")
 _LATE = timedelta(minutes=2)
 _MOST_UNANSWERED = 3
 """A send that got no answer may have arrived, so an alert is given up after this many of them."""
+
+
+def alerts_are_due(timing: Timing) -> ColumnElement[bool]:
+    """When the sender must run at once. It also runs now and then, for whatever this does not foresee."""
+    lately = func.now() - timedelta(seconds=2 * timing.outage)
+    return or_(
+        alerts.ANY_UNSENT,
+        *hold_conditions(timing),
+        exists().where(tables.health.c.failing_since > lately),
+        exists().where(tables.suspensions.c.until > lately),
+        exists().where(tables.engagements.c.reason == Reason.OVER_BUDGET, tables.engagements.c.changed_at > lately),
+        exists().select_from(tables.announced_outages),
+    )
 
 
 class AlertSender:
@@ -57,24 +70,21 @@ class AlertSender:
         self._database_worked_at = time.monotonic()
 
     async def _raise_alerts(self) -> None:
+        accounts = []
         for db, settings in self._accounts.items():
             await announce_holds(db, settings.console_links, self._timing)
-        accounts = [await self._watch(db, settings) for db, settings in self._accounts.items()]
+            status = await read_status(db, settings.policy)
+            accounts.append(Watched(db, settings.console_links, status, await alerts.announced_outages(db)))
         await self._announce_database_recovery(accounts[0])
-        # No link could be marked as working while the database was down, so each gets a moment to report again.
+        # No component could be marked as working while the database was down, so each gets a moment to report again.
         if time.monotonic() - self._database_failed_at >= self._timing.outage / 4:
             for watched in with_deployment(accounts):
                 await announce_outages(watched, timedelta(seconds=self._timing.outage))
                 await announce_waits(watched)
         for account in accounts:
             for stop in account.status.spending.stops:
-                await alerts.add(
-                    account.db, stop.key, f"{stop.headline} {stop.explanation}\n{account.console.controls}"
-                )
-
-    async def _watch(self, db: Database, settings: Settings) -> Watched:
-        status = await read_status(db, settings.policy)
-        return Watched(db, settings.console_links, status, await alerts.announced_outages(db))
+                message = f"{stop.headline} {stop.explanation}\n{account.console.controls}"
+                await alerts.add(account.db, stop.key, message)
 
     async def _announce_database_outage(self) -> None:
         """This alert cannot be stored, so each process sends its own."""

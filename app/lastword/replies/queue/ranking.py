@@ -10,7 +10,6 @@ from functools import partial
 import structlog
 
 from lastword.config.reloading import Reloadable
-from lastword.core.backlog import SMALL_BACKLOG, ranking_calls_to_make
 from lastword.core.costs import Budget
 from lastword.core.errors import UserError
 from lastword.core.failures import Failure
@@ -18,7 +17,7 @@ from lastword.core.health import Component
 from lastword.core.outcomes import Hold
 from lastword.core.policy import Policy
 from lastword.core.states import Rank, Reason, Status
-from lastword.core.waiting import NextStep, WaitRule
+from lastword.core.waiting import SMALL_BACKLOG, NextStep, WaitRule, ranking_calls_to_make
 from lastword.llm.structured import BadAnswer, ModelDeclined
 from lastword.replies.settle import settle
 from lastword.replies.timing import Timing

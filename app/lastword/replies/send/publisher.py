@@ -14,13 +14,24 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget, post_cost
-from lastword.core.edits import starting_over
 from lastword.core.engagement import Approval, Attempt, Changes, Engagement, Outgoing
 from lastword.core.errors import Declined
 from lastword.core.failures import Duplicate, Failure, Outage, Refused
 from lastword.core.health import Component
 from lastword.core.last_check import last_check
-from lastword.core.outcomes import MAX_TRIES, Hold, Outcome, Ready, Refusal, Replied, Ruling, Sending, Skip, Wait
+from lastword.core.outcomes import (
+    MAX_TRIES,
+    Hold,
+    Outcome,
+    Ready,
+    Refusal,
+    Replied,
+    Ruling,
+    Sending,
+    Skip,
+    Wait,
+    starting_over,
+)
 from lastword.core.policy import Policy
 from lastword.core.posts import Post, User
 from lastword.core.staleness import KnownFacts

@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import Update, exists, func, select, update
 
 from lastword.account.identity import Identity
-from lastword.core.console_links import ConsoleLinks
+from lastword.core.advice import ConsoleLinks
 from lastword.core.costs import Budget
 from lastword.core.engagement import Outgoing
 from lastword.core.errors import Declined
