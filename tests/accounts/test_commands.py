@@ -116,7 +116,11 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
     }
     checks = await doctor(fleet, "--account", "lastword", **live)
     assert [detail[:22] for *_, detail in checks if "webhook prune" in detail] == ["@support has no folder"]
-    assert (await fleet.run("webhook", "prune", **live)).out == "Removed 8 subscriptions of @support.\n"
+    for typed in ("", "n\n"):
+        ran = await fleet.run("webhook", "prune", typed=typed, **live, ACCOUNTS_DIR="")
+        assert (ran.code, len(subscribers(sandbox))) == (1, 17)
+        assert "@support has no folder here, as ACCOUNTS_DIR is not set in this shell, and has 8" in ran.err
+    assert (await fleet.run("webhook", "prune", "--yes", **live)).out == "Removed 8 subscriptions of @support.\n"
     assert subscribers(sandbox) == [fleet.world.bot.id] * 8 + ["7"]
 
 

@@ -2,12 +2,14 @@ import asyncio
 import signal
 import subprocess
 import sys
+from itertools import chain
+from pkgutil import iter_modules
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from lastword.cli import app
+from lastword.cli import app, commands
 from tests.support.processes import environment
 
 
@@ -20,7 +22,11 @@ def test_every_listed_command_loads_and_shows_its_summary():
     for path, command in every_command(typer.main.get_command(app)):
         shown = CliRunner().invoke(app, [*path, "--help"])
         assert shown.exit_code == 0, (path, shown.exception)
-        assert command.help in " ".join(shown.output.split()), path
+        assert command.help and command.help in " ".join(shown.output.split()), path
+
+
+def test_every_module_of_commands_is_listed():
+    assert sorted(chain(*commands.PANELS.values())) == sorted(each.name for each in iter_modules(commands.__path__))
 
 
 def test_a_command_imports_only_the_heavy_libraries_that_it_uses():

@@ -22,9 +22,9 @@ def handle_option(explanation: str) -> Any:
     return typer.Option(metavar="HANDLE", parser=_handle, help=explanation)
 
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-PostId = Annotated[str, typer.Argument(help="The mention's id, or its URL on X.")]
-
-
-def post_id_of(typed: str) -> str:
+def _post_id(typed: str) -> str:
     return typed.strip().rpartition("/status/")[2].partition("?")[0].partition("/")[0]
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+PostId = Annotated[str, typer.Argument(callback=_post_id, help="The mention's id, or its URL on X.")]

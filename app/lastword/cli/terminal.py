@@ -16,6 +16,10 @@ out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
+def warn(message: str) -> None:
+    err.print(inert(message), style="yellow")
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
@@ -33,6 +37,13 @@ def ask(prompt: str, *, secret: bool = False) -> str | None:
     except EOFError:
         print()
         return None
+
+
+def agrees(question: str, *, without_input: bool = False) -> bool:
+    """Asks on stderr, so that the question is seen when the output is redirected."""
+    err.print(f"{question} [y/N] ", end="")
+    answer = ask("")
+    return without_input if answer is None else is_yes(answer)
 
 
 def is_yes(answer: str | None) -> bool:

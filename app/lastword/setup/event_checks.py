@@ -14,7 +14,7 @@ from lastword.core.formatting import ago
 from lastword.core.health import Component
 from lastword.setup.account_checks import AccountChecks
 from lastword.setup.checks import Check, failed_at_x
-from lastword.setup.former_accounts import leftover_subscriptions
+from lastword.setup.former_accounts import leftover_subscriptions, no_folder
 from lastword.setup.webhook import crc_fault, registrar_for, webhook_url
 from lastword.setup.webhook_status import WebhookState
 from lastword.store import health, leases
@@ -67,7 +67,7 @@ class EventChecks:
         # If X cannot list the subscriptions, each account's own check of them says so.
         with suppress(Failure):
             for handle in await leftover_subscriptions(self.settings, db, WebhookApi(app, MemoryMeter())):
-                problem = f"@{handle} has no folder, but is still subscribed, and X charges for its events."
+                problem = f"{no_folder(handle, self.settings)}, but is still subscribed, and X charges for its events."
                 yield Check("subscriptions", "warn", f"{problem} Run `lastword webhook prune`.")
 
     @property

@@ -21,3 +21,9 @@ async def leftover_subscriptions(first: Settings, db: Database, api: WebhookApi)
         if handle := former.get(subscription.filter.user_id or ""):
             leftover.setdefault(handle, []).append(subscription)
     return leftover
+
+
+def no_folder(handle: str, settings: Settings) -> str:
+    """Says where the folder was looked for, since the service may have an ACCOUNTS_DIR that this shell lacks."""
+    where = f"in {settings.accounts_dir}" if settings.accounts_dir else "here, as ACCOUNTS_DIR is not set in this shell"
+    return f"@{handle} has no folder {where}"

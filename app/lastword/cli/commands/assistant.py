@@ -55,6 +55,7 @@ def _list_id(typed: str) -> str | None:
 
 @command
 async def briefing(as_json: AsJson = False) -> None:
+    """What's new: mentions, bookmarks, notable posts and what needs you. Needs no model."""
     async with assistant_from_settings() as assistant:
         result = await assistant.briefing()
     if "error" in result:
@@ -67,6 +68,8 @@ async def briefing(as_json: AsJson = False) -> None:
 
 @command
 async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out for a conversation.")] = None) -> None:
+    """Ask about the account."""
+
     async def answer(asked: str) -> None:
         async for step in assistant.ask(asked, "terminal"):
             (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
@@ -87,6 +90,7 @@ async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out fo
 async def track(
     handle: Handle = None, list_: Annotated[str | None, typer.Option("--list", help="A list's id or URL.")] = None
 ) -> None:
+    """Add a person or a list to the feed, and show what is tracked."""
     if list_ and not _list_id(list_):
         raise UserError("--list takes a list's numeric id, or its URL on X.")
     async with assistant_from_settings() as assistant:
@@ -105,6 +109,7 @@ async def untrack(
     handle: Handle = None,
     list_: Annotated[str | None, typer.Option("--list", help="Its id, URL, name or slug.")] = None,
 ) -> None:
+    """Take a person or a list out of the feed, with the posts synced for it."""
     if not (handle or list_):
         raise UserError("Give a handle, or --list.")
     async with assistant_from_settings() as assistant:

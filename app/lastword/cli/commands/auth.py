@@ -1,4 +1,4 @@
-"""`lastword auth`."""
+"""Sign in to X with OAuth 2.0."""
 
 import asyncio
 import os
@@ -39,6 +39,7 @@ async def login(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser here.")] = True,
     read_only: Annotated[bool, typer.Option("--read-only", help="Do not ask for the right to post.")] = False,
 ) -> None:
+    """Sign in as the bot's account. With no browser here, paste the address that X redirects to."""
     authorization = Authorization()
     async with _open() as (settings, endpoint, token_store), awaiting_code(authorization, out.print) as code:
         if read_only and settings.x_handle and settings.reply_mode != "off" and not settings.oauth1:
@@ -68,6 +69,7 @@ async def login(
 
 @command
 async def status(as_json: AsJson = False) -> None:
+    """Show the stored sign-in, without asking X. Exits 1 if there is none."""
     async with _open() as (_, _, token_store):
         grant = await token_store.stored()
     expires = datetime.fromtimestamp(grant.expires_at, UTC) if grant and grant.expires_at else None
@@ -88,6 +90,7 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def logout() -> None:
+    """Revoke the sign-in at X, and forget it."""
     async with _open() as (_, endpoint, token_store):
         try:
             grant = await token_store.stored()

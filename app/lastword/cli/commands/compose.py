@@ -36,6 +36,7 @@ async def post(
     ] = "now",
     as_json: AsJson = False,
 ) -> None:
+    """Post words of your own, now or at a time."""
     async with posting() as (settings, db, actions):
         due_at = due_time(at, settings.owner_zone, await db.now())
         item = await find_mention(db, await actions.post_standalone(text, at=due_at))
@@ -51,6 +52,7 @@ async def compose(
     count: Annotated[int, typer.Option(min=1, max=MAX_DRAFTS, help="How many drafts.")] = DEFAULT_DRAFTS,
     hold: Annotated[bool, typer.Option("--hold", help="Ask nothing, and leave the drafts under Needs you.")] = False,
 ) -> None:
+    """Draft standalone posts in the bot's voice. One is posted only if you confirm it."""
     async with database(Need.MODEL) as (settings, db), open_required_model(settings.model) as model:
         drafter = Drafter.load(settings, await prompts_in_use(settings, db), model, Resources())
         drafts: dict[str, Composed] = {}

@@ -19,6 +19,7 @@ async def demo(
     once: Annotated[bool, typer.Option("--once", help="Exit after the story.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Port to serve on; 0 picks a free one.")] = 0,
 ) -> None:
+    """Run the real service against a pretend X, with no keys, and play a short story."""
     stop = stop_signal()
     async with open_demo(port, stop) as deployment:
         out.print("Lastword demo", style="bold")

@@ -18,6 +18,7 @@ async def doctor(
     as_json: AsJson = False,
     test_alert: Annotated[bool, typer.Option("--test-alert", help="Send a test alert.")] = False,
 ) -> None:
+    """Check each link from X to the model, and give the fix for any that fails. Posts nothing."""
     checks, colours = [], {"ok": "green", "warn": "yellow", "fail": "red", "skip": "dim"}
     async for check in examine(test_alert=test_alert, only=CHOSEN_ACCOUNT.get()):
         checks.append(check)

@@ -37,6 +37,7 @@ async def eval_(
     limit: Annotated[int | None, typer.Option(min=1, help="Run only this many, spread across the file.")] = None,
     as_json: AsJson = False,
 ) -> None:
+    """Run a file of cases through the model, and report how the voice did."""
     settings = load_settings(Need.MODEL)
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):

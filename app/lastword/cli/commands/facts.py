@@ -24,6 +24,7 @@ async def facts(
     refresh: Annotated[bool, typer.Option("--refresh", help="First read the sites in FACTS_URLS again.")] = False,
     as_json: AsJson = False,
 ) -> None:
+    """List what the facts folder holds, or show the passages that a question gets."""
     settings = load_settings()
     if refresh and settings.facts_urls:
         await _read_sites()

@@ -29,6 +29,7 @@ async def init(
     prompts: Annotated[Path | None, typer.Option(help="Copy the prompts to this folder, for editing.")] = None,
     account: Annotated[str | None, handle_option("Add a further account, or change its settings.")] = None,
 ) -> None:
+    """Set up the keys, a help site, a voice, a rehearsal and review mode. Safe to repeat."""
     existing, problems = read_env_file(ENV_FILE)
     if problems:
         raise BadSettings(problems)

@@ -22,6 +22,7 @@ async def learn(
     only_list: Annotated[bool, typer.Option("--list", help="Show the accepted lessons, and propose nothing.")] = False,
     remove: Annotated[int | None, typer.Option(metavar="ID", help="Take this lesson away from the writer.")] = None,
 ) -> None:
+    """Propose lessons from your corrections, and accept, rewrite or drop each."""
     async with database() as (_, db):
         if remove is not None:
             await service.remove(db, remove)

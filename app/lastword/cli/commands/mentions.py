@@ -1,4 +1,4 @@
-"""`lastword skipped` and `show`."""
+"""The commands that show mentions, and those that decide about one."""
 
 import sys
 from datetime import UTC, datetime
@@ -9,18 +9,20 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from lastword.cli.arguments import AsJson, PostId, post_id_of
-from lastword.cli.database import database
+from lastword.cli.arguments import AsJson, PostId
+from lastword.cli.database import database, posting
 from lastword.cli.runner import command
-from lastword.cli.terminal import out, print_fields, print_json, say
+from lastword.cli.terminal import ask, err, is_yes, out, print_fields, print_json, say
+from lastword.core.errors import Declined
 from lastword.core.escaping import inert
 from lastword.core.formatting import ago, day_and_time, dollars
 from lastword.core.posts import Post, User, post_url
 from lastword.core.states import Status
 from lastword.operator import export, json_views
+from lastword.operator.actions import find_unanswered
 from lastword.operator.filters import ListQuery
-from lastword.operator.mentions import MentionDetail, open_mention
-from lastword.store import inbox
+from lastword.operator.mentions import MentionDetail, find_mention, open_mention
+from lastword.store import decisions, inbox
 from lastword.store.database import Database
 from lastword.store.inbox import Page
 from lastword.store.inbox_rows import InboxRow
@@ -40,6 +42,7 @@ async def skipped(
     as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print every match as CSV.")] = False,
 ) -> None:
+    """List the mentions that got no reply, and why."""
     status = status or (None if reason else "skipped")
     filters = {"status": status, "reason": reason, "author": author, "words": words, "since": since, "until": until}
     query = ListQuery.of(filters | {"dates": dates, "limit": str(limit), "cursor": cursor})
@@ -57,8 +60,52 @@ async def skipped(
 
 @command
 async def show(post_id: PostId, as_json: AsJson = False) -> None:
+    """Show one mention: its thread, drafts, history and cost."""
     async with database() as (_, db):
-        await print_mention(db, post_id_of(post_id), as_json)
+        await print_mention(db, post_id, as_json)
+
+
+@command
+async def reply(
+    post_id: PostId,
+    text: Annotated[str | None, typer.Argument(help="Leave out to approve the stored draft.")] = None,
+    override_cap: Annotated[bool, typer.Option("--override-cap", help="Approve a draft that breaks the cap.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Send a stale draft without asking.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send your own reply to a mention, or approve its draft."""
+    async with posting() as (_, db, actions):
+        seen = await find_unanswered(db, post_id)
+        if text is None and not yes and (why := await actions.why_stale(seen)):
+            err.print(f"{inert(seen.draft or '')}\n\n{why.sentence} Send it anyway? [y/N] ", end="")
+            if not (yes := is_yes(ask(""))):
+                raise Declined("stale", "The draft is stale, so it was not sent. Add --yes to send it anyway.")
+        version = seen.version if text is None else None
+        await actions.reply(seen.post_id, text, override_cap=override_cap, version=version, even_if_stale=yes)
+        await print_mention(db, post_id, as_json)
+
+
+@command
+async def reject(post_id: PostId, as_json: AsJson = False) -> None:
+    """Decide that a waiting, held or failed mention gets no reply."""
+    async with database() as (_, db):
+        item = await find_mention(db, post_id)
+        if not await decisions.reject(db, [item.post_id]):
+            message = f"Only a waiting, held or failed mention can be rejected, and this one is {item.status}."
+            raise Declined("wrong_status", message)
+        await print_mention(db, item.post_id, as_json)
+
+
+@command
+async def retract(
+    post_id: PostId,
+    text: Annotated[str | None, typer.Argument(help="What to post in its place. Leave out to only delete.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Delete the reply to a mention on X. Give a text to replace it."""
+    async with posting() as (_, db, actions):
+        await actions.retract(post_id, text)
+        await print_mention(db, post_id, as_json)
 
 
 async def print_mention(db: Database, post_id: str, as_json: bool) -> None:

@@ -32,6 +32,7 @@ async def notice(
     end: Annotated[int | None, typer.Option(metavar="ID", help="End this notice.")] = None,
     as_json: AsJson = False,
 ) -> None:
+    """Tell the bot what is happening now, or list, change or end a notice."""
     hours = None if lasts is None else _hours(lasts)
     has_changes = (text, hours, serious) != (None, None, None)
     if end is not None and (has_changes or edit is not None):

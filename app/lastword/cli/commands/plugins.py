@@ -9,6 +9,7 @@ from lastword.plugins.loading import load_plugins
 
 @command
 async def plugins(as_json: AsJson = False) -> None:
+    """Load the plugins, and list each with its hooks."""
     loaded = load_plugins(load_settings().plugins).loaded
     if as_json:
         print_json([{"name": each.name, "source": each.source, "hooks": list(each.hooks)} for each in loaded])

@@ -58,6 +58,7 @@ async def rehearse(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to the cost without being asked.")] = False,
     as_json: AsJson = False,
 ) -> None:
+    """See what the bot would have said to past mentions. Posts nothing."""
     if file and (days or fresh):
         raise UserError("Give either a file or --days and --fresh, which read from X.")
     async with (

@@ -1,4 +1,4 @@
-"""`lastword report`."""
+"""`lastword report` and `gaps`."""
 
 from typing import Annotated
 
@@ -8,8 +8,9 @@ from rich.table import Table
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database
 from lastword.cli.runner import command
-from lastword.cli.terminal import out, print_fields, print_json
+from lastword.cli.terminal import out, print_fields, print_json, say
 from lastword.core.formatting import counted, dollars, span
+from lastword.results.gaps import gaps_json, read_gaps
 from lastword.results.report import DEFAULT_DAYS, MAX_DAYS, Day, Reply, Report, read_report, report_json
 
 Days = Annotated[int, typer.Option(min=1, max=MAX_DAYS, help="How many UTC days to cover, ending today.")]
@@ -17,6 +18,7 @@ Days = Annotated[int, typer.Option(min=1, max=MAX_DAYS, help="How many UTC days 
 
 @command
 async def report(days: Days = DEFAULT_DAYS, as_json: AsJson = False) -> None:
+    """Show how the replies were received, what became of the drafts, and the cost."""
     async with database() as (settings, db):
         results = await read_report(db, days, (await as_served(settings, db)).policy)
     if as_json:
@@ -28,6 +30,19 @@ async def report(days: Days = DEFAULT_DAYS, as_json: AsJson = False) -> None:
     _print_days([day for day in results.days if day.replies or day.spent])
     _print_replies("Best replies", results.best)
     _print_replies("Worst replies", results.worst)
+
+
+@command
+async def gaps(days: Days = DEFAULT_DAYS, as_json: AsJson = False) -> None:
+    """List what the bot could not answer, most asked first."""
+    async with database() as (_, db):
+        found = await read_gaps(db, days)
+    if as_json:
+        print_json(gaps_json(found))
+        return
+    for gap in found:
+        say(counted(gap.count, "time", "times"), gap.topic, "dim")
+    out.print("Write the answers on the console's Gaps page." if found else "There are no gaps in this period.")
 
 
 def _print_totals(results: Report) -> None:

@@ -15,6 +15,7 @@ from lastword.sandbox.server import open_sandbox
 
 @command
 async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001) -> None:
+    """Run the pretend X and model alone, to rehearse going live."""
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
         sample_posts.add_past_mentions(box.world)

@@ -28,6 +28,7 @@ async def scout(
     bucket: Annotated[int, typer.Option(help="Posts to score at a time: 5, 10 or 20.")] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="Print the events as NDJSON.")] = False,
 ) -> None:
+    """Find threads worth a reply from you. Drafts nothing and posts nothing. Ctrl-C stops the run."""
     search = Search.model_validate({"agenda": agenda, "queries": query, "targetCool": target, "bucketSize": bucket})
     async with (
         database(Need.BEARER, Need.MODEL) as (settings, db),

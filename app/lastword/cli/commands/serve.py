@@ -23,11 +23,13 @@ async def serve(
     host: Annotated[str, typer.Option(help="Address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, envvar="PORT", help="Port to listen on.")] = 8000,
 ) -> None:
+    """Run the webhook, the console, the API and a worker. Migrates first."""
     await _run_until_stopped((host, port))
 
 
 @command
 async def worker() -> None:
+    """Run one more worker, with no HTTP."""
     await _run_until_stopped(None)
 
 

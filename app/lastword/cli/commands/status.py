@@ -1,9 +1,15 @@
-"""`lastword status`, and `pause` and `resume`, which print the status too."""
+"""`lastword status`, and the commands that change the status and then print it."""
+
+import os
+import sys
+from typing import Annotated, Literal
+
+import typer
 
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database, database_of
 from lastword.cli.runner import command
-from lastword.cli.terminal import err, print_fields, print_json
+from lastword.cli.terminal import ask, err, is_yes, print_fields, print_json
 from lastword.config.accounts import account_folders, load_account
 from lastword.config.load import BadSettings
 from lastword.config.settings import Settings
@@ -11,10 +17,13 @@ from lastword.core.costs import Budget
 from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import ago, counted, dollars
+from lastword.core.policy import Choices, Policy
+from lastword.core.states import Mode
 from lastword.knowledge.stored_prompts import prompts_in_use
-from lastword.operator import controls, json_views
+from lastword.operator import choices, controls, json_views
 from lastword.operator.component_status import ComponentState, ComponentStatus
 from lastword.operator.status import BotStatus, read_status
+from lastword.results.report import DEFAULT_DAYS, read_report
 from lastword.store import inbox
 from lastword.store.database import Database
 from lastword.store.inbox_rows import View
@@ -23,25 +32,57 @@ from lastword.writing.prompt_editing import describe_in_use
 
 @command
 async def status(as_json: AsJson = False) -> None:
+    """Show how the bot is doing."""
     async with database() as (settings, db):
-        await print_status(settings, db, as_json)
+        await _print_status(settings, db, as_json)
 
 
 @command
 async def pause(as_json: AsJson = False) -> None:
+    """Stop drafting and posting, in every process. Mentions wait."""
     async with database() as (settings, db):
         await controls.pause(db)
-        await print_status(settings, db, as_json)
+        await _print_status(settings, db, as_json)
 
 
 @command
 async def resume(as_json: AsJson = False) -> None:
+    """Undo a pause, and retry whatever was halted."""
     async with database() as (settings, db):
         await controls.resume(db)
-        await print_status(settings, db, as_json)
+        await _print_status(settings, db, as_json)
 
 
-async def print_status(settings: Settings, db: Database, as_json: bool) -> None:
+@command
+async def set_(
+    name: Annotated[Literal["mode", "budget"], typer.Argument(case_sensitive=False)],
+    value: Annotated[str, typer.Argument(help="auto, review or dry-run; or the dollars for a day's replies.")],
+    as_json: AsJson = False,
+) -> None:
+    """Change the mode or the daily budget, in every process."""
+    wanted = Choices(choices.parse_mode(value)) if name == "mode" else Choices(None, choices.parse_budget(value))
+    async with database() as (settings, db):
+        settings = await as_served(settings, db)
+        if wanted.mode is Mode.AUTO:
+            choices.require_no_brake(settings.policy)
+            await _confirm_auto(db, settings.policy)
+        who = f"{os.environ.get('USER') or 'The operator'}, at the command line,"
+        await choices.choose(db, settings.policy, wanted, who)
+        await _print_status(settings, db, as_json)
+
+
+async def _confirm_auto(db: Database, configured: Policy) -> None:
+    """Shows the bot's record and asks. With no terminal and no input, as in a script, it goes on."""
+    readiness = (await read_report(db, DEFAULT_DAYS, configured)).readiness
+    err.print(f"{readiness.verdict} In the last {DEFAULT_DAYS} days: {readiness.explanation}")
+    err.print("Let the bot post without review? (y/N) ", end="")
+    answer = ask("")
+    agreed = not sys.stdin.isatty() if answer is None else is_yes(answer)
+    if not agreed:
+        raise UserError("The mode was not changed.")
+
+
+async def _print_status(settings: Settings, db: Database, as_json: bool) -> None:
     bot_status, counts = await read_status(db, (await as_served(settings, db)).policy), await inbox.counts(db)
     prompts, others = await prompts_in_use(settings, db), await _other_accounts(settings, db)
     if as_json:

@@ -33,6 +33,7 @@ _BLANK = Turn("", "")
 
 @command
 async def try_() -> None:
+    """Talk to the bot in the terminal, through the real cap, writer and guards. Needs only a model."""
     settings = load_settings(Need.MODEL)
     who, turns, recent = "you", list[Turn](), list[str]()
     next_turn, last_request, notices = _BLANK, None, list[Notice]()

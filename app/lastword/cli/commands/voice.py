@@ -1,4 +1,4 @@
-"""`lastword voice learn`."""
+"""Make the bot sound like you."""
 
 import sys
 from dataclasses import replace
@@ -36,6 +36,7 @@ async def learn(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Replace the file without asking.")] = False,
 ) -> None:
+    """Propose a voice.md from the public posts in X's archive of your account."""
     settings = load_settings(Need.MODEL)
     in_use = settings.prompts_dir and settings.prompts_dir / "voice.md"
     target = file or in_use or Path("voice.md")

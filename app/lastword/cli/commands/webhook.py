@@ -1,4 +1,4 @@
-"""`lastword webhook`."""
+"""Register, check or remove X's webhook."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -12,7 +12,7 @@ from lastword.account.identity import Identity
 from lastword.cli.arguments import CHOSEN_ACCOUNT, AsJson
 from lastword.cli.database import database, database_of
 from lastword.cli.runner import command
-from lastword.cli.terminal import out, print_json
+from lastword.cli.terminal import agrees, out, print_json, warn
 from lastword.config.accounts import account_folders, is_one_of_several, load_account
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
@@ -22,7 +22,7 @@ from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import counted
 from lastword.core.states import Mode
-from lastword.setup.former_accounts import leftover_subscriptions
+from lastword.setup.former_accounts import leftover_subscriptions, no_folder
 from lastword.setup.webhook import Registrar, WebhookRefused, registrar_for, webhook_url
 from lastword.setup.webhook_status import WebhookState
 from lastword.store import account
@@ -78,6 +78,8 @@ async def register(
     url: Url = None,
     replace: Annotated[bool, typer.Option("--replace", help="Take the webhook over from another URL.")] = False,
 ) -> None:
+    """Make the webhook and its subscriptions. Safe to repeat. The service must be up."""
+
     async def subscribe(
         settings: Settings, db: Database, credentials: Credentials, registrar: Registrar
     ) -> WebhookState:
@@ -107,6 +109,8 @@ async def register(
 
 @command
 async def status(as_json: AsJson = False) -> None:
+    """Show the webhook and its subscriptions. Exits 1 unless all is well."""
+
     async def read(settings: Settings, db: Database, _: Credentials, registrar: Registrar) -> WebhookState:
         return await registrar.status(settings.x_user_id or await account.bot_id(db))
 
@@ -121,6 +125,7 @@ async def status(as_json: AsJson = False) -> None:
 
 @command
 async def remove(url: Url = None) -> None:
+    """Remove the webhook and its subscriptions."""
     async with _open() as (settings, db, registrar):
         if settings.x_stream and not url:
             further = [await account.bot_id(db.in_schema(schema)) for schema in await stored_schemas(db)]
@@ -134,12 +139,18 @@ async def remove(url: Url = None) -> None:
 
 
 @command
-async def prune() -> None:
-    async with _open() as (_, db, registrar):
-        leftover = await leftover_subscriptions(load_account(None), db, registrar.api)
+async def prune(yes: Annotated[bool, typer.Option("--yes", help="Remove them without asking.")] = False) -> None:
+    """Unsubscribe the accounts whose folders are gone. Names them, and asks first."""
+    async with _open() as (settings, db, registrar):
+        if not (leftover := await leftover_subscriptions(load_account(None), db, registrar.api)):
+            out.print("No former account has a subscription.")
+            return
+        for handle, subscriptions in leftover.items():
+            count = counted(len(subscriptions), "subscription", "subscriptions")
+            warn(f"{no_folder(handle, settings)}, and has {count}.")
+        if not (yes or agrees("Remove them, so that X sends no more of their events?")):
+            raise UserError("Nothing was removed. To remove them without being asked, add --yes.")
         for handle, subscriptions in leftover.items():
             for subscription in subscriptions:
                 await registrar.api.unsubscribe(subscription)
             out.print(f"Removed {counted(len(subscriptions), 'subscription', 'subscriptions')} of @{handle}.")
-    if not leftover:
-        out.print("No former account has a subscription.")
