@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 
@@ -108,6 +109,51 @@ async def test_only_a_finished_run_with_threads_of_its_own_replaces_the_earlier_
     assert await lists() == [("sqlite", 2)]
 
 
+async def test_a_run_that_read_nothing_or_found_nothing_before_it_failed_changes_no_list(app):
+    async def assert_unchanged_by_a_run(reason):
+        done = (await app.scout(targetCool=1))[-1]
+        assert (done["stopReason"], (await app.get("/api/scout/status"))["lists"]) == (reason, paid_for)
+
+    app.fill(1)
+    app.fill(2, "sqlite question?")
+    await app.scout(targetCool=1)
+    await app.scout(agenda="sqlite", queries=["sqlite"], targetCool=1)
+    paid_for = (await app.get("/api/scout/status"))["lists"]
+    assert [(each["agenda"], len(each["threads"])) for each in paid_for] == [("sqlite", 2)]
+
+    for fault, reason in ((NO_CREDITS, "terminal_error"), (problem(400, "Invalid"), "target")):
+        app.x.fail_next(SEARCH, fault)
+        await assert_unchanged_by_a_run(reason)
+    app.fill(1, who="late")
+    app.sandbox.llm.fail_next(CHAT, UNAUTHORIZED)
+    await assert_unchanged_by_a_run("terminal_error")
+
+    app.site.scout.stop_grace, searches = 0.1, app.x.requests[SEARCH]
+    with app.x.stalled():
+        running = asyncio.create_task(assert_unchanged_by_a_run("aborted"))
+        await eventually(lambda: app.x.requests[SEARCH] > searches)
+        await app.post("/api/scout/stop")
+        await running
+    assert "X may bill that read" in (await app.get("/api/scout/status"))["run"]["message"]
+
+    await app.restart(COMPANION_BUDGET_USD="0")
+    await assert_unchanged_by_a_run("exhausted")
+
+
+async def test_a_stop_during_a_search_counts_and_keeps_the_page_that_x_bills(app):
+    app.fill(20)
+    app.x.fail_next(SEARCH, Fault(after=True, delay=0.8))
+    running = asyncio.create_task(app.scout(queries=["postgres"]))
+    await eventually(lambda: app.x.requests[SEARCH])
+    await app.post("/api/scout/stop")
+    done = (await running)[-1]
+    spent = (await app.get("/api/status"))["spent_today_usd"]["companions"]
+    assert (done["message"], done["cost"]) == ("Stopped.", {"usd": spent, "postsRead": 20, "modelCalls": 0})
+    assert spent > 0
+    again = (await app.scout(queries=["postgres"]))[-1]
+    assert (again["coolCount"], app.sandbox.reads.posts_read) == (20, 20)
+
+
 async def test_the_operators_own_posts_and_the_bots_are_left_out(app):
     me, _, stranger = (app.world.post(who, "postgres question?") for who in ("Me", "TheBot", "ana"))
     for operator in ({"X_OPERATOR_USERNAME": "@mE"}, {"X_OPERATOR_USER_ID": me.author.id}):
@@ -183,6 +229,7 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
             assert json.loads(await anext(lines))["stopReason"] == "aborted"
         elif ending == "kill":
             await other.kill()
+            app.sql("UPDATE leases SET held_until = now() WHERE name = 'scout'")
 
     async def ended():
         status = await app.get("/api/scout/status")

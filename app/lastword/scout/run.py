@@ -1,13 +1,16 @@
 """One run: plan, search, filter, triage, and refill until there are enough cool threads."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from sqlalchemy.ext.asyncio import AsyncConnection
+
 from lastword.core.advice import explain
 from lastword.core.errors import UserError
+from lastword.core.failures import OverBudget, RateLimited
 from lastword.core.formatting import Json, counted, moment
 from lastword.llm.structured import BadAnswer
 from lastword.scout import cards
@@ -32,6 +35,11 @@ class StopReason(StrEnum):
     TERMINAL_ERROR = "terminal_error"
 
 
+Ending = tuple[StopReason, str]
+"""Why a run ended, and the message that says so."""
+Work = Callable[["Run"], Awaitable[Ending]]
+
+
 @dataclass
 class Run:
     db: Database
@@ -49,6 +57,8 @@ class Run:
     dropped: Counter[Drop] = field(default_factory=Counter)
     unscored: int = 0
     triage_error: str | None = None
+    _is_complete: bool = False
+    """Whether X answered a search, and the run then reached its own end."""
     _seen: set[str] = field(default_factory=set)
     _turns: list[Json] = field(default_factory=list)
 
@@ -61,7 +71,7 @@ class Run:
         """The scored posts, less those that the operator has marked since the run began."""
         return [each for each in self.scored if not self.filters.marks.why_hidden(each.post)]
 
-    async def find_cool_threads(self) -> tuple[StopReason, str]:
+    async def find_cool_threads(self) -> Ending:
         request, replanned = self.request, False
         # Cool threads from earlier runs count towards the target, but newer posts are always read and scored.
         read_before = await self._plan()
@@ -86,7 +96,7 @@ class Run:
                 await self._replan()
         return StopReason.TARGET, f"Found {counted(len(self.cool), 'cool thread', 'cool threads')}."
 
-    async def search_once(self) -> tuple[StopReason, str]:
+    async def search_once(self) -> Ending:
         """Reads one page of each query and scores one bucket. A failed triage is kept in `triage_error`."""
         await self._plan()
         for query in self.queries:
@@ -100,20 +110,33 @@ class Run:
         self.unscored += len(self.waiting)
         return StopReason.EXHAUSTED, "One pass is done."
 
-    async def finish(self, reason: StopReason, message: str) -> None:
-        """The earlier lists go only when a run has reached its own end with something to show in their place."""
-        await self._read_marks()
-        if self.cool:
-            await self._save_list()
-        replaces = self.cool and reason in (StopReason.TARGET, StopReason.EXHAUSTED) and not self.triage_error
-        await lists.keep_newest(self.db, 1 if replaces else lists.MAX_KEPT)
-        await last_run.save_progress(self.db, self._outcome(reason, message))
-        await run_log.add(self.db, "done", message)
+    async def perform(self, work: Work) -> Ending:
+        """Gives each failure its own stop reason, so that none is reported as having run out of posts."""
+        try:
+            ending = await work(self)
+        except OverBudget as error:
+            return StopReason.EXHAUSTED, str(error)
+        except UserError as error:
+            await self.report("error", message := explain(error))
+            return StopReason.RATE_LIMITED if isinstance(error, RateLimited) else StopReason.TERMINAL_ERROR, message
+        self._is_complete = self.pages.pages_read > 0 and not self.triage_error
+        return ending
 
-    async def _save_list(self) -> None:
+    async def finish(self, reason: StopReason, message: str) -> None:
+        """The earlier lists go only when a complete run has something to show in their place."""
+        await self._read_marks()
+        async with self.db.transaction() as tx:
+            if self._is_complete and self.cool:
+                await self._save_list(tx, keep=1)
+            await last_run.save_progress(tx, self._outcome(reason, message))
+            await last_run.record_end(tx)
+            await run_log.add(tx, "done", message)
+
+    async def _save_list(self, tx: AsyncConnection, keep: int) -> None:
         """Dismissed threads are saved too, since the operator can bring one back."""
         post_ids = [each.post.id for each in self.scored if each.verdict.cool]
-        await lists.save(self.db, self.started_at, self.request.agenda, self.queries, post_ids)
+        await lists.save(tx, self.started_at, self.request.agenda, self.queries, post_ids)
+        await lists.keep_newest(tx, keep)
 
     async def _read_marks(self) -> None:
         """The operator marks cards while the run goes on, perhaps through another process."""
@@ -128,11 +151,16 @@ class Run:
             return
         await self.report("triaging", f"Scoring {_posts(len(bucket))}.")
         verdicts = await self.model.triage(self.request.agenda, bucket, await self.pages.parents(bucket))
+        new = [Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts]
+        self.scored += new
+        self.waiting = self.waiting[size:]
+        self.unscored += len(bucket) - len(new)
         async with self.db.transaction() as tx:
             await searches.save_scores(tx, self.request.agenda, verdicts)
-        self.waiting = self.waiting[size:]
-        self.unscored += len(bucket) - len(verdicts)
-        await self._add_scored([Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts])
+            # Until it is complete, a run adds a list only for a thread that it found itself.
+            if any(each.verdict.cool for each in new):
+                await self._save_list(tx, keep=lists.MAX_KEPT)
+        await self._report_scored(new)
 
     async def report(self, stage: str, message: str, **more: object) -> None:
         event = self._event(stage, message)
@@ -231,17 +259,15 @@ class Run:
             self._seen.add(post.id)
         cached = await searches.scores(self.db, self.request.agenda, [post.id for post in survivors])
         self.waiting += [post for post in survivors if post.id not in cached]
-        await self._add_scored(list(cached.values()))
+        self.scored += cached.values()
+        await self._report_scored(list(cached.values()))
 
-    async def _add_scored(self, new: Sequence[Scored]) -> None:
+    async def _report_scored(self, new: Sequence[Scored]) -> None:
         if not new:
             return
-        self.scored += new
         await self._read_marks()
         new = [each for each in new if not self.filters.marks.why_hidden(each.post)]
         cool = [each for each in new if each.verdict.cool]
-        if cool:
-            await self._save_list()
         others = cards.best_first(each for each in new if not each.verdict.cool)
         message = f"{len(cool)} of {len(new)} {'is' if 1 in (len(cool), len(new)) else 'are'} cool."
         await self.report("partial", message, threads=cards.best_first(cool), others=others)

@@ -86,6 +86,8 @@ class SearchPages:
     posts_read: int = 0
     pages_read: int = 0
     rejected_queries: int = 0
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held from a request to X until its answer is counted and stored, so that a stop can wait for that."""
     _queries: list[_Query] = field(default_factory=list)
 
     async def add_query(self, query: str) -> bool:
@@ -117,21 +119,25 @@ class SearchPages:
         """Reads a query's next page, and leaves `reserved` reads of the budget unspent."""
         query = next(each for each in self._queries if each.text == query_text)
         self._queries.remove(query)
-        gap, size = query.cursor.gaps[0], min(PAGE_SIZE, self.budget - self.posts_read - reserved)
         if self.posts_read:
             await asyncio.sleep(_PACE_SECONDS)
-        if not query.token:
-            query.token_before_id = gap.before_id
         try:
-            seen, query.token = await self.x.search(
-                _without_reposts(query.text), size, gap.after_id or self.since, query.token_before_id, query.token
-            )
+            async with self.reading:
+                return await self._search(query, min(PAGE_SIZE, self.budget - self.posts_read - reserved))
         except Refused as refusal:
             if refusal.status != 400:
                 raise
             self.rejected_queries += 1
             await self.report(f"X rejected the query {query.text!r}, so it is dropped.")
             return []
+
+    async def _search(self, query: _Query, size: int) -> list[Candidate]:
+        gap = query.cursor.gaps[0]
+        if not query.token:
+            query.token_before_id = gap.before_id
+        seen, query.token = await self.x.search(
+            _without_reposts(query.text), size, gap.after_id or self.since, query.token_before_id, query.token
+        )
         self.posts_read += len(seen)
         self.pages_read += 1
         query.advance([each.post.id for each in seen])
@@ -147,7 +153,8 @@ class SearchPages:
         affordable = max(self.budget - self.posts_read, 0)
         ids = list(dict.fromkeys(post.parent_id for post in posts if post.parent_id))[:affordable]
         try:
-            found = await self.x.by_id(ids) if ids else []
+            async with self.reading:
+                found = await self.x.by_id(ids) if ids else []
         except Outage:
             await self.report("The replies' parents could not be read, so they are scored alone.")
             return {}

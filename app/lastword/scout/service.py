@@ -1,9 +1,8 @@
 """Starts, watches and stops runs: one at a time across all processes, with a pause after each."""
 
 import asyncio
-import math
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -13,7 +12,7 @@ from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.advice import explain
 from lastword.core.errors import Declined, UserError
-from lastword.core.failures import Failure, OverBudget, RateLimited
+from lastword.core.failures import Failure
 from lastword.core.formatting import Json
 from lastword.llm.client import Model
 from lastword.scout import cards
@@ -23,11 +22,14 @@ from lastword.scout.model_calls import ModelCalls
 from lastword.scout.operator_reply import ReplyFinder
 from lastword.scout.requests import Interacted, Search
 from lastword.scout.rules import Drop, Filters, OwnAccounts
-from lastword.scout.run import Run, StopReason
+from lastword.scout.run import Ending, Run, StopReason, Work
 from lastword.scout.search_pages import SearchPages
 from lastword.scout.store import last_run
+from lastword.scout.store.last_run import COOLDOWN_SECONDS
 from lastword.store import account
-from lastword.store.database import Database, is_locked, try_lock
+from lastword.store.cancelling import cancel
+from lastword.store.database import UNAVAILABLE, Database
+from lastword.store.leases import Lease
 from lastword.store.meter import CompanionMeter
 from lastword.x.feeds import Feeds
 from lastword.x.reader import Reader
@@ -35,10 +37,10 @@ from lastword.x.transport import Transport
 
 log = structlog.get_logger()
 
-COOLDOWN_SECONDS = 15
-_LOCK = "scout"
+_LEASE = Lease("scout")
+_LEASE_SECONDS = 8
+"""How long Scout stays busy after its process has died. It must be longer than `stop_grace`."""
 _INTERRUPTED = "The run was interrupted before it could finish. Start it again."
-Work = Callable[[Run], Awaitable[tuple[StopReason, str]]]
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Scout:
     model: Model | None
     plan_prompt: Reloadable[str]
     triage_prompt: Reloadable[str]
+    stop_grace: float = 5
+    """The seconds for which a stop waits for X to answer a read."""
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     async def run(self, request: Search) -> AsyncGenerator[Json]:
@@ -77,19 +81,15 @@ class Scout:
 
     async def status(self) -> Json:
         """The latest run, in whichever process it is or was, and the lists that are kept."""
-        running, progress = await is_locked(self.db, _LOCK), await last_run.progress(self.db)
+        running, progress = await self.db.holds(_LEASE.is_held), await last_run.progress(self.db)
         if progress and progress["stage"] != "done" and not running:
             progress |= {"stage": "done", "stopReason": StopReason.ABORTED, "message": _INTERRUPTED}
         return {
             "running": running,
             "run": progress,
-            "cooldownSeconds": await self.cooldown_seconds(),
+            "cooldownSeconds": await last_run.cooldown_seconds(self.db),
             "lists": await cards.kept_lists(self.db),
         }
-
-    async def cooldown_seconds(self) -> int:
-        ended = await last_run.ended_at(self.db)
-        return max(math.ceil(COOLDOWN_SECONDS - (datetime.now(UTC) - ended).total_seconds()), 0) if ended else 0
 
     async def mark_interacted(self, request: Interacted) -> Json:
         settings, reader = self.settings, Reader(self.app) if self.app else None
@@ -108,20 +108,19 @@ class Scout:
 
     async def aclose(self) -> None:
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=5)
+            await asyncio.wait(self._tasks, timeout=self.stop_grace + 1)
 
     async def _start(self, request: Search, work: Work) -> tuple[Run, AsyncGenerator[Json]]:
         queue: asyncio.Queue[Json] = asyncio.Queue()
         run, abandoned = await self._prepare(request, queue.put_nowait), asyncio.Event()
-        async with AsyncExitStack() as stack:
-            # The lock lives in an open transaction, so a killed process cannot leave Scout busy.
-            if not await try_lock(await stack.enter_async_context(self.db.transaction()), _LOCK, idle_seconds=1800):
+        async with self.db.transaction() as tx:
+            if not (holder := await _LEASE.take(tx, _LEASE_SECONDS)):
                 raise TryLater("scout_busy", "A run is under way. Stop it, or wait for it to end.", COOLDOWN_SECONDS)
-            if wait := await self.cooldown_seconds():
+            if wait := await last_run.cooldown_seconds(tx):
                 raise TryLater("scout_cooldown", f"Scout pauses between runs. Try again in {wait} s.", wait)
-            await last_run.clear_stop_request(self.db)
-            self._tasks.add(task := asyncio.create_task(self._supervise(run, work, stack.pop_all(), abandoned)))
-            task.add_done_callback(self._tasks.discard)
+            await last_run.clear_stop_request(tx)
+        self._tasks.add(task := asyncio.create_task(self._supervise(run, work, holder, abandoned)))
+        task.add_done_callback(self._tasks.discard)
 
         async def events() -> AsyncGenerator[Json]:
             try:
@@ -167,34 +166,32 @@ class Scout:
     def _new_meter(self) -> CompanionMeter:
         return CompanionMeter(self.db, self.settings.companion_budget_usd)
 
-    async def _supervise(self, run: Run, work: Work, lock: AsyncExitStack, abandoned: asyncio.Event) -> None:
-        """Always emits `done`, and only after the lock is released, so that a client may then start another run."""
-        working = asyncio.create_task(_work_until_stopped(run, work))
-        reason, message = StopReason.ABORTED, "Stopped."
+    async def _supervise(self, run: Run, work: Work, holder: str, abandoned: asyncio.Event) -> None:
+        """Always emits `done`, and only after the lease is released, so that a client may then start another run."""
+        working = asyncio.create_task(run.perform(work))
+        ending = StopReason.ABORTED, "Stopped."
         try:
-            async with lock:
-                while not (working.done() or abandoned.is_set() or await last_run.stop_requested(self.db)):
-                    await asyncio.wait([working], timeout=0.2)
-                if working.cancel():
-                    await asyncio.wait([working])
-                else:
-                    reason, message = working.result()
-                await last_run.record_end(self.db)
-                await run.finish(reason, message)
+            while await _LEASE.renew(self.db, holder, _LEASE_SECONDS):
+                await asyncio.wait([working], timeout=0.2)
+                if working.done() or abandoned.is_set() or await last_run.stop_requested(self.db):
+                    break
+            ending = working.result() if working.done() else await self._cancel(run, working)
+            await run.finish(*ending)
         except Exception:
             log.exception("a Scout run failed")
-            reason, message = StopReason.TERMINAL_ERROR, "The run failed unexpectedly; the service's log has the cause."
+            ending = StopReason.TERMINAL_ERROR, "The run failed unexpectedly; the service's log has the cause."
         finally:
             working.cancel()
-            run.emit(run.done_event(reason, message))
+            with suppress(*UNAVAILABLE):
+                await _LEASE.release(self.db, holder)
+            run.emit(run.done_event(*ending))
 
-
-async def _work_until_stopped(run: Run, work: Work) -> tuple[StopReason, str]:
-    """Gives each failure its own stop reason, so that none is reported as having run out of posts."""
-    try:
-        return await work(run)
-    except OverBudget as error:
-        return StopReason.EXHAUSTED, str(error)
-    except UserError as error:
-        await run.report("error", message := explain(error))
-        return StopReason.RATE_LIMITED if isinstance(error, RateLimited) else StopReason.TERMINAL_ERROR, message
+    async def _cancel(self, run: Run, working: asyncio.Task[Ending]) -> Ending:
+        """X bills a read that has been sent, so its answer is awaited, to be counted and kept for the next run."""
+        message = "Stopped."
+        try:
+            await asyncio.wait_for(run.pages.reading.acquire(), self.stop_grace)
+        except TimeoutError:
+            message = "Stopped before X had answered. X may bill that read, which the cost shown leaves out."
+        await cancel(working)
+        return StopReason.ABORTED, message

@@ -15,7 +15,7 @@ from lastword.core.advice import explain
 from lastword.core.errors import UserError
 from lastword.core.formatting import Json, moment
 from lastword.scout import cards, notes, requests
-from lastword.scout.store import interactions, run_log
+from lastword.scout.store import interactions, last_run, run_log
 from lastword.web.bodies import MAX_BODY, post
 from lastword.web.console import page
 from lastword.web.context import site_of
@@ -59,7 +59,7 @@ async def status(request: Request) -> Response:
 
 async def last(request: Request) -> Response:
     site = site_of(request)
-    snapshot, cooldown = await cards.snapshot(site.db), await site.scout.cooldown_seconds()
+    snapshot, cooldown = await cards.snapshot(site.db), await last_run.cooldown_seconds(site.db)
     return JSONResponse({"ok": True, "empty": snapshot is None, "snapshot": snapshot, "cooldownSeconds": cooldown})
 
 

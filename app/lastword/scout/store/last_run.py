@@ -1,6 +1,6 @@
 """What every process knows of the latest run: how far it got, whether it was asked to stop, and when it ended."""
 
-from datetime import datetime
+import math
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
@@ -8,6 +8,8 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.core.formatting import Json
 from lastword.scout.store.tables import scout_last_run
 from lastword.store.database import Executor
+
+COOLDOWN_SECONDS = 15
 
 
 async def request_stop(db: Executor) -> None:
@@ -31,8 +33,9 @@ async def clear_end(db: Executor) -> None:
     await _set(db, ended_at=None)
 
 
-async def ended_at(db: Executor) -> datetime | None:
-    return (await db.execute(select(scout_last_run.c.ended_at))).scalar()
+async def cooldown_seconds(db: Executor) -> int:
+    rested = (await db.execute(select(func.clock_timestamp() - scout_last_run.c.ended_at))).scalar()
+    return 0 if rested is None else max(math.ceil(COOLDOWN_SECONDS - rested.total_seconds()), 0)
 
 
 async def save_progress(db: Executor, progress: Json) -> None:

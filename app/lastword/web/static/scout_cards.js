@@ -8,6 +8,9 @@ const cardOf = (thread) => document.getElementById(`thread-${thread.id}`);
 /** An event that was already on its way may still hold a card by one of these authors. */
 const answered = new Set();
 const isWanted = (thread) => !answered.has(thread.author.toLowerCase());
+/** A card with a request under way, or with its reply field open, is never moved or removed by a run. */
+const IN_USE = "[aria-busy], .lead:has(form:not([hidden]))";
+const removeUnlessInUse = (part) => part.matches(IN_USE) || part.querySelector(IN_USE) || part.remove();
 let lastPress = { at: -Infinity };
 
 /** How many cards this tab has changed. Lists that were asked for before a change are out of date. */
@@ -52,7 +55,8 @@ function render(thread, agenda, cool) {
     if (!answer) return;
     if (!answer.ok) return askForReply();
     answered.add(card.dataset.author);
-    board.querySelectorAll("[data-author]").forEach((each) => answered.has(each.dataset.author) && each.remove());
+    card.remove();
+    board.querySelectorAll("[data-author]").forEach((each) => answered.has(each.dataset.author) && removeUnlessInUse(each));
     toast(answer.warning ?? `Noted. Scout will leave ${thread.author} out for 24 hours.`);
   }
   async function dismiss() {
@@ -89,11 +93,9 @@ export function addCards(list) {
   section.querySelector("p").textContent = `Run started ${ago(list.startedAt)}. Searches: ${list.queries.join(" · ")}`;
   for (const thread of list.threads.filter(isWanted)) {
     const old = cardOf(thread);
-    if (old?.parentNode === section && old.matches(".lead")) continue;
+    if (old?.matches(IN_USE) || (old?.parentNode === section && old.matches(".lead"))) continue;
     old?.remove();
-    const card = section.appendChild(render(thread, list.agenda, true));
-    const typing = old?.querySelector("form:not([hidden]) input");
-    if (typing) [card.querySelector("form").hidden, card.querySelector("input").value] = [false, typing.value];
+    section.append(render(thread, list.agenda, true));
   }
 }
 
@@ -103,15 +105,15 @@ export function addDimmedCards(threads, agenda) {
 }
 
 export function clearDimmedCards() {
-  others.querySelectorAll("[data-author]").forEach((card) => card.remove());
+  others.querySelectorAll("[data-author]").forEach(removeUnlessInUse);
 }
 
-/** Makes the page match the saved lists. The cards that stay are not touched, nor is an Undo or a busy card. */
+/** Makes the page match the saved lists. The cards that stay are not touched, nor is an Undo. */
 export function showLists(saved) {
   answered.clear();
   saved.forEach(addCards);
   const kept = new Set(saved.flatMap((list) => [`list-${list.startedAt}`, ...list.threads.map((thread) => `thread-${thread.id}`)]));
-  lists.querySelectorAll("section, .lead").forEach((each) => kept.has(each.id) || each.ariaBusy || each.remove());
+  lists.querySelectorAll("section, .lead").forEach((each) => kept.has(each.id) || removeUnlessInUse(each));
 }
 
 // When a card goes, something else slides under the pointer. The second half of a double click must not press it.
