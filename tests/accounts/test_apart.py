@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 from sqlalchemy import Engine, event, select
+from sqlalchemy.exc import OperationalError
 
 from lastword.config.accounts import further_accounts
 from lastword.config.load import BadSettings, build_settings
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import POST
 from lastword.store.columns import metadata
-from lastword.store.database import is_locked, lock
+from lastword.store.database import lock
 from lastword.store.leases import STREAM
 from tests.support.rig import eventually
 
@@ -70,9 +71,13 @@ async def test_the_same_lock_in_two_accounts_is_two_locks(rig):
     rig.add_account("support")
     await rig.start()
     first, (further,) = rig.site, rig.site.further
-    async with further.db.transaction() as tx:
-        await lock(tx, "example")
-        assert [await is_locked(site.db, "example") for site in (first, further)] == [False, True]
+    async with further.db.transaction() as holding, first.db.transaction() as other, further.db.transaction() as same:
+        await lock(holding, "example")
+        for tx in (other, same):
+            await tx.exec_driver_sql("SET LOCAL lock_timeout = '50ms'")
+        await lock(other, "example")
+        with pytest.raises(OperationalError, match="lock timeout"):
+            await lock(same, "example")
 
 
 async def test_an_account_whose_every_job_hangs_leaves_the_others_their_slots(rig):

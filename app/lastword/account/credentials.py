@@ -43,7 +43,7 @@ async def open_credentials(
             )
         yield Credentials(
             Transport(http, OAuth1(*settings.oauth1)) if settings.oauth1 else None,
-            Transport(http, OAuth2(token_store)) if token_store else None,
+            Transport(http, OAuth2(token_store.access_token)) if token_store else None,
             Transport(http, AppBearer(settings.x_bearer_token)) if settings.x_bearer_token else None,
             endpoint,
             token_store,

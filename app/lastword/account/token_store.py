@@ -17,7 +17,6 @@ from lastword.account import stored_grant
 from lastword.core.failures import HaltCause, Halted
 from lastword.store import suspensions
 from lastword.store.database import Database, Executor, lock
-from lastword.x.errors import rejected as halt_for
 from lastword.x.oauth2 import SCOPE, DeadGrant, Grant, OAuth2, TokenEndpoint
 
 _EARLY = 300
@@ -80,7 +79,7 @@ class TokenStore:
                 await self._write(tx, grant)
         self._cached = grant
         if grant is None:
-            raise halt_for(OAuth2(self))
+            raise Halted(SCOPE, OAuth2.cause, OAuth2.fix)
         return grant
 
     async def _read(self, db: Executor) -> Grant | None:

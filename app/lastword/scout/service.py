@@ -183,7 +183,7 @@ class Scout:
         finally:
             working.cancel()
             with suppress(*UNAVAILABLE):
-                await _LEASE.release(self.db, holder)
+                await _LEASE.renew(self.db, holder, 0)
             run.emit(run.done_event(*ending))
 
     async def _cancel(self, run: Run, working: asyncio.Task[Ending]) -> Ending:

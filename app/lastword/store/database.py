@@ -8,14 +8,14 @@ from functools import cache, partial
 from typing import Any, LiteralString
 
 import psycopg
-from sqlalchemy import ColumnElement, CursorResult, Executable, Function, Text, bindparam, cast, exc, func, select
+from sqlalchemy import ColumnElement, CursorResult, Executable, Text, bindparam, cast, exc, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 from structlog.contextvars import bound_contextvars
 
 from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.store.connection import LIFETIME_SECONDS, Connection
-from lastword.store.sql import SCHEMA, account_name, account_text, schema_map
+from lastword.store.sql import account_name, schema_map
 
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 """What a statement raises when Postgres is out of reach."""
@@ -115,34 +115,17 @@ def idle_limit(seconds: int) -> Any:
 
 
 @cache
-def _locking(function: str, idle_seconds: int) -> Executable:
-    return select(
-        Function(function, func.hashtext(account_name(cast(bindparam("name"), Text)))), idle_limit(idle_seconds)
-    )
+def _locking(idle_seconds: int) -> Executable:
+    key = func.hashtext(account_name(cast(bindparam("name"), Text)))
+    return select(func.pg_advisory_xact_lock(key), idle_limit(idle_seconds))
 
 
 async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
     """Wait for one of the account's named locks, held until the transaction ends or its process dies."""
-    await tx.execute(_locking("pg_advisory_xact_lock", idle_seconds), {"name": name})
+    await tx.execute(_locking(idle_seconds), {"name": name})
 
 
 def locking(name: LiteralString, *, idle_seconds: int) -> ColumnElement[bool]:
     """A condition that is always true, and that takes the lock of `lock` within another statement."""
     taken = select(func.pg_advisory_xact_lock(func.hashtext(account_name(name))), idle_limit(idle_seconds)).subquery()
     return select(func.count()).select_from(taken).scalar_subquery() > 0
-
-
-async def try_lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> bool:
-    return bool((await tx.execute(_locking("pg_try_advisory_xact_lock", idle_seconds), {"name": name})).scalar())
-
-
-async def is_locked(db: Executor, name: str) -> bool:
-    """Looks without taking the lock, so that nobody who tries for it meanwhile is turned away."""
-    held = account_text(f"""
-        SELECT EXISTS (
-            SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
-            WHERE datname = current_database() AND locktype = 'advisory' AND granted
-                AND objid::bigint = hashtext('{SCHEMA}' || :name)::bigint & 4294967295
-        )
-    """)
-    return bool((await db.execute(held, {"name": name})).scalar())

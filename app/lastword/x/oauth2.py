@@ -1,14 +1,15 @@
 """OAuth 2.0 with PKCE: the token endpoint, and a credential that renews itself."""
 
-import secrets
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
-from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from authlib.common.security import generate_token
+from authlib.oauth2.client import DEFAULT_HEADERS, OAuth2Client
+from authlib.oauth2.rfc6749.parameters import prepare_token_request
 from pydantic import ValidationError
 
 from lastword.core.errors import UserError
@@ -61,8 +62,8 @@ class Code:
 class Authorization:
     """The secrets of one sign-in at X's consent page."""
 
-    state: str = field(default_factory=lambda: secrets.token_urlsafe(24))
-    verifier: str = field(default_factory=lambda: secrets.token_urlsafe(48), repr=False)
+    state: str = field(default_factory=generate_token)
+    verifier: str = field(default_factory=lambda: generate_token(64), repr=False)
 
     def code_in(self, redirect_url: str) -> Code:
         query = dict(parse_qsl(urlsplit(redirect_url.strip().strip("\"'<>")).query))
@@ -74,52 +75,52 @@ class Authorization:
         return Code(query["code"], LOCALHOST_REDIRECT_URI if on_localhost else REDIRECT_URI)
 
 
-@dataclass(frozen=True)
 class TokenEndpoint:
-    http: httpx.AsyncClient
-    client_id: str
-    client_secret: str | None = field(repr=False)
+    """authlib builds each request and our own client sends it, because authlib's needs a second HTTP library."""
+
+    def __init__(self, http: httpx.AsyncClient, client_id: str, client_secret: str | None) -> None:
+        self._http = http
+        self._client: OAuth2Client[Any, Any] = OAuth2Client(
+            None, client_id, client_secret, code_challenge_method="S256", encode_client_credentials=False
+        )
 
     def consent_url(self, authorization: Authorization, scopes: Sequence[str], redirect_uri: str = REDIRECT_URI) -> str:
-        query = {
-            "response_type": "code",
-            "client_id": self.client_id,
-            "redirect_uri": redirect_uri,
-            "scope": " ".join(scopes),
-            "state": authorization.state,
-            "code_challenge": create_s256_code_challenge(authorization.verifier),
-            "code_challenge_method": "S256",
-        }
-        return f"{consent_page(str(self.http.base_url))}?{urlencode(query, quote_via=quote)}"
+        page = consent_page(str(self._http.base_url))
+        url, _ = self._client.create_authorization_url(
+            page, authorization.state, authorization.verifier, scope=scopes, redirect_uri=redirect_uri
+        )
+        # X's documentation separates scopes with %20.
+        return url.replace("+", "%20")
 
     async def exchange(self, authorization: Authorization, code: Code) -> Grant:
-        form = {"code": code.value, "redirect_uri": code.redirect_uri, "code_verifier": authorization.verifier}
-        return await self._grant({"grant_type": "authorization_code", **form})
+        return await self._grant(
+            "authorization_code", code=code.value, redirect_uri=code.redirect_uri, code_verifier=authorization.verifier
+        )
 
     async def refresh(self, refresh_token: str) -> Grant:
         """A refresh token works once. Store the new one before anything else."""
-        return await self._grant({"grant_type": "refresh_token", "refresh_token": refresh_token})
+        return await self._grant("refresh_token", refresh_token=refresh_token)
 
     async def revoke(self, token: str) -> None:
-        await self._post("/2/oauth2/revoke", {"token": token})
+        await self._post("/2/oauth2/revoke", urlencode({"token": token}))
 
     def transport_for(self, grant: Grant) -> Transport:
         """For asking X whose a grant is before it is stored. The token is not renewed."""
-        return Transport(self.http, AppBearer(grant.access_token))
+        return Transport(self._http, AppBearer(grant.access_token))
 
-    async def _grant(self, form: dict[str, str]) -> Grant:
+    async def _grant(self, grant_type: str, **fields: Any) -> Grant:
+        response = await self._post("/2/oauth2/token", prepare_token_request(grant_type, **fields))
         try:
-            tokens = _Tokens.model_validate_json((await self._post("/2/oauth2/token", form)).content)
+            tokens = _Tokens.model_validate_json(response.content)
         except ValidationError:
             raise Outage("X's token endpoint gave no token.", maybe_done=False) from None
         return Grant(tokens.access_token, tokens.refresh_token, time.time() + tokens.expires_in, tokens.scope)
 
-    async def _post(self, path: str, form: dict[str, str]) -> httpx.Response:
+    async def _post(self, path: str, form: str) -> httpx.Response:
+        client_auth = self._client.client_auth(self._client.token_endpoint_auth_method)
+        _, headers, form = client_auth.prepare("POST", path, dict(DEFAULT_HEADERS), form)
         try:
-            if self.client_secret:
-                response = await self.http.post(path, data=form, auth=(self.client_id, self.client_secret))
-            else:
-                response = await self.http.post(path, data=form | {"client_id": self.client_id})
+            response = await self._http.post(path, headers=headers, content=form)
         except httpx.RequestError as error:
             raise Outage(f"X's token endpoint did not answer: {type(error).__name__}.", maybe_done=False) from None
         if response.status_code == 401 or (response.status_code == 400 and "_client" in response.text):
@@ -133,22 +134,19 @@ class TokenEndpoint:
         return response
 
 
-class TokenSource(Protocol):
-    async def access_token(self, rejected: str | None = None) -> str: ...
-
-
 class OAuth2(Credential):
     name = "oauth2"
     cause = HaltCause.NEEDS_REAUTH
     fix = "There is no working sign-in to X (needs_reauth). Run `lastword auth login`."
 
-    def __init__(self, tokens: TokenSource) -> None:
-        self._tokens = tokens
+    def __init__(self, access_token: Callable[[str | None], Awaitable[str]]) -> None:
+        """`access_token` is given the token that X has just rejected, if there is one."""
+        self._access_token = access_token
 
     async def async_auth_flow(self, request: httpx.Request) -> AsyncGenerator[httpx.Request, httpx.Response]:
-        token = await self._tokens.access_token()
+        token = await self._access_token(None)
         request.headers["Authorization"] = f"Bearer {token}"
         # A 401 means that X did nothing, so even a post is safe to send once more.
         if (yield request).status_code == 401:
-            request.headers["Authorization"] = f"Bearer {await self._tokens.access_token(rejected=token)}"
+            request.headers["Authorization"] = f"Bearer {await self._access_token(token)}"
             yield request

@@ -103,6 +103,7 @@ form.addEventListener("submit", async (event) => {
 // A browser cannot point at a wrong field while the settings are folded away.
 form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), { capture: true });
 stop.addEventListener("click", async () => {
+  show("progress", "Stopping.");
   const answer = await post("/api/scout/stop");
   show("problem", answer.ok ? "" : answer.message);
   check();
