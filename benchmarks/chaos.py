@@ -1,4 +1,4 @@
-"""`make chaos`: a seeded storm over several processes, then a check of the promises from X's side.
+"""`make chaos`: a seeded storm over several accounts and processes, then a check of the promises from X's side.
 
 The seed fixes each stream of choices. How they interleave with real processes still varies from run to run.
 """
@@ -9,13 +9,15 @@ import logging
 import sys
 import tempfile
 from collections import Counter
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 from pathlib import Path
 
 from benchmarks.promises import broken_promises
 from benchmarks.storm import NOTICE_REPLY_LIMIT, Storm
+from benchmarks.storm_account import voice_of
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import TIMELINE, open_sandbox
+from tests.support.pgbouncer import pgbouncer_for
 from tests.support.postgres import cluster_in
 from tests.support.processes import Fleet
 from tests.support.proxy import proxy_to
@@ -25,14 +27,34 @@ SETTINGS = {"DAILY_BUDGET_USD": "1000", "AUTHOR_DAILY_LIMIT": "1000", "CATCH_UP_
 SETTINGS["NOTICE_REPLY_LIMIT"] = str(NOTICE_REPLY_LIMIT)
 
 
-async def run(seed, mentions, folder, *, reconcile=True, processes=3):
+def set_up_accounts(fleet, count):
+    """Returns the deployment's settings. Every other further account has OAuth 2.0 in place of OAuth 1.0a."""
+    for number in range(2, count + 1):
+        handle = f"account{number}"
+        oauth2 = {
+            "X_ACCESS_TOKEN": "",
+            "X_ACCESS_TOKEN_SECRET": "",
+            "X_REFRESH_TOKEN": fleet.sandbox.oauth2.seed(owner=handle),
+        }
+        fleet.add_account(handle, {"voice.md": voice_of(handle)}, **oauth2 if number % 2 else {})
+    (prompts := fleet.folder / "first-account").mkdir()
+    (prompts / "voice.md").write_text(voice_of(fleet.world.bot.handle))
+    return SETTINGS | fleet.sandbox.app_settings() | {"PROMPTS_DIR": str(prompts)}
+
+
+async def run(seed, mentions, folder, *, reconcile=True, processes=2, accounts=3, pgbouncer=False):
     """Returns what happened, and every promise that was broken."""
     with cluster_in(folder) as cluster:
         url = cluster.create_empty()
-        async with open_sandbox() as sandbox, proxy_to(url) as proxy, aclosing(Fleet(sandbox, url, folder)) as fleet:
+        async with (
+            open_sandbox() as sandbox,
+            pgbouncer_for(url, folder) if pgbouncer else nullcontext(url) as behind_the_proxy,
+            proxy_to(behind_the_proxy) as proxy,
+            aclosing(Fleet(sandbox, url, folder)) as fleet,
+        ):
+            settings = set_up_accounts(fleet, accounts) | {"DATABASE_URL": proxy.url}
             storm = Storm(fleet, cluster, proxy, seed)
             sandbox.posting.refuses_duplicates = False
-            settings = SETTINGS | {"DATABASE_URL": proxy.url, "X_BEARER_TOKEN": sandbox.keys.bearer_token}
             await asyncio.gather(*(fleet.serve(**settings) for _ in range(processes)))
             sandbox.posting.listeners.append(storm.inspect)
             if reconcile:
@@ -44,7 +66,10 @@ async def run(seed, mentions, folder, *, reconcile=True, processes=3):
             talking = asyncio.create_task(storm.talk(mentions))
             sabotage = asyncio.create_task(storm.sabotage(talking))
             await asyncio.gather(
-                talking, sabotage, storm.keep_retracting(sabotage), storm.keep_giving_notices(sabotage)
+                talking,
+                sabotage,
+                *(account.keep_retracting(sabotage) for account in storm.accounts),
+                *(account.keep_giving_notices(sabotage) for account in storm.accounts),
             )
             sandbox.x.choose_fault = lambda endpoint: None
             await storm.burst_and_restart(3 * mentions)
@@ -53,7 +78,7 @@ async def run(seed, mentions, folder, *, reconcile=True, processes=3):
             sandbox.posting.listeners.clear()
             await asyncio.gather(*storm.deliveries)
             broken = list(broken_promises(storm))
-            outcomes = Counter(row[2] or row[1] for row in storm.rows().values())
+            outcomes = Counter(row.reason or row.status for each in storm.accounts for row in each.rows().values())
     broken += [
         f"logged an unexpected error: {m.log.name}" for m in fleet.members if '"unexpected error"' in m.log.read_text()
     ]
@@ -64,14 +89,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--mentions", type=int, default=500)
-    parser.add_argument("--without-reconciliation", action="store_true", help="hide the bot's own posts from it")
-    options = parser.parse_args()
+    parser.add_argument("--accounts", type=int, default=3)
+    parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--pgbouncer", action="store_true", help="reach Postgres through PgBouncer in transaction mode")
+    parser.add_argument(
+        "--without-reconciliation", dest="reconcile", action="store_false", help="hide the bot's own posts from it"
+    )
+    options = vars(parser.parse_args())
     logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # it reports each dropped connection
     failed = False
-    for seed in options.seeds:
+    for seed in options.pop("seeds"):
         with tempfile.TemporaryDirectory() as folder:
-            storm = run(seed, options.mentions, Path(folder), reconcile=not options.without_reconciliation)
-            counts, broken = asyncio.run(storm)
+            counts, broken = asyncio.run(run(seed, folder=Path(folder), **options))
         print(
             f"seed {seed}: {f'{len(broken)} BROKEN' if broken else 'clean'}. {dict(counts)}",
             *broken[:20],

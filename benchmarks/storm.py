@@ -1,4 +1,4 @@
-"""The people, the operator and the faults of `make chaos`."""
+"""The people and the faults of `make chaos`."""
 
 import asyncio
 import random
@@ -11,6 +11,7 @@ from math import ceil
 
 import httpx
 
+from benchmarks.storm_account import StormAccount, voice_of
 from lastword.sandbox.faults import LOCKED, OUTAGE, Fault, rate_limit
 from lastword.sandbox.model import judgement
 from lastword.sandbox.model.server import Raw, verdict
@@ -31,17 +32,15 @@ class Storm:
             random.Random(f"{seed} {n}") for n in range(6)
         )
         self.counts = Counter()
-        self.stopped_at = {}
+        operators = zip((fleet, *fleet.further), self.sandbox.users, strict=True)
+        self.accounts = [StormAccount(self, operator, user.x) for operator, user in operators]
+        self.by_user = {account.user: account for account in self.accounts}
         self.deliveries = []
         self.passed_drafts, self.held_drafts = set(), set()
-        self.replacements = {}
-        """For each reply that the operator asked to retract, the text to take its place, or None."""
-        self.accepted_retractions = []
-        self.broken_when_posted = []
-        self.notices_shown, self.passes_on, self.posted_at = {}, {}, {}
-        """By the text of each draft: the notices that its writer saw, the one that it passes on, and when X got it."""
-        self.seen_open, self.seen_ended = {}, {}
-        """By the id of each notice: the first and last time that it was surely open, and when it had surely ended."""
+        self.broken_at_the_time = []
+        self.written_for, self.notices_shown, self.passes_on, self.posted_at = {}, {}, {}, {}
+        """By the text of each draft: the accounts that its prompt named, the notices that its writer saw, the one that
+        it passes on, and when X got it."""
 
     def x_fault(self, endpoint):
         faults = {"5xx before": OUTAGE, "dropped before": Fault(drop=True), "slow": Fault(delay=0.5)}
@@ -63,11 +62,17 @@ class Storm:
         if self.faults.random() < 0.12:
             self.counts["model garbage"] += 1
             return self.faults.choice([Raw('Sure: {"text": "hi'), Raw(""), verdict("RESPOND"), OUTAGE, "see evil.com"])
-        text = self.sandbox.model.filler(call) + self.faults.choice(["", " Why?"])
-        shown = self.notices_shown[text] = [notice["id"] for notice in call.data.get("notices") or ()]
+        line, prompt = self.sandbox.model.filler(call), str(call.body["messages"])
+        named = [each for each in self.accounts if voice_of(each.handle) in prompt or each.notice_text in prompt]
+        if len(named) != 1:
+            self.broken_at_the_time.append(f"one prompt had the voices or notices of {[each.handle for each in named]}")
+        shown = [notice["id"] for notice in call.data.get("notices") or ()]
         # This writer ignores the limit, so only the publisher can keep it.
-        self.passes_on[text] = shown[0] if shown and self.faults.random() < 0.6 else None
-        return verdict("reply", text) | {"notice": self.passes_on[text]}
+        notice = shown[0] if shown and self.faults.random() < 0.6 else None
+        # A reply that must close may be posted without its question.
+        for text in (wordings := [line, f"{line} Why?"]):
+            self.written_for[text], self.notices_shown[text], self.passes_on[text] = named, shown, notice
+        return verdict("reply", self.faults.choice(wordings)) | {"notice": notice}
 
     def checker_answer(self, call):
         """A draft that was held once is always held, so no later pass can excuse posting it."""
@@ -84,23 +89,32 @@ class Storm:
     def inspect(self, reply):
         """Runs as X accepts each post, because a later deletion or a later pass would hide these faults."""
         self.posted_at[reply.body] = time.time()
-        *earlier, _ = self.world.answers_to(reply.parent)
+        account = self.by_user[reply.author]
+        if reply.body not in self.written_for:
+            self.broken_at_the_time.append(f"posted a text that nobody wrote: {reply.body}")
+        elif account not in self.written_for[reply.body]:
+            self.broken_at_the_time.append(f"sent with another account's token: {reply.id}")
+        if reply.parent.author in self.by_user:
+            self.broken_at_the_time.append(f"answered one of our own accounts: {reply.parent.id}")
+        if sum(bool(each.world.answers_to(reply.parent)) for each in self.accounts) > 1:
+            self.broken_at_the_time.append(f"answered by two accounts: {reply.parent.id}")
+        *earlier, _ = account.world.answers_to(reply.parent)
         if any(not each.deleted for each in earlier):
-            self.broken_when_posted.append(f"two live replies: {reply.parent.id}")
+            self.broken_at_the_time.append(f"two live replies: {reply.parent.id}")
         elif earlier:
             self.counts["replacements posted"] += 1
-            if reply.body != self.replacements.get(earlier[-1]):
-                self.broken_when_posted.append(f"answered again after a retraction: {reply.parent.id}")
+            if reply.body != account.replacements.get(earlier[-1]):
+                self.broken_at_the_time.append(f"answered again after a retraction: {reply.parent.id}")
         elif reply.body not in self.passed_drafts:
             kind = "a held" if reply.body in self.held_drafts else "an unchecked"
-            self.broken_when_posted.append(f"posted {kind} draft: {reply.parent.id}")
+            self.broken_at_the_time.append(f"posted {kind} draft: {reply.parent.id}")
 
     def deliver(self, tweet, *, surely=False):
         """Late, out of order, more than once or never. The poll must find what is never delivered."""
         self.sandbox.format = self.network.choice(["activity", "legacy"])
         copies = self.network.choice([1, 1, 1, 2, 3, 1 if surely else 0])
         self.counts["never delivered" if not copies else "duplicated" if copies > 1 else "delivered"] += 1
-        if tweet.author is not self.world.bot and self.network.random() < 0.2:
+        if tweet.author not in self.by_user and self.network.random() < 0.2:
             self.counts["listed late"] += 1
             tweet.listed = False
             asyncio.get_running_loop().call_later(self.network.random() * 8, setattr, tweet, "listed", True)
@@ -124,7 +138,7 @@ class Storm:
         self.sandbox.format = "activity"
         # Most of them opt out, which takes no draft, so that the storm does not wait for as many replies again.
         for number, text in zip(range(size), cycle(["hello", "my lawyer will be in touch", *["stop"] * 18])):
-            tweet = self.world.post(f"crowd{number}", f"@lastword {text}")
+            tweet = self.world.post(f"crowd{number}", f"@{self.accounts[number % len(self.accounts)].handle} {text}")
             tweet.listed = False
             self.stream(tweet)
         self.counts["streamed in a burst"] += size
@@ -140,73 +154,48 @@ class Storm:
                 if (
                     await self.sandbox.send(event, f"{self.network.choice(self.fleet.members).url}/webhooks/x")
                 ).is_success:
-                    if tweet.body == "@lastword stop":
-                        self.stopped_at.setdefault(tweet.author.id, time.time())
+                    if tweet.body.endswith(" stop"):
+                        user_id = event.get("for_user_id") or event["data"]["filter"]["user_id"]
+                        (account,) = (each for each in self.accounts if each.user.id == user_id)
+                        account.stopped_at.setdefault(tweet.author.id, time.time())
                     return
             delay = 0.5
 
+    def tags(self, usual):
+        """Mostly the `usual` account alone, and otherwise some of the accounts in any order."""
+        rng, users = self.people, list(self.by_user)
+        tagged = [usual] if rng.random() < 0.75 else rng.sample(users, rng.randint(1, len(users)))
+        return " ".join(f"@{user.handle}" for user in tagged)
+
     async def talk(self, mentions):
-        """People start threads, answer the bot, answer themselves, branch, barge in, edit and opt out."""
-        rng, conversations = self.people, []
-        while len(self.world.mentions) < mentions:
+        """People start threads, answer the bots, answer themselves, branch, barge in, edit and opt out."""
+        rng, conversations, users = self.people, [], list(self.by_user)
+        for _ in range(mentions):
             await asyncio.sleep(rng.random() * 0.15)
             roll = rng.random()
             if roll < 0.15 or not conversations:
-                tweet = self.world.post(f"user{len(conversations) % 60}", "@lastword hello")
+                tweet = self.world.post(f"user{len(conversations) % 60}", f"{self.tags(rng.choice(users))} hello")
                 conversations.append([tweet])
             else:
                 posts = rng.choice(conversations[-40:])
                 replies = [reply for post in posts for reply in self.live_replies(post)]
                 parent = rng.choice(replies[-1:] * 4 + replies + posts[-1:])
                 who = f"user{rng.randrange(60)}" if roll < 0.27 else posts[0].author.handle
+                tags = self.tags(posts[0].typed[0])
                 if roll > 0.96 and len(posts) > 1:
-                    tweet = posts[-1] = self.world.edit(posts[-1], "@lastword I meant this")
+                    tweet = posts[-1] = self.world.edit(posts[-1], f"{tags} I meant this")
                 elif roll > 0.945:
-                    tweet = self.world.post(who, "@lastword stop")
+                    tweet = self.world.post(who, f"{tags} stop")
                 else:
-                    posts.append(tweet := self.world.post(who, "@lastword and another thing", reply_to=parent))
-            self.deliver(tweet, surely=tweet.body == "@lastword stop")
+                    posts.append(tweet := self.world.post(who, f"{tags} and another thing", reply_to=parent))
+            self.deliver(tweet, surely=tweet.body.endswith(" stop"))
+            if len(users) > 1 and rng.random() < 0.05:
+                author, *others = rng.sample(users, len(users))
+                self.counts["our accounts tagged each other"] += 1
+                self.deliver(self.world.post(author.handle, f"{self.tags(others[0])} what do you think?"))
 
     def live_replies(self, mention):
-        return [reply for reply in self.world.answers_to(mention) if not reply.deleted]
-
-    async def keep_retracting(self, sabotage):
-        """The operator retracts replies, and replacements too, for as long as there are faults."""
-        async with asyncio.TaskGroup() as requests:
-            while not sabotage.done():
-                await asyncio.sleep(self.operator.random() * 3)
-                if untouched := [reply for reply in self.world.bot_posts if reply not in self.replacements]:
-                    reply = self.operator.choice(untouched)
-                    self.replacements[reply] = self.operator.choice([None, f"A correction of {reply.id}."])
-                    requests.create_task(self.retract(reply))
-
-    async def keep_giving_notices(self, sabotage):
-        """The operator opens a notice, and ends it a few seconds later. None is left open."""
-        while await self.open_notices() or not sabotage.done():
-            await asyncio.sleep(2 + self.operator.random() * 6)
-            for notice_id in (open_ids := await self.open_notices()):
-                await self.ask("POST", f"/api/notices/{notice_id}/end")
-            if not open_ids:
-                await self.ask("POST", "/api/notices", {"text": "The site is down.", "serious": True})
-
-    async def open_notices(self):
-        asked_at = time.time()
-        listed = await eventually(partial(self.ask, "GET", "/api/notices"), 90)
-        open_ids = [notice["id"] for notice in listed["items"]]
-        for notice_id in open_ids:
-            self.seen_open.setdefault(notice_id, [time.time(), 0])[1] = asked_at
-        for notice_id in self.seen_open.keys() - open_ids:
-            self.seen_ended.setdefault(notice_id, time.time())
-        return open_ids
-
-    async def retract(self, reply):
-        text = self.replacements[reply]
-        if await self.ask("POST", f"/api/engagements/{reply.parent.first_id}/retract", {"text": text}):
-            self.counts["retractions with a replacement" if text else "retractions without one"] += 1
-            self.accepted_retractions.append(reply)
-        if reply.deleted and self.network.random() < 0.5:
-            with suppress(httpx.HTTPError):
-                await self.sandbox.delete(reply)
+        return [reply for each in self.accounts for reply in each.world.answers_to(mention) if not reply.deleted]
 
     async def in_turn(self, faults, rng, talking):
         """Causes each fault at least once, and goes on for as long as people talk."""
@@ -225,8 +214,8 @@ class Storm:
             "Postgres restart": self.restart_postgres,
         }
         of_providers = {
-            "model refuses every call": partial(self.refuse_until_halted, self.sandbox.llm, CHAT, MODEL_REFUSAL),
-            "account locked": partial(self.refuse_until_halted, self.sandbox.x, POST, LOCKED),
+            "model refuses every call": partial(self.refuse_until_halted, CHAT, MODEL_REFUSAL),
+            "account locked": partial(self.refuse_until_halted, POST, LOCKED),
             "model outage": partial(self.model_outage, CHAT),
             "checker outage": partial(self.model_outage, CHECK),
         }
@@ -256,43 +245,32 @@ class Storm:
         await asyncio.sleep(2 + self.outages.random() * 4)
         self.sandbox.llm.mend()
 
-    async def refuse_until_halted(self, traffic, endpoint, refusal):
+    async def refuse_until_halted(self, endpoint, refusal):
+        """X refuses one account, and the model refuses them all."""
+        account = self.outages.choice(self.accounts)
+        traffic = account.traffic if endpoint == POST else self.sandbox.llm
+
         async def halted():
             # New people keep coming, since a halt needs refusals even if the talk has ended.
-            self.deliver(self.world.post(f"newcomer{len(self.world.mentions)}", "@lastword hello"))
+            self.deliver(self.world.post(f"newcomer{len(self.world.tweets)}", f"@{account.handle} hello"))
             await asyncio.sleep(0.5)
-            status = await self.ask("GET", "/api/status")
+            status = await account.ask("GET", "/api/status")
             return status and status["halted"]
 
         async def lifted():
-            await self.ask("POST", "/api/resume")
+            await asyncio.gather(*(each.ask("POST", "/api/resume") for each in self.accounts))
             await asyncio.sleep(1)
-            status = await self.ask("GET", "/api/status")
-            return status and not status["halted"]
+            statuses = await asyncio.gather(*(each.ask("GET", "/api/status") for each in self.accounts))
+            return all(status and not status["halted"] for status in statuses)
 
         traffic.fail_all(endpoint, refusal)
         await eventually(halted, 90)
         traffic.mend(endpoint)
         await eventually(lifted, 90)
 
-    async def ask(self, method, path, body=None):
-        """The answer of one of the processes, or None if it or Postgres is down just now."""
-        with suppress(httpx.HTTPError):
-            url = self.outages.choice(self.fleet.members).url + path
-            return (await self.fleet.api.request(method, url, json=body)).raise_for_status().json()
-        return None
-
-    def rows(self):
-        rows = self.fleet.sql("SELECT post_id, author_id, status, reason, reply_id, history FROM engagements")
-        return {row[0]: row[1:] for row in rows}
-
     async def all_heard(self):
         await asyncio.sleep(1)
-        return {mention.first_id for mention in self.world.mentions} <= self.rows().keys()
+        return all(account.has_heard_all() for account in self.accounts)
 
     async def quiet(self):
-        heard, rows = await self.all_heard(), self.rows()
-        retracting = self.fleet.sql("SELECT 1 FROM engagements WHERE retracting")
-        return (
-            heard and not retracting and not any(row[1] in ("queued", "drafting", "posting") for row in rows.values())
-        )
+        return await self.all_heard() and not any(account.is_busy() for account in self.accounts)

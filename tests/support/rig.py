@@ -41,6 +41,8 @@ async def eventually(check, seconds=20):
 class Operator:
     """Someone with the token, and the sandbox to look at."""
 
+    path = ""
+
     def __init__(self, sandbox, database_url):
         self.sandbox, self.world, self.model, self.x = sandbox, sandbox.world, sandbox.model, sandbox.x
         self.say = sandbox.say

@@ -114,7 +114,7 @@ class EmbeddedPostgres:
             yield
 
     def _run(self, program: str, *arguments: str | Path) -> None:
-        command = [*_without_root(), self.binaries() / program, *arguments]
+        command = [*without_root(), self.binaries() / program, *arguments]
         environment = {name: value for name, value in os.environ.items() if name in ("PATH", "TZ")}
         done = subprocess.run(
             command, capture_output=True, text=True, cwd=self.home, env=environment, start_new_session=True
@@ -132,7 +132,7 @@ def _is_only_user(users: IO[str]) -> bool:
     return True
 
 
-def _without_root() -> list[str]:
+def without_root() -> list[str]:
     """Postgres refuses to be root. As nobody, it keeps the right to pass through root's folders,
     which therefore need no change of permissions."""
     if os.geteuid() != 0:
