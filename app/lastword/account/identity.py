@@ -27,7 +27,7 @@ class Identity:
         self._handle = handle
         self._id = user_id
         self._confirmed: User | None = None
-        self._asking = asyncio.Lock()
+        self._asking, self._checking = asyncio.Lock(), asyncio.Lock()
         self._is_stored_elsewhere: dict[str, bool] = {}
 
     async def bot(self) -> User:
@@ -55,9 +55,11 @@ class Identity:
         named = posts.people_in([event.post for event in delivery.events if isinstance(event, PostEvent)])
         by_handle = (User(user.id, self._handle) for user in named if (user.handle or "").lower() == self._handle)
         bot = await self._known() or next(by_handle, None)
-        if bot and bot.id not in self._is_stored_elsewhere:
-            async with self._db.transaction() as tx:
-                await self._halt_if_stored_elsewhere(tx, bot)
+        # One delivery checks for all, or a burst after a restart would fill the pool with waits for one lock.
+        async with self._checking:
+            if bot and bot.id not in self._is_stored_elsewhere:
+                async with self._db.transaction() as tx:
+                    await self._halt_if_stored_elsewhere(tx, bot)
         return None if bot is None or self._is_stored_elsewhere[bot.id] else bot
 
     async def verify(self, meter: Meter) -> User:
