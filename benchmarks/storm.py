@@ -36,6 +36,8 @@ class Storm:
         self.accounts = [StormAccount(self, operator, user.x) for operator, user in operators]
         self.by_user = {account.user: account for account in self.accounts}
         self.deliveries = []
+        # With a long queue, httpx's pool takes a whole core, and the database's proxy in this process then crawls.
+        self._sending = asyncio.Semaphore(20)
         self.passed_drafts, self.held_drafts = set(), set()
         self.broken_at_the_time = []
         self.written_for, self.notices_shown, self.passes_on, self.posted_at = {}, {}, {}, {}
@@ -151,9 +153,9 @@ class Storm:
         for _ in range(tries):
             await asyncio.sleep(delay)
             with suppress(httpx.TransportError):
-                if (
-                    await self.sandbox.send(event, f"{self.network.choice(self.fleet.members).url}/webhooks/x")
-                ).is_success:
+                async with self._sending:
+                    answer = await self.sandbox.send(event, f"{self.network.choice(self.fleet.members).url}/webhooks/x")
+                if answer.is_success:
                     if tweet.body.endswith(" stop"):
                         user_id = event.get("for_user_id") or event["data"]["filter"]["user_id"]
                         (account,) = (each for each in self.accounts if each.user.id == user_id)
