@@ -139,6 +139,14 @@ async def test_a_stalled_transaction_fails_and_gives_up_its_locks(proxy, short_s
             await lock(tx, "grant")
 
 
+async def test_a_session_that_the_server_ends_counts_as_an_outage_whatever_its_last_error_was(database_url):
+    async with aclosing(Database(database_url)) as db:
+        with pytest.raises(UNAVAILABLE):
+            async with db.transaction() as tx:
+                await lock(tx, "grant", idle_seconds=1)
+                await asyncio.sleep(1.3)
+
+
 async def test_a_poll_whose_connection_fails_while_it_is_cancelled_does_not_keep_the_process_alive(
     rig, proxy, short_silence
 ):

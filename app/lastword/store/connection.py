@@ -84,6 +84,11 @@ class Connection(psycopg.AsyncConnection[Any]):
         self._watching = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._start_watching)
         try:
             return await super().wait(self._noting_traffic(gen), *args, **options)
+        except psycopg.InternalError as error:
+            # psycopg raises this when the server ends the session for idling, or just as it answers a COMMIT.
+            if self.broken:
+                raise psycopg.OperationalError(str(error)) from error
+            raise
         finally:
             self._watching.cancel()
 
