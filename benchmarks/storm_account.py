@@ -43,12 +43,12 @@ class StormAccount:
     @property
     def mentions(self):
         """The last version of each post that speaks to this account. A handle that X carried over is not enough."""
-        spoken_to = [
-            post
-            for post in self.world.mentions
+        latest = {post.first_id: post for post in self.world.tweets.values() if post.author not in self.storm.by_user}
+        return {
+            first_id: post
+            for first_id, post in latest.items()
             if self.user in post.typed or (post.parent and post.parent.author is self.user)
-        ]
-        return {post.first_id: post for post in spoken_to if post.author not in self.storm.by_user}
+        }
 
     def rows(self):
         """Only those of mentions. A notice's announcement has a row too, but is no post on X."""
