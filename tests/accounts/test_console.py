@@ -106,6 +106,16 @@ async def test_the_routes_behave_under_an_accounts_path_as_they_do_without(rig):
         assert (missing.status_code, "Go to the inbox of @support" in missing.text) == (404, True)
 
 
+async def test_a_further_accounts_advice_and_downloads_name_it(rig):
+    support = rig.add_account("support")
+    await rig.start(X_BEARER_TOKEN=rig.sandbox.keys.bearer_token)
+    for account, name in (rig, "engagements.csv"), (support, "support-engagements.csv"):
+        download = await account.api.get("/api/engagements.csv")
+        assert download.headers["content-disposition"] == f'attachment; filename="{name}"'
+    assert "`lastword webhook register" in (await rig.api.get("/overview")).text
+    assert "`lastword --account support webhook register" in (await support.api.get("/overview")).text
+
+
 async def test_a_single_account_is_never_named_or_labelled(bot):
     page = (await bot.api.get("/posts")).text
     assert "<title>Posts · Lastword</title>" in page

@@ -47,3 +47,15 @@ async def test_stalled_uploads_are_held_to_a_total_size_and_real_deliveries_go_t
     await rig.reply_to(mention)
     for upload in uploads:
         upload.cancel()
+
+
+async def test_a_body_that_is_too_large_gets_a_json_error_whether_or_not_its_length_is_declared(bot):
+    too_large = b" " * (MAX_BODY + 1)
+
+    async def in_chunks():
+        yield too_large
+
+    for path in "/api/length", "/api/files/voice.md", "/sign-in", "/webhooks/x":
+        for content in too_large, in_chunks():
+            answer = await bot.api.post(path, content=content)
+            assert (answer.status_code, answer.json()["error"]) == (413, "too_large"), path

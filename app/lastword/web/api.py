@@ -1,39 +1,38 @@
-"""The operator's JSON API. The console's buttons call the same routes."""
+"""The JSON routes for mentions and their authors. The console's buttons call the same routes."""
 
 from collections.abc import Awaitable, Callable, Collection
-from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
-from starlette.routing import Route
 
+from lastword.core.advice import advice_for
 from lastword.core.errors import Declined
+from lastword.core.formatting import Json
 from lastword.core.length import MAX_LENGTH, weighted_length
 from lastword.core.states import UNDER_WAY
 from lastword.operator import controls, export, json_views
 from lastword.operator.filters import ListQuery
 from lastword.operator.mentions import find_mention, open_mention
-from lastword.operator.status import read_status
+from lastword.operator.redrafting import MAX_TOGETHER, stale_offer
 from lastword.store import activity, decisions, inbox
 from lastword.store.database import Database
-from lastword.web.bodies import Body, post
-from lastword.web.context import site_of
+from lastword.web.context import Site
+from lastword.web.routes import Body, Routes, attachment
 
-Bulk = Callable[[Database, Collection[str], decisions.Versions | None], Awaitable[list[str]]]
+routes = Routes()
+_Decision = Callable[[Database, Collection[str], decisions.Versions | None], Awaitable[list[str]]]
 _PostId = Annotated[str, Field(pattern=r"^\w{1,40}$")]
 
 
-class _Reply(Body):
+class _Edit(Body):
     text: str | None = None
+    version: int | None = None
+
+
+class _Reply(_Edit):
     override_cap: bool = False
-    version: int | None = None
-
-
-class _Retraction(Body):
-    text: str | None = None
-    version: int | None = None
 
 
 class _Draft(Body):
@@ -50,141 +49,130 @@ class _Many(Body):
     versions: dict[_PostId, Annotated[int, Field(ge=0, lt=2**31)]] | None = None
 
 
-async def list_engagements(request: Request) -> Response:
+class _StaleDrafts(Body):
+    post_ids: list[str] = Field(max_length=MAX_TOGETHER)
+
+
+@routes.get("/api/engagements")
+async def list_engagements(request: Request, site: Site) -> Json:
     query = ListQuery.of(request.query_params)
-    page = await inbox.page(site_of(request).db, query.filter, query.cursor, query.limit)
-    return JSONResponse(json_views.page_json(page))
+    return json_views.page_json(await inbox.page(site.db, query.filter, query.cursor, query.limit))
 
 
-async def export_engagements(request: Request) -> Response:
-    lines = export.as_csv(site_of(request).db, ListQuery.of(request.query_params).filter)
-    headers = {"Content-Disposition": 'attachment; filename="engagements.csv"'}
-    return StreamingResponse(lines, media_type="text/csv", headers=headers)
+@routes.get("/api/engagements.csv")
+async def export_engagements(request: Request, site: Site) -> Response:
+    lines = export.as_csv(site.db, ListQuery.of(request.query_params).filter)
+    return StreamingResponse(lines, media_type="text/csv", headers=attachment(site, "engagements.csv"))
 
 
-async def show(request: Request) -> Response:
-    """After an action, 202 says that the mention is still on its way."""
-    detail = await open_mention(site_of(request).db, request.path_params["post_id"])
-    pending = request.method == "POST" and (detail.item.status in UNDER_WAY or detail.item.retracting)
+@routes.get("/api/engagements/{post_id}")
+async def show(site: Site, post_id: str) -> Json:
+    return json_views.detail_json(await open_mention(site.db, post_id))
+
+
+async def _after_action(site: Site, post_id: str) -> Response:
+    """Shows the mention, with the status 202 if the action is still on its way."""
+    detail = await open_mention(site.db, post_id)
+    pending = detail.item.status in UNDER_WAY or detail.item.retracting
     return JSONResponse(json_views.detail_json(detail), 202 if pending else 200)
 
 
-async def reply(request: Request) -> Response:
-    body, actions = await _Reply.of(request), site_of(request).running_bot.actions
-    await actions.reply(request.path_params["post_id"], body.text, override_cap=body.override_cap, version=body.version)
-    return await show(request)
+@routes.post("/api/engagements/{post_id}/reply")
+async def reply(site: Site, post_id: str, body: _Reply) -> Response:
+    await site.running_bot.actions.reply(post_id, body.text, override_cap=body.override_cap, version=body.version)
+    return await _after_action(site, post_id)
 
 
-async def draft(request: Request) -> Response:
-    body, redrafter = await _Draft.of(request), site_of(request).running_bot.redrafter
-    await redrafter.redraft(request.path_params["post_id"], body.hint, version=body.version)
-    return await show(request)
+@routes.post("/api/engagements/{post_id}/draft")
+async def draft(site: Site, post_id: str, body: _Draft) -> Response:
+    await site.running_bot.redrafter.redraft(post_id, body.hint, version=body.version)
+    return await _after_action(site, post_id)
 
 
-async def retract(request: Request) -> Response:
-    body, actions = await _Retraction.of(request), site_of(request).running_bot.actions
-    await actions.retract(request.path_params["post_id"], body.text, version=body.version)
-    return await show(request)
+@routes.post("/api/engagements/{post_id}/retract")
+async def retract(site: Site, post_id: str, body: _Edit) -> Response:
+    await site.running_bot.actions.retract(post_id, body.text, version=body.version)
+    return await _after_action(site, post_id)
 
 
-async def reread(request: Request) -> Response:
-    await site_of(request).running_bot.actions.reread(request.path_params["post_id"])
-    return await show(request)
+@routes.post("/api/engagements/{post_id}/reread")
+async def reread(site: Site, post_id: str) -> Response:
+    await site.running_bot.actions.reread(post_id)
+    return await _after_action(site, post_id)
 
 
-async def retry(request: Request) -> Response:
-    await controls.retry(site_of(request).db, request.path_params["post_id"])
-    return await show(request)
+@routes.post("/api/engagements/{post_id}/retry")
+async def retry(site: Site, post_id: str) -> Response:
+    await controls.retry(site.db, post_id)
+    return await _after_action(site, post_id)
 
 
-async def to_one(action: Bulk, request: Request) -> Response:
-    item = await find_mention(site_of(request).db, request.path_params["post_id"])
-    if not await action(site_of(request).db, [item.post_id], None):
+@routes.post("/api/engagements/{post_id}/reject", decide=decisions.reject)
+@routes.post("/api/engagements/{post_id}/unreject", decide=decisions.unreject)
+@routes.post("/api/engagements/{post_id}/review", decide=decisions.mark_reviewed)
+@routes.post("/api/engagements/{post_id}/unreview", decide=decisions.unmark_reviewed)
+async def decide_one(site: Site, post_id: str, decide: _Decision) -> Response:
+    item = await find_mention(site.db, post_id)
+    if not await decide(site.db, [item.post_id], None):
         raise Declined("wrong_status", f"That cannot be done to a mention that is {item.status}.")
-    return await show(request)
+    return await _after_action(site, post_id)
 
 
-async def to_many(action: Bulk, request: Request) -> Response:
-    body = await _Many.of(request)
-    changed = await action(site_of(request).db, body.post_ids, body.versions)
-    return JSONResponse({"changed": changed, "unchanged": sorted(set(body.post_ids) - set(changed))})
+@routes.post("/api/engagements/reject", decide=decisions.reject)
+@routes.post("/api/engagements/unreject", decide=decisions.unreject)
+@routes.post("/api/engagements/review", decide=decisions.mark_reviewed)
+@routes.post("/api/engagements/unreview", decide=decisions.unmark_reviewed)
+async def decide_many(site: Site, body: _Many, decide: _Decision) -> Json:
+    changed = await decide(site.db, body.post_ids, body.versions)
+    return {"changed": changed, "unchanged": sorted(set(body.post_ids) - set(changed))}
 
 
-async def block(blocked: bool, request: Request) -> Response:
-    ids, held = await controls.set_blocked(site_of(request).db, request.path_params["author"], blocked=blocked)
-    return JSONResponse({"author_ids": ids, "blocked": blocked, "held": held})
+@routes.get("/api/stale-drafts")
+async def price_stale_drafts(site: Site) -> Json:
+    offer = await stale_offer(site.db)
+    return {"count": offer.count, "post_ids": offer.post_ids, "estimated_usd": float(offer.usd)}
 
 
-async def prioritize(priority: bool, request: Request) -> Response:
-    ids = await controls.set_priority(site_of(request).db, request.path_params["author"], priority=priority)
-    return JSONResponse({"author_ids": ids, "priority": priority})
+@routes.post("/api/stale-drafts/redraft")
+async def redraft_stale_drafts(site: Site, body: _StaleDrafts) -> Json:
+    problems = await site.running_bot.redrafter.redraft_stale(body.post_ids)
+    changed = sorted(set(body.post_ids) - set(problems))
+    summary = " ".join([f"{len(changed)} redrafted and held.", *sorted(set(problems.values()))[:3]])
+    summary = advice_for(site.further_account, summary)
+    return {"changed": changed, "unchanged": sorted(problems), "problems": problems, "summary": summary}
 
 
-async def hand_back(request: Request) -> Response:
-    ids = await controls.hand_back(site_of(request).db, request.path_params["author"])
-    return JSONResponse({"author_ids": ids, "with_person": False})
+@routes.post("/api/authors/{author}/block", blocked=True)
+@routes.post("/api/authors/{author}/unblock", blocked=False)
+async def block(site: Site, author: str, blocked: bool) -> Json:
+    ids, held = await controls.set_blocked(site.db, author, blocked=blocked)
+    return {"author_ids": ids, "blocked": blocked, "held": held}
 
 
-async def mute(muted: bool, request: Request) -> Response:
-    conversation_id = request.path_params["conversation_id"]
-    held = await controls.set_muted(site_of(request).db, conversation_id, muted=muted)
-    return JSONResponse({"conversation_id": conversation_id, "muted": muted, "held": held})
+@routes.post("/api/authors/{author}/prioritize", priority=True)
+@routes.post("/api/authors/{author}/deprioritize", priority=False)
+async def prioritize(site: Site, author: str, priority: bool) -> Json:
+    return {"author_ids": await controls.set_priority(site.db, author, priority=priority), "priority": priority}
 
 
-async def status(request: Request) -> Response:
-    site = site_of(request)
-    return JSONResponse(
-        json_views.status_json(await read_status(site.db, site.settings.policy), site.settings.console_path)
-    )
+@routes.post("/api/authors/{author}/hand-back")
+async def hand_back(site: Site, author: str) -> Json:
+    return {"author_ids": await controls.hand_back(site.db, author), "with_person": False}
 
 
-async def control(action: Callable[[Database], Awaitable[None]], request: Request) -> Response:
-    await action(site_of(request).db)
-    return await status(request)
+@routes.post("/api/conversations/{conversation_id}/mute", muted=True)
+@routes.post("/api/conversations/{conversation_id}/unmute", muted=False)
+async def mute(site: Site, conversation_id: str, muted: bool) -> Json:
+    held = await controls.set_muted(site.db, conversation_id, muted=muted)
+    return {"conversation_id": conversation_id, "muted": muted, "held": held}
 
 
-async def overview(request: Request) -> Response:
-    db = site_of(request).db
-    return JSONResponse(
-        {
-            "counts": json_views.counts_json(await inbox.counts(db)),
-            **json_views.activity_json(await activity.recent(db)),
-        }
-    )
+@routes.get("/api/overview")
+async def overview(site: Site) -> Json:
+    counts = json_views.counts_json(await inbox.counts(site.db))
+    return {"counts": counts, **json_views.activity_json(await activity.recent(site.db))}
 
 
-async def length(request: Request) -> Response:
-    return JSONResponse({"length": weighted_length((await _Text.of(request)).text.strip()), "limit": MAX_LENGTH})
-
-
-ROUTES = [
-    Route("/api/engagements", list_engagements),
-    Route("/api/engagements.csv", export_engagements),
-    post("/api/engagements/reject", partial(to_many, decisions.reject)),
-    post("/api/engagements/review", partial(to_many, decisions.mark_reviewed)),
-    post("/api/engagements/unreject", partial(to_many, decisions.unreject)),
-    post("/api/engagements/unreview", partial(to_many, decisions.unmark_reviewed)),
-    Route("/api/engagements/{post_id}", show),
-    post("/api/engagements/{post_id}/reply", reply),
-    post("/api/engagements/{post_id}/draft", draft),
-    post("/api/engagements/{post_id}/reject", partial(to_one, decisions.reject)),
-    post("/api/engagements/{post_id}/review", partial(to_one, decisions.mark_reviewed)),
-    post("/api/engagements/{post_id}/unreject", partial(to_one, decisions.unreject)),
-    post("/api/engagements/{post_id}/unreview", partial(to_one, decisions.unmark_reviewed)),
-    post("/api/engagements/{post_id}/retry", retry),
-    post("/api/engagements/{post_id}/reread", reread),
-    post("/api/engagements/{post_id}/retract", retract),
-    post("/api/authors/{author}/hand-back", hand_back),
-    post("/api/authors/{author}/prioritize", partial(prioritize, True)),
-    post("/api/authors/{author}/deprioritize", partial(prioritize, False)),
-    post("/api/authors/{author}/block", partial(block, True)),
-    post("/api/authors/{author}/unblock", partial(block, False)),
-    post("/api/conversations/{conversation_id}/mute", partial(mute, True)),
-    post("/api/conversations/{conversation_id}/unmute", partial(mute, False)),
-    Route("/api/status", status),
-    post("/api/pause", partial(control, controls.pause)),
-    post("/api/resume", partial(control, controls.resume)),
-    post("/api/check", partial(control, controls.check_again)),
-    Route("/api/overview", overview),
-    post("/api/length", length),
-]
+@routes.post("/api/length")
+async def length(body: _Text) -> Json:
+    return {"length": weighted_length(body.text.strip()), "limit": MAX_LENGTH}

@@ -1,4 +1,4 @@
-"""Limits the time and the memory that unfinished request bodies may take.
+"""Limits the size of a request body, and the time and the memory that unfinished ones may take.
 
 Anyone can start an upload to the webhook or the sign-in form, because a body is checked only once it is whole.
 """
@@ -6,12 +6,34 @@ Anyone can start an upload to the webhook or the sign-in form, because a body is
 import asyncio
 from dataclasses import dataclass
 
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lastword.web.account_paths import path_in_account
 from lastword.web.problems import Problem
 
 MAX_UNFINISHED_BYTES = 16 * 1024 * 1024
+
+
+def limit_size(request: Request, max_bytes: float) -> Request:
+    """Returns the request with a body that raises once it is too large.
+
+    Starlette's `max_body_size` is not used, because it answers in plain text whatever the error handlers say.
+    """
+    too_large = Problem(413, "too_large", f"That is too long. The limit is {max_bytes:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise too_large
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > max_bytes:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
 
 
 @dataclass(eq=False)

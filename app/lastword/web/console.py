@@ -5,53 +5,61 @@ from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from lastword.core.labels import Kind
 from lastword.core.states import Reason, Status
 from lastword.operator.mentions import open_mention
 from lastword.operator.redrafting import stale_offer
-from lastword.operator.status import read_status
 from lastword.setup.remaining_steps import remaining_steps
 from lastword.setup.webhook import registrar_for
-from lastword.store import activity, decisions, engagements, inbox, inbox_rows
+from lastword.store import activity, decisions, engagements, inbox, inbox_rows, suspensions
 from lastword.store.database import Database
-from lastword.web.context import site_of, sites_of
+from lastword.store.inbox_rows import View
+from lastword.store.suspensions import Side
+from lastword.web.context import Site, site_of, sites_of
 from lastword.web.filter_form import FilterForm
 from lastword.web.rendering import render
-from lastword.web.switcher import summarize
+from lastword.web.routes import Routes
 
+routes = Routes()
 _COUNT_UP_TO = 10_000
+_SWITCHER_COUNTS_UP_TO = 100
 _MATCHES_UP_TO = 1000
 
 
-async def page(request: Request, template: str, **context: Any) -> Response:
-    """Render a signed-in page with what its banners and its account switcher need."""
-    site, sites = site_of(request), sites_of(request)
-    bot_status = await read_status(site.db, site.settings.policy)
-    summaries = [await summarize(each) for each in sites] if sites[1:] else []
-    return render(request, template, bot_status=bot_status, summaries=summaries, **context)
+async def page(request: Request, template: str, /, **context: Any) -> Response:
+    """Renders a signed-in page with what its banners and its account switcher need."""
+    sites = sites_of(request)
+    summaries = [await _summarize(each) for each in sites] if sites[1:] else []
+    return render(request, template, bot_status=await site_of(request).status(), summaries=summaries, **context)
 
 
-async def show_companions(request: Request) -> Response:
+async def _summarize(site: Site) -> dict[str, object]:
+    """What the account switcher shows of one account."""
+    needs_you = (await inbox.counts(site.db, _SWITCHER_COUNTS_UP_TO))[View.NEEDS_YOU]
+    in_force = await suspensions.in_force(site.db, Side.REPLIES) if site.bot else []
+    halted = any(each.halt for each in in_force)
+    return {"handle": site.handle, "name": site.name, "needs_you": needs_you, "halted": halted}
+
+
+async def _show_companions(request: Request, site: Site) -> Response:
     """With replies off, this page takes the place of the overview, and of an inbox that was not asked for by view."""
-    site = site_of(request)
     return await page(
         request,
         "companions.html",
         scout=await site.scout.status(),
         counts=await inbox.counts(site.db, _COUNT_UP_TO),
-        held=(await inbox.page(site.db, inbox.Filter(inbox_rows.View.NEEDS_YOU), limit=5)).items,
+        held=(await inbox.page(site.db, inbox.Filter(View.NEEDS_YOU), limit=5)).items,
         settings=site.settings,
         reads_account=site.credentials.user is not None,
     )
 
 
-async def show_inbox(request: Request) -> Response:
+@routes.get("/")
+async def show_inbox(request: Request, site: Site) -> Response:
     """`also` names the rows that the page's script has just acted on, wherever they now belong."""
-    site = site_of(request)
     if not (site.bot or request.query_params):
-        return await show_companions(request)
+        return await _show_companions(request, site)
     db, parameters = site.db, dict(request.query_params)
     also = [post_id for post_id in parameters.pop("also", "").split(",") if post_id.isalnum()]
     form = FilterForm.of(parameters)
@@ -97,23 +105,21 @@ async def _search(db: Database, form: FilterForm) -> tuple[inbox.Page, int | Non
     return found, len(found.items) if is_whole else await inbox.count_matches(db, query.filter, _MATCHES_UP_TO)
 
 
-async def show_engagement(request: Request) -> Response:
-    db = site_of(request).db
-    detail = await open_mention(db, request.path_params["post_id"])
+@routes.get("/engagements/{post_id}")
+async def show_engagement(request: Request, site: Site, post_id: str) -> Response:
+    db = site.db
+    detail = await open_mention(db, post_id)
     item = detail.item
     by_author = item.author and await decisions.count_held(db, engagements.by_author(item.author.id))
     here = item.conversation_id and await decisions.count_held(db, engagements.in_conversation(item.conversation_id))
     return await page(request, "engagement.html", detail=detail, held_by_author=by_author, held_in_conversation=here)
 
 
-async def show_overview(request: Request) -> Response:
-    site = site_of(request)
+@routes.get("/overview")
+async def show_overview(request: Request, site: Site) -> Response:
     if not site.bot:
-        return await show_companions(request)
+        return await _show_companions(request, site)
     registrar = registrar_for(site.settings, site.credentials, site.db)
     recent, counts = await asyncio.gather(activity.recent(site.db), inbox.counts(site.db, _COUNT_UP_TO))
     webhook = registrar and await registrar.recent_status(site.db)
     return await page(request, "overview.html", activity=recent, counts=counts, webhook=webhook)
-
-
-ROUTES = [Route("/", show_inbox), Route("/engagements/{post_id}", show_engagement), Route("/overview", show_overview)]

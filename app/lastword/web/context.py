@@ -9,6 +9,7 @@ from lastword.assistant.service import Assistant
 from lastword.config.settings import Settings
 from lastword.core.errors import Declined
 from lastword.operator.actions import REPLIES_OFF
+from lastword.operator.status import BotStatus, read_status
 from lastword.runtime.bot import Bot
 from lastword.scout.service import Scout
 from lastword.store.database import Database
@@ -45,6 +46,14 @@ class Site:
     @property
     def name(self) -> str:
         return f"@{self.handle}" if self.handle else "the first account"
+
+    @property
+    def further_account(self) -> str | None:
+        """The handle, unless this is the first account."""
+        return self.handle if self.settings.console_path else None
+
+    async def status(self) -> BotStatus:
+        return await read_status(self.db, self.settings.policy)
 
     @property
     def running_bot(self) -> Bot:

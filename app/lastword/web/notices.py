@@ -1,16 +1,18 @@
 """The Notices page and its JSON routes."""
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.responses import Response
 
-from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_HOURS, Notice
+from lastword.core.formatting import Json
+from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_HOURS
 from lastword.knowledge.notices import edit_notice, end_notice, open_notice
 from lastword.operator.json_views import notice_json
 from lastword.store import notices
-from lastword.web.bodies import Body, post
 from lastword.web.console import page
-from lastword.web.context import site_of
+from lastword.web.context import Site
+from lastword.web.routes import Body, Routes
+
+routes = Routes()
 
 
 class _Opening(Body):
@@ -25,8 +27,8 @@ class _Edit(Body):
     serious: bool | None = None
 
 
-async def show_page(request: Request) -> Response:
-    site = site_of(request)
+@routes.get("/notices")
+async def show_page(request: Request, site: Site) -> Response:
     return await page(
         request,
         "notices.html",
@@ -38,32 +40,21 @@ async def show_page(request: Request) -> Response:
     )
 
 
-async def list_open(request: Request) -> Response:
-    return JSONResponse({"items": list(map(notice_json, await notices.open_notices(site_of(request).db)))})
+@routes.get("/api/notices")
+async def list_open(site: Site) -> Json:
+    return {"items": list(map(notice_json, await notices.open_notices(site.db)))}
 
 
-async def open_one(request: Request) -> Response:
-    body = await _Opening.of(request)
-    return _answer(await open_notice(site_of(request).db, body.text, body.hours, serious=body.serious))
+@routes.post("/api/notices")
+async def open_one(site: Site, body: _Opening) -> Json:
+    return notice_json(await open_notice(site.db, body.text, body.hours, serious=body.serious))
 
 
-async def edit(request: Request) -> Response:
-    body, notice_id = await _Edit.of(request), request.path_params["id"]
-    return _answer(await edit_notice(site_of(request).db, notice_id, body.text, body.hours, serious=body.serious))
+@routes.post("/api/notices/{id:int}")
+async def edit(site: Site, id: int, body: _Edit) -> Json:
+    return notice_json(await edit_notice(site.db, id, body.text, body.hours, serious=body.serious))
 
 
-async def end(request: Request) -> Response:
-    return _answer(await end_notice(site_of(request).db, request.path_params["id"]))
-
-
-def _answer(notice: Notice) -> Response:
-    return JSONResponse(notice_json(notice))
-
-
-ROUTES = [
-    Route("/notices", show_page),
-    Route("/api/notices", list_open),
-    post("/api/notices", open_one),
-    post("/api/notices/{id:int}", edit),
-    post("/api/notices/{id:int}/end", end),
-]
+@routes.post("/api/notices/{id:int}/end")
+async def end(site: Site, id: int) -> Json:
+    return notice_json(await end_notice(site.db, id))

@@ -5,18 +5,20 @@ from datetime import datetime
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 
 from lastword.core.errors import BadInput, NotFound
+from lastword.core.formatting import Json
 from lastword.core.own_posts import due_time
 from lastword.core.states import UNDER_WAY
 from lastword.operator.composing import DEFAULT_DRAFTS, MAX_DRAFTS, compose_drafts, hold_draft
 from lastword.operator.json_views import item_json
 from lastword.operator.mentions import find_mention
 from lastword.store import inbox_rows
-from lastword.web.bodies import Body, post
 from lastword.web.console import page
-from lastword.web.context import Site, site_of
+from lastword.web.context import Site
+from lastword.web.routes import Body, Routes
+
+routes = Routes()
 
 
 class _New(Body):
@@ -35,24 +37,36 @@ class _Topic(Body):
     count: int = Field(DEFAULT_DRAFTS, ge=1, le=MAX_DRAFTS)
 
 
-async def show_page(request: Request) -> Response:
-    site = site_of(request)
+@routes.get("/posts")
+async def show_page(request: Request, site: Site) -> Response:
     waiting = await inbox_rows.waiting_standalone_posts(site.db)
     return await page(request, "posts.html", waiting=waiting, zone=site.settings.owner_zone)
 
 
-async def list_waiting(request: Request) -> Response:
-    return JSONResponse({"items": list(map(item_json, await inbox_rows.waiting_standalone_posts(site_of(request).db)))})
+@routes.get("/api/posts")
+async def list_waiting(site: Site) -> Json:
+    return {"items": list(map(item_json, await inbox_rows.waiting_standalone_posts(site.db)))}
 
 
-async def create(request: Request) -> Response:
-    body, site = await _New.of(request), site_of(request)
+@routes.post("/api/posts")
+async def create(site: Site, body: _New) -> Response:
     return await _answer(site, await site.running_bot.actions.post_standalone(body.text, at=await _due(site, body.at)))
 
 
-async def edit(request: Request) -> Response:
-    body, site = await _Edit.of(request), site_of(request)
-    item = await find_mention(site.db, request.path_params["post_id"])
+@routes.post("/api/posts/drafts")
+async def ask_for_drafts(site: Site, body: _Topic) -> Json:
+    drafter, items, declined = site.running_bot.drafter.current, [], []
+    async for draft in compose_drafts(site.db, drafter, body.topic, body.count, site.settings.policy):
+        if draft.text:
+            items.append(item_json(await find_mention(site.db, await hold_draft(site.db, draft))))
+        else:
+            declined.append(draft.note)
+    return {"items": items, "declined": declined}
+
+
+@routes.post("/api/posts/{post_id}")
+async def edit(site: Site, post_id: str, body: _Edit) -> Response:
+    item = await find_mention(site.db, post_id)
     if item.author:
         raise NotFound("standalone post", item.post_id)
     if body.at is None and (body.text is None or item.status not in UNDER_WAY):
@@ -62,17 +76,6 @@ async def edit(request: Request) -> Response:
     return await _answer(site, item.post_id)
 
 
-async def ask_for_drafts(request: Request) -> Response:
-    body, site = await _Topic.of(request), site_of(request)
-    drafter, items, declined = site.running_bot.drafter.current, [], []
-    async for draft in compose_drafts(site.db, drafter, body.topic, body.count, site.settings.policy):
-        if draft.text:
-            items.append(item_json(await find_mention(site.db, await hold_draft(site.db, draft))))
-        else:
-            declined.append(draft.note)
-    return JSONResponse({"items": items, "declined": declined})
-
-
 async def _due(site: Site, at: str | None) -> datetime | None:
     return None if at is None else due_time(at, site.settings.owner_zone, await site.db.now())
 
@@ -80,12 +83,3 @@ async def _due(site: Site, at: str | None) -> datetime | None:
 async def _answer(site: Site, post_id: str) -> Response:
     item = await find_mention(site.db, post_id)
     return JSONResponse(item_json(item), 202 if item.status in UNDER_WAY else 200)
-
-
-ROUTES = [
-    Route("/posts", show_page),
-    Route("/api/posts", list_waiting),
-    post("/api/posts", create),
-    post("/api/posts/drafts", ask_for_drafts),
-    post("/api/posts/{post_id}", edit),
-]

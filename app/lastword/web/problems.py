@@ -6,11 +6,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from lastword.core.advice import advice_for
 from lastword.core.errors import BadInput, CodedError, NotFound, UserError
 from lastword.core.validation import describe
 from lastword.scout.errors import TryLater
 from lastword.store.database import UNAVAILABLE
 from lastword.web.account_paths import path_in_account
+from lastword.web.context import site_of
 from lastword.web.rendering import render
 
 log = structlog.get_logger()
@@ -50,9 +52,10 @@ def wants_page(request: Request) -> bool:
 
 async def respond(request: Request, error: Exception) -> Response:
     problem = as_problem(error)
+    answer = {"error": problem.code, "message": advice_for(site_of(request).further_account, str(problem))}
     if wants_page(request):
-        return render(request, "problem.html", problem.status, problem=problem)
-    return JSONResponse({"error": problem.code, "message": str(problem)}, problem.status, problem.headers)
+        return render(request, "problem.html", problem.status, **answer)
+    return JSONResponse(answer, problem.status, problem.headers)
 
 
 HANDLERS = dict.fromkeys((Problem, ValidationError, UserError, HTTPException, *UNAVAILABLE), respond)

@@ -6,19 +6,20 @@ from typing import Annotated
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
 
 from lastword.core.errors import Declined
+from lastword.core.formatting import Json
 from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.case_export import rehearsed_case
 from lastword.store.database import Database
-from lastword.web.bodies import Body, post
 from lastword.web.console import page
-from lastword.web.context import site_of
+from lastword.web.context import Site
+from lastword.web.routes import Body, Routes, attachment
 from lastword.writing.trying.rehearsal import files, history, run
 from lastword.writing.trying.rehearsal.estimate import estimate
 from lastword.writing.trying.rehearsal.report import read_report
 
+routes = Routes()
 _PAGE_SIZE = 50
 
 
@@ -35,15 +36,16 @@ class _Agreement(_Drafting):
     max_usd: Annotated[float, Field(gt=0, le=10_000)]
 
 
-def _db_of_running_bot(request: Request) -> Database:
+def _db_of_running_bot(site: Site) -> Database:
     """Raises if replies are off, because the service would then never run the rehearsal."""
-    if not (site := site_of(request)).bot:
+    if not site.bot:
         raise Declined(*REPLIES_OFF)
     return site.db
 
 
-async def show_page(request: Request) -> Response:
-    report, skip = await read_report(site_of(request).db), request.query_params.get("skip", "")
+@routes.get("/rehearsal")
+async def show_page(request: Request, site: Site) -> Response:
+    report, skip = await read_report(site.db), request.query_params.get("skip", "")
     start = int(skip[:6]) if skip.isdecimal() else 0
     return await page(
         request,
@@ -60,12 +62,14 @@ async def show_page(request: Request) -> Response:
     )
 
 
-async def show(request: Request) -> Response:
-    return JSONResponse((await read_report(site_of(request).db)).to_json())
+@routes.get("/api/rehearsal")
+async def show(site: Site) -> Json:
+    return (await read_report(site.db)).to_json()
 
 
-async def read_from_x(request: Request) -> Response:
-    db, body = _db_of_running_bot(request), await _Reading.of(request)
+@routes.post("/api/rehearsal/read")
+async def read_from_x(site: Site, body: _Reading) -> Response:
+    db = _db_of_running_bot(site)
     if not body.fresh and (bought := await history.already_bought(db, body.days, history.REACH)):
         await run.choose(db, bought)
         return JSONResponse({"reading": False})
@@ -73,45 +77,36 @@ async def read_from_x(request: Request) -> Response:
     return JSONResponse({"reading": True}, 202)
 
 
-async def upload(request: Request) -> Response:
-    await run.choose_file(site_of(request).db, request.query_params.get("name", "The file"), await request.body())
-    return await show(request)
+@routes.post("/api/rehearsal/file", max_bytes=files.MAX_BYTES)
+async def upload(request: Request, site: Site) -> Json:
+    await run.choose_file(site.db, request.query_params.get("name", "The file"), await request.body())
+    return await show(site)
 
 
-async def price(request: Request) -> Response:
-    site, body = site_of(request), await _Drafting.of(request)
+@routes.post("/api/rehearsal/estimate")
+async def price(site: Site, body: _Drafting) -> Json:
     bots = (await site.running_bot.load_rehearsal()).bots
     expected = await estimate(site.db, bots, await run.to_draft(site.db, continuing=body.continuing))
     if not expected.mentions:
         raise Declined("no_mentions", "There are no mentions to rehearse. Read some from X, or upload a file.")
     amounts = {"estimate_usd": float(expected.usd), "max_usd": float(expected.allowance)}
-    return JSONResponse(amounts | {"summary": expected.offer(expected.allowance)})
+    return amounts | {"summary": expected.offer(expected.allowance)}
 
 
-async def start(request: Request) -> Response:
-    db, body = _db_of_running_bot(request), await _Agreement.of(request)
+@routes.post("/api/rehearsal/start")
+async def start(site: Site, body: _Agreement) -> Response:
+    db = _db_of_running_bot(site)
     await run.ask_to_draft(db, Decimal(str(body.max_usd)), continuing=body.continuing, in_console=True)
     return JSONResponse({}, 202)
 
 
-async def stop(request: Request) -> Response:
-    await run.stop(site_of(request).db)
-    return JSONResponse({})
+@routes.post("/api/rehearsal/stop")
+async def stop(site: Site) -> Json:
+    await run.stop(site.db)
+    return {}
 
 
-async def download_case(request: Request) -> Response:
-    site = site_of(request)
-    case = await rehearsed_case(site.db, request.path_params["id"], site.settings.x_handle or "lastword", None)
-    return PlainTextResponse(case, headers={"Content-Disposition": 'attachment; filename="case.toml"'})
-
-
-ROUTES = [
-    Route("/rehearsal", show_page),
-    Route("/api/rehearsal", show),
-    post("/api/rehearsal/read", read_from_x),
-    Route("/api/rehearsal/file", upload, methods=["POST"], max_body_size=files.MAX_BYTES),
-    post("/api/rehearsal/estimate", price),
-    post("/api/rehearsal/start", start),
-    post("/api/rehearsal/stop", stop),
-    Route("/api/rehearsal/cases/{id}", download_case),
-]
+@routes.get("/api/rehearsal/cases/{id}")
+async def download_case(site: Site, id: str) -> Response:
+    case = await rehearsed_case(site.db, id, site.settings.x_handle or "lastword", None)
+    return PlainTextResponse(case, headers=attachment(site, "case.toml"))

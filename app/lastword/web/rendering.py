@@ -1,6 +1,7 @@
 """The console's templates. Everything in them is escaped."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from lastword.core import formatting
+from lastword.core.advice import advice_for
 from lastword.core.posts import post_url
 from lastword.web.account_paths import keep_links_under, path_in_account
 from lastword.web.context import site_of, sites_of
@@ -52,6 +54,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
         "sites": sites,
         "account": account,
         "account_path": site.settings.console_path,
+        "advice": partial(advice_for, site.further_account),
         "as_account": f" as {account}" if account else "",
     }
     html = _templates.get_template(template).render(shared | context)

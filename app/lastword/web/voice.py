@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.responses import PlainTextResponse, Response
 
 from lastword.core.costs import Budget, MemoryMeter
 from lastword.core.errors import BadInput, NotFound
+from lastword.core.formatting import Json
 from lastword.core.guards import RECENT
 from lastword.knowledge.stored_prompts import history, prompts_in_use
 from lastword.llm.prompts import MAX_PROMPT_BYTES, StoredPrompt
@@ -20,14 +20,15 @@ from lastword.store import ledger
 from lastword.store.lessons import accepted_texts
 from lastword.store.notices import open_notices
 from lastword.web import lessons
-from lastword.web.bodies import MAX_BODY, Body
 from lastword.web.console import page
-from lastword.web.context import site_of
+from lastword.web.context import Site
+from lastword.web.routes import MAX_BODY, Body, Routes, attachment
 from lastword.writing.context.source import Resources
 from lastword.writing.prompt_editing import EDITABLE, open_prompt, save_prompt, with_unsaved
 from lastword.writing.trying.trial import BOT, TrialBot, Turn, run_trial
 from lastword.writing.voice import shipped_voices
 
+routes = Routes()
 _VERSIONS_SHOWN = 10
 # JSON may spend three times as many bytes on a character as UTF-8 does.
 _MAX_BODY = 3 * MAX_PROMPT_BYTES + MAX_BODY
@@ -48,8 +49,8 @@ class _Conversation(Body):
     turns: Annotated[list[_Turn], Field(max_length=50)]
 
 
-async def show_page(request: Request) -> Response:
-    site = site_of(request)
+@routes.get("/voice")
+async def show_page(request: Request, site: Site) -> Response:
     prompt = await open_prompt(site.settings, site.db, request.query_params.get("file", "voice.md"))
     versions, limit = await history(site.db, prompt.name), None if "all" in request.query_params else _VERSIONS_SHOWN
     changes = list(islice(_with_diffs(versions), limit))
@@ -73,37 +74,37 @@ def _with_diffs(versions: Sequence[StoredPrompt]) -> Iterator[tuple[StoredPrompt
         yield versions[-1], None
 
 
-async def read(request: Request) -> Response:
-    site = site_of(request)
-    return JSONResponse(asdict(await open_prompt(site.settings, site.db, request.path_params["name"])))
+@routes.get("/api/files/{name}")
+async def read(site: Site, name: str) -> Json:
+    return asdict(await open_prompt(site.settings, site.db, name))
 
 
-async def save(request: Request) -> Response:
-    site, body = site_of(request), await _Edit.of(request)
+@routes.post("/api/files/{name}", max_bytes=_MAX_BODY)
+async def save(site: Site, name: str, body: _Edit) -> Json:
     if body.version is None:
         raise BadInput("bad_request", "Give the version that GET returned, so that nobody else's edit is overwritten.")
-    saved = await save_prompt(site.settings, site.db, request.path_params["name"], body.text, body.version)
+    saved = await save_prompt(site.settings, site.db, name, body.text, body.version)
     if site.bot:
         await site.bot.files.read_stored(site.db)
-    return JSONResponse(asdict(saved))
+    return asdict(saved)
 
 
-async def download(request: Request) -> Response:
-    name, number = request.path_params["name"], request.path_params["number"]
-    for stored in await history(site_of(request).db, name) if name in EDITABLE else ():
+@routes.get("/api/files/{name}/versions/{number:int}")
+async def download(site: Site, name: str, number: int) -> Response:
+    for stored in await history(site.db, name) if name in EDITABLE else ():
         if stored.version == number:
-            return PlainTextResponse(stored.text, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+            return PlainTextResponse(stored.text, headers=attachment(site, name))
     raise NotFound("stored version", f"{name} {number}")
 
 
-async def try_out(request: Request) -> Response:
+@routes.post("/api/files/{name}/try", max_bytes=_MAX_BODY)
+async def try_out(site: Site, name: str, body: _Conversation) -> Json:
     """Its meter stores no failure, so a text that the model refuses cannot halt the live bot."""
-    site, body = site_of(request), await _Conversation.of(request)
     bot, db, meter = site.running_bot, site.db, MemoryMeter()
     turns = [Turn(turn.who, turn.text) for turn in body.turns]
     if not turns or turns[-1].who == BOT or not turns[-1].text.strip():
         raise BadInput("bad_request", "Write a message first.")
-    prompts = with_unsaved(await prompts_in_use(site.settings, db), request.path_params["name"], body.text)
+    prompts = with_unsaved(await prompts_in_use(site.settings, db), name, body.text)
     await ledger.require_budget(db, site.settings.policy)
     resources = Resources(bot.facts, bot.plugins)
     trial_bot = TrialBot.load(site.settings, prompts, bot.model, resources, await accepted_texts(db))
@@ -113,13 +114,4 @@ async def try_out(request: Request) -> Response:
     finally:
         await ledger.record(db, Budget.REPLIES, map(ledger.Charge, meter.costs))
     draft = trial.draft.text if trial.draft else None
-    return JSONResponse({"action": trial.action, "reply": trial.posted, "draft": draft, "why": trial.why_not_posted})
-
-
-ROUTES = [
-    Route("/voice", show_page),
-    Route("/api/files/{name}", read),
-    Route("/api/files/{name}", save, methods=["POST"], max_body_size=_MAX_BODY),
-    Route("/api/files/{name}/try", try_out, methods=["POST"], max_body_size=_MAX_BODY),
-    Route("/api/files/{name}/versions/{number:int}", download),
-]
+    return {"action": trial.action, "reply": trial.posted, "draft": draft, "why": trial.why_not_posted}

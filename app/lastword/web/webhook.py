@@ -3,7 +3,6 @@
 import asyncio
 
 import structlog
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -12,6 +11,7 @@ from lastword.intake.batching import STORE_TIMEOUT_SECONDS
 from lastword.intake.routing import NotReady, Router
 from lastword.setup.webhook import PATH
 from lastword.store.database import UNAVAILABLE
+from lastword.web.body_limits import limit_size
 from lastword.web.problems import Problem
 from lastword.x.deliveries import BadDelivery, read_delivery
 from lastword.x.signatures import WebhookKeys
@@ -35,9 +35,10 @@ def webhook_route(router: Router, keys: WebhookKeys) -> Route:
                 raise _refuse(400, "bad_crc", str(error)) from None
 
         try:
-            body = await request.body()
-        except HTTPException:
-            raise _refuse(413, "too_large", "The body is over 1 MiB.") from None
+            body = await limit_size(request, MAX_BODY).body()
+        except Problem as problem:
+            log.warning("webhook request refused", status=problem.status, cause=str(problem))
+            raise
         except ClientDisconnect:
             raise _refuse(400, "bad_delivery", "The sender hung up before the body ended.") from None
         if not keys.verify(request.headers, body):
@@ -56,4 +57,4 @@ def webhook_route(router: Router, keys: WebhookKeys) -> Route:
             raise _refuse(503, "database_unavailable", "The database is unavailable.") from None
         return JSONResponse({"ok": True})
 
-    return Route(PATH, endpoint, methods=["GET", "POST"], max_body_size=MAX_BODY)
+    return Route(PATH, endpoint, methods=["GET", "POST"])

@@ -40,9 +40,8 @@ class RequireAuth:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _HEADERS | {"Cache-Control": "no-cache" if is_static else "no-store"}
-                )
+                caching = "no-cache" if is_static else "no-store"
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
             await send(message)
 
         try:
@@ -63,11 +62,10 @@ class RequireAuth:
         if scheme.lower() == "bearer" and await sign_in.token_is_right(request, token, assistant_token):
             request.state.operator = None
             return None
-        if session := await sessions.current(request):
+        if await sessions.resume(request):
             # A browser sends the cookie even when another site's page made the request.
             if unsafe and not _same_origin(request):
                 raise Problem(*_CROSS_SITE)
-            request.state.operator = session.name
             return None
         if not unsafe and (wants_page(request) or path == "/"):
             destination = f"{request.scope['path']}?{request.url.query}".rstrip("?")

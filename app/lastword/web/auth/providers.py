@@ -9,12 +9,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from authlib.integrations.starlette_client import OAuth, StarletteOAuth2App
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
 
 from lastword.config.settings import GOOGLE_ISSUER, Settings
 from lastword.core.costs import Budget, read_cost
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
-from lastword.web.auth import sign_ins
+from lastword.store.tables import operator_accounts
 from lastword.x.oauth2 import consent_page
 from lastword.x.v2 import V2User
 
@@ -38,8 +40,10 @@ class Provider(ABC):
     async def _admit(self, name: str, account_id: str) -> str:
         """A handle or an address can pass to someone else, so each stays with the account that first used it."""
         if name in self._listed:
-            await sign_ins.bind_name(self._db, name, account_id)
-        if bound := await sign_ins.names_bound_to(self._db, account_id) & self._listed:
+            binding = insert(operator_accounts).values(handle=name, user_id=account_id)
+            await self._db.execute(binding.on_conflict_do_nothing())
+        names = select(operator_accounts.c.handle).where(operator_accounts.c.user_id == account_id)
+        if bound := set((await self._db.execute(names)).scalars()) & self._listed:
             return name if name in bound else min(bound)
         if name in self._listed:
             raise NotAdmitted(

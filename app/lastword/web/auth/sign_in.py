@@ -4,14 +4,15 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from lastword.web.auth import sessions
+from lastword.web.auth.throttle import LoginThrottle
 from lastword.web.context import first_site
-from lastword.web.login_throttle import LoginThrottle
 from lastword.web.rendering import render
+from lastword.web.routes import Routes
 
 PATH = "/sign-in"
+routes = Routes()
 
 
 async def token_is_right(request: Request, given: str, other_token: str | None = None) -> bool:
@@ -33,9 +34,13 @@ def page(request: Request, destination: str, status: int = 200, **problems: str)
     return render(request, "sign_in.html", status, next=destination, providers=links, **problems)
 
 
+@routes.get(PATH)
+async def show_page(request: Request) -> Response:
+    return page(request, request.query_params.get("next", "/"))
+
+
+@routes.post(PATH, max_bytes=4096)
 async def sign_in(request: Request) -> Response:
-    if request.method != "POST":
-        return page(request, request.query_params.get("next", "/"))
     form = dict(parse_qsl((await request.body()).decode(errors="replace")))
     return await _with_token(request, form.get("token", ""), form.get("next", "/"))
 
@@ -50,12 +55,6 @@ async def _with_token(request: Request, token: str, destination: str) -> Respons
     return await sessions.start(request, None, destination)
 
 
+@routes.post("/sign-out")
 async def sign_out(request: Request) -> Response:
     return await sessions.end(request, PATH)
-
-
-ROUTES = [
-    Route(PATH, sign_in, methods=["GET", "POST"], max_body_size=4096),
-    Route("/sign-out", sign_out, methods=["POST"]),
-]
-DEMO_ROUTE = Route("/enter", enter_demo)

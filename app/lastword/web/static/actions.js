@@ -17,7 +17,7 @@ export async function post(path, body = {}) {
   try {
     const headers = { "content-type": "application/json" };
     const response = await fetchInAccount(path, { method: "POST", headers, body: JSON.stringify(body) });
-    const message = response.status === 413 ? "That text is too long." : `Lastword answered HTTP ${response.status}.`;
+    const message = `Lastword answered HTTP ${response.status}.`;
     const answer = await response.json().catch(() => ({ message }));
     return { ...answer, ok: response.ok, refused: response.status >= 400 && response.status < 500 };
   } catch {
