@@ -11,6 +11,8 @@ from a2a.client import ClientConfig, create_client
 from a2a.helpers.proto_helpers import get_stream_response_text, new_text_message
 from mcp.client.streamable_http import streamable_http_client
 
+from lastword.sandbox.model.companions import tool_call
+from lastword.sandbox.model.server import Raw
 from tests.support.processes import LASTWORD, environment, run
 
 TOKEN = {"Authorization": "Bearer assistant-only"}
@@ -22,6 +24,9 @@ TOOLS = {
     "list_digest",
     "high_engagement",
     "skipped",
+    "topics",
+    "gaps",
+    "notices",
     "briefing",
 }
 
@@ -102,5 +107,9 @@ async def test_the_commands_need_only_what_they_use(sandbox, database_url, tmp_p
     assert (
         "reading https://x.com/ann/" in (await lastword("ask", "what has @ann said?", **sandbox.model_settings())).out
     )
+    sandbox.model.says(Raw(tool_calls=[tool_call("gaps")]), Raw("See [the results](/results)。"))
+    answer = await lastword("ask", "any gaps?", PUBLIC_URL="https://bot.example", **sandbox.model_settings())
+    assert answer.out == "See the results (https://bot.example/results)。\n"
+    assert "what has @ann said?" not in sandbox.model.calls[-1].prompt
     assert "no public list" in (await lastword("track", "--list", "https://x.com/i/lists/5")).err
     assert (await lastword("untrack", "@ann")).out == "No longer tracking @ann\n"

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from lastword.core.labels import TOPIC_RETENTION
 from lastword.core.posts import parse_handle, storable
 from lastword.core.states import Reason
 
@@ -34,3 +35,7 @@ class Recent(Limited):
 
 class Skips(Limited):
     reason: Reason | None = None
+
+
+class Period(Limited):
+    days: int = Field(7, ge=1, le=TOPIC_RETENTION.days, description="This many UTC days, of which today is the last.")

@@ -1,21 +1,21 @@
 """The briefing. Its sources are read concurrently with no model, and one that fails becomes a note in its section."""
 
 import asyncio
-import hashlib
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 
 from lastword.assistant.account_tools import AccountTools
 from lastword.assistant.arguments import Limited, Recent
+from lastword.assistant.bot_tools import BotTools
 from lastword.assistant.failures import EXPECTED, as_failure
 from lastword.assistant.feed_tools import FeedTools
-from lastword.assistant.store import briefed
+from lastword.assistant.store import briefed, read_posts
+from lastword.core.advice import advice_for
 from lastword.core.costs import x_cost
 from lastword.core.formatting import Json, counted, moment
+from lastword.core.notices import MAX_OPEN
 from lastword.store import inbox, inbox_rows
-from lastword.store.database import Database
 from lastword.store.inbox import Filter
 from lastword.store.inbox_rows import View
 
@@ -39,45 +39,46 @@ class _Section:
     more_url: str | None = None
     """Where the posts that are not shown can be found."""
     is_paid: bool = True
+    """Whether every reading costs money. The feed pays only for posts that it does not have."""
 
 
 @dataclass(frozen=True)
 class _Reading:
     """What one briefing read. It is kept only in memory, since it holds bookmarks."""
 
-    at: datetime
     shown_before: dict[str, list[str]]
-    paid_results: dict[str, Json]
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    paid_results: dict[_Section, Json] = field(default_factory=dict)
 
 
 class Briefings:
     def __init__(
         self,
-        db: Database,
         account: AccountTools,
+        bot: BotTools,
         feed: FeedTools,
         describe_stoppages: Callable[[], Awaitable[str]],
         fresh_for: timedelta,
-        console_path: str,
+        further_account: str | None,
     ) -> None:
-        self._console_path = console_path
+        self._db = bot.db
+        self._bot = bot
         self._describe_stoppages = describe_stoppages
-        self._db = db
-        self._account = account
         self._fresh_for = min(fresh_for, _LONGEST_KEPT)
+        self._further_account = further_account
         self._latest: _Reading | None = None
         self._reusing = asyncio.Lock()
         limited, recent = Limited(limit=_POSTS_READ), Recent.model_validate({"limit": _POSTS_READ})
-        inbox_path = f"{console_path}/?view=needs_you"
+        inbox_path = f"{bot.console_path}/?view=needs_you"
         self._sections = [
             _Section("Mentions", lambda: account.mentions(limited), "mentions", "No mentions.", _MENTIONS_ON_X),
             _Section("Bookmarks", lambda: account.bookmarks(limited), "bookmarks", "No bookmarks.", _BOOKMARKS_ON_X),
-            _Section("Notable", lambda: feed.high_engagement(recent), "tweets"),
+            _Section("Notable", lambda: feed.high_engagement(recent), "tweets", is_paid=False),
             _Section("Needs you", self._needs_you, "items", "Nothing needs you.", inbox_path, is_paid=False),
         ]
 
     async def gather(self) -> Json:
-        reading = _Reading(datetime.now(UTC), await briefed.digests_by_section(self._db), {})
+        reading = _Reading(await briefed.digests_by_section(self._db))
         briefing = await self._complete(reading)
         self._latest = reading
         return briefing
@@ -90,41 +91,57 @@ class Briefings:
             return await self.gather()
 
     async def _complete(self, reading: _Reading) -> Json:
-        async def result_of(section: _Section) -> Json:
-            result = reading.paid_results.get(section.title) or await _result_or_error(section.read())
-            if section.is_paid and "error" not in result:
-                reading.paid_results[section.title] = result
-            return result
+        sections = await asyncio.gather(*(self._section(section, reading) for section in self._sections))
+        paid_for = [result[section.posts_field] for section, result in reading.paid_results.items()]
+        authors = sum(len({post["author"]["id"] for post in posts}) for posts in paid_for)
+        price = x_cost("owned_read", sum(map(len, paid_for))).usd + x_cost("user_read", authors).usd
+        oldest = min(filter(None, (section["readAt"] for section in sections)), default=None)
+        return {"sections": sections, "readAt": oldest, "refreshUsd": float(price)}
 
-        results = await asyncio.gather(*map(result_of, self._sections))
-        sections, shown_so_far = [], {}
-        for section, result in zip(self._sections, results, strict=True):
-            posts, before = result.get(section.posts_field, []), set(reading.shown_before.get(section.title, []))
-            shown = sorted(posts, key=lambda post: (not post.get("urgent"), _digest(post) in before))[:_ITEMS_SHOWN]
-            total, most = (result["total"], _HOLDS_COUNTED) if "total" in result else (len(posts), _POSTS_READ)
-            note = result.get("error") or result.get("warning")
-            if not note and not posts:
-                note = result.get("message", section.if_empty)
-            sections.append(
-                {
-                    "title": section.title,
-                    "items": [await self._item(post, before) for post in shown],
-                    "more": total - len(shown),
-                    "moreIsExact": total < most,
-                    "moreUrl": section.more_url,
-                    "note": note,
-                }
-            )
+    async def _section(self, section: _Section, reading: _Reading) -> Json:
+        """Its `readAt` is when its posts were read from X, or None if they were not."""
+        result = await self._result(section, reading)
+        # A post may have been erased since it was read.
+        posts = await read_posts.record_and_filter(self._db, result.get(section.posts_field, []))
+        before = set(reading.shown_before.get(section.title, []))
+        shown = sorted(posts, key=lambda post: (not post.get("urgent"), _digest(post) in before))[:_ITEMS_SHOWN]
+        if "error" not in result:
             # A post that was read and not shown is still new to the operator.
-            if "error" not in result:
-                shown_so_far[section.title] = [_digest(p) for p in posts if p in shown or _digest(p) in before]
-        await briefed.save(self._db, shown_so_far)
-        return {"sections": sections, "readAt": moment(reading.at), "refreshUsd": float(_price_of_reading(reading))}
+            seen = [_digest(post) for post in posts if post in shown or _digest(post) in before]
+            await briefed.save(self._db, section.title, seen)
+        total, most = (result["total"], _HOLDS_COUNTED) if "total" in result else (len(posts), _POSTS_READ)
+        note = result.get("error") or result.get("warning")
+        if not note and not posts:
+            note = result.get("message", section.if_empty)
+        return {
+            "title": section.title,
+            "items": [await self._item(post, before) for post in shown],
+            "more": total - len(shown),
+            "moreIsExact": total < most,
+            "moreUrl": section.more_url,
+            "note": note and advice_for(self._further_account, note),
+            "readAt": result.get("syncedAt"),
+        }
+
+    async def _result(self, section: _Section, reading: _Reading) -> Json:
+        if section in reading.paid_results:
+            return reading.paid_results[section]
+        try:
+            result = await asyncio.wait_for(section.read(), SOURCE_TIMEOUT_SECONDS)
+        except EXPECTED as error:
+            return {"error": str(as_failure(error))}
+        if section.is_paid:
+            result = reading.paid_results[section] = result | {"syncedAt": moment(datetime.now(UTC))}
+        return result
 
     async def _needs_you(self) -> Json:
-        items = await self._account.needs_operator(_HOLDS_READ)
+        items = await self._bot.needs_operator(_HOLDS_READ)
         total = max(await inbox.count_matches(self._db, Filter(View.NEEDS_YOU), _HOLDS_COUNTED), len(items))
-        return {"items": items, "total": total, "warning": await self._describe_stoppages()}
+        notices = [
+            f"Open notice: “{each['text']}”" for each in (await self._bot.notices(Limited(limit=MAX_OPEN)))["notices"]
+        ]
+        warnings = filter(None, [await self._describe_stoppages(), *notices])
+        return {"items": items, "total": total, "warning": " ".join(warnings)}
 
     async def _item(self, post: Json, shown_before: Collection[str]) -> Json:
         """What became of a mention is looked up now, since that may have changed since X was read."""
@@ -137,7 +154,7 @@ class Briefings:
             "author": post.get("username") or post["author"]["username"] or post["author"]["id"],
             "text": text if len(text) <= 140 else text[:139] + "…",
             "url": post["url"] or "",
-            "consoleUrl": f"{self._console_path}/engagements/{known.post_id}" if known else None,
+            "consoleUrl": f"{self._bot.console_path}/engagements/{known.post_id}" if known else None,
             "new": _digest(post) not in shown_before,
             "note": note,
         }
@@ -157,23 +174,6 @@ def as_text(briefing: Json) -> str:
     return "\n".join(lines[1:])
 
 
-async def _result_or_error(source: Awaitable[Json]) -> Json:
-    try:
-        return await asyncio.wait_for(source, SOURCE_TIMEOUT_SECONDS)
-    except EXPECTED as error:
-        return {"error": str(as_failure(error))}
-
-
 def _digest(post: Json) -> str:
-    """A short hash is enough to recognise a post, and does not reveal which posts are bookmarked."""
-    return hashlib.sha256(post["id"].encode()).hexdigest()[:6]
-
-
-def _price_of_reading(reading: _Reading) -> Decimal:
-    """What the same mentions and bookmarks would cost again. The feed pays only for posts that it does not have."""
-    price = Decimal()
-    for result in reading.paid_results.values():
-        posts = result.get("mentions") or result.get("bookmarks") or []
-        authors = {post["author"]["id"] for post in posts}
-        price += x_cost("owned_read", len(posts)).usd + x_cost("user_read", len(authors)).usd
-    return price
+    """So short a digest is enough to recognise a post, and does not reveal which posts are bookmarked."""
+    return read_posts.digest(post["id"])[:6]

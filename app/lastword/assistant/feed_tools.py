@@ -10,10 +10,12 @@ from lastword.assistant.arguments import OneList, Person, Recent
 from lastword.assistant.failures import ToolFailure, as_failure
 from lastword.assistant.feed_sync import FeedSync, Freshness
 from lastword.assistant.store.feed import Feed, FeedPost
+from lastword.assistant.store.read_posts import record_and_filter
 from lastword.assistant.store.tracking import Source
 from lastword.core.failures import Failure
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import post_url
+from lastword.store.database import Database
 
 T = TypeVar("T")
 
@@ -33,6 +35,7 @@ def _post(post: FeedPost) -> Json:
 
 @dataclass(frozen=True)
 class FeedTools:
+    db: Database
     feed: Feed
     sync: FeedSync | None
     """This is None for a twitter-feed database, which another program keeps up to date."""
@@ -103,7 +106,7 @@ class FeedTools:
                 if self.sync and not freshness.source_count
                 else if_none
             )
-        return list(map(_post, posts)), freshness_fields
+        return await record_and_filter(self.db, list(map(_post, posts))), freshness_fields
 
     async def _query(self, query: Awaitable[T]) -> T:
         """Runs a query, and turns an error from a twitter-feed database into a failure that names the setting."""

@@ -21,6 +21,8 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "feed_posts": ["tweet_id", "username", "author_id"],
         "feed_people": ["username", "id"],
         "feed_lists": ["id"],
+        "assistant_posts": ["digest", "author_id", "handle"],
+        "assistant_exchanges": ["conversation", "task_id", "post_digests"],
         "feed_members": ["list_id", "username", "author_id"],
         "scout_posts": ["id", "handle", "author_id", "parent_id", "parent_author_id"],
         "scout_scores": ["post_id"],
@@ -44,6 +46,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
         "alerts": ["key"],
         "lessons": ["state"],
         "briefed_posts": ["section"],
+        "assistant_exchanges": ["state"],
         "rehearsal": ["step"],
     },
     "These are messages about the service's own work, or a provider's error. They quote no post.": {

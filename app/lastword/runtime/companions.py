@@ -1,5 +1,6 @@
 """Builds the assistant and Scout from the settings."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from datetime import timedelta
@@ -7,11 +8,13 @@ from functools import partial
 
 from lastword.account.credentials import Credentials
 from lastword.assistant.account_tools import AccountTools
+from lastword.assistant.bot_tools import BotTools
 from lastword.assistant.briefing import Briefings
 from lastword.assistant.feed_sync import FeedSync
 from lastword.assistant.feed_tools import FeedTools
 from lastword.assistant.service import Assistant
 from lastword.assistant.store import feed
+from lastword.assistant.store.conversations import Conversations
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
@@ -39,31 +42,28 @@ async def open_assistant(
     async with AsyncExitStack() as stack:
         if settings.feed_database_url:
             theirs = await stack.enter_async_context(aclosing(Database(settings.feed_database_url, pool_size=2)))
-            feed_tools, tracker = FeedTools(feed.Feed(theirs, feed.TWITTER_FEED), None), None
+            feed_tools, tracker = FeedTools(db, feed.Feed(theirs, feed.TWITTER_FEED), None), None
         else:
             transport = credentials.app or credentials.user
             sync = FeedSync(db, feeds_for(transport), meter, fresh_for)
             stack.push_async_callback(sync.aclose)
-            feed_tools = FeedTools(feed.Feed(db, feed.OWN), sync)
+            feed_tools = FeedTools(db, feed.Feed(db, feed.OWN), sync)
             tracker = Tracker(db, Reader(transport) if transport else None, meter)
         account = AccountTools(db, feeds_for(credentials.user), feeds_for(credentials.oauth2), settings.x_user_id)
+        bot, further_account = BotTools(db, settings.console_path), settings.x_handle if settings.console_path else None
+        stoppages = partial(describe_stoppages, db, settings.policy)
+        briefings = Briefings(account, bot, feed_tools, stoppages, fresh_for, further_account)
+        # Without one of these, nothing private can be read from X.
+        secret = settings.token_key or settings.x_client_secret or settings.x_api_secret or ""
         yield Assistant(
-            Tools(
-                account,
-                feed_tools,
-                Briefings(
-                    db,
-                    account,
-                    feed_tools,
-                    partial(describe_stoppages, db, settings.policy),
-                    fresh_for,
-                    settings.console_path,
-                ),
-            ),
-            tracker,
-            model,
-            meter,
-            (files or WatchedFiles(settings)).prompt("assistant.md"),
+            db=db,
+            tools=Tools(account, bot, feed_tools, briefings, further_account),
+            conversations=Conversations(db, secret, timedelta(seconds=settings.llm_timeout_seconds + 60)),
+            own_tracker=tracker,
+            model=model,
+            meter=meter,
+            persona=(files or WatchedFiles(settings)).prompt("assistant.md"),
+            origin=settings.base_url or f"http://localhost:{os.environ.get('PORT', 8000)}",
         )
 
 

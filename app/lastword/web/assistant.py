@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lastword.assistant.failures import ToolFailure
+from lastword.assistant.store.conversations import State
 from lastword.core.formatting import Json
 from lastword.web.assistant_html import as_html
 from lastword.web.bodies import Body, post
@@ -69,19 +70,21 @@ async def ask(request: Request) -> Response:
     body = await _Question.of(request)
     assistant, context = site_of(request).assistant, _context(body.context_id or str(uuid4()))
     try:
-        steps = [step async for step in assistant.ask(body.question, context, body.briefing)]
+        *_, answer = [step async for step in assistant.ask(body.question, context, body.briefing)]
     except ToolFailure as failure:
         raise Problem(_STATUS.get(failure.code, 409), failure.code, str(failure)) from None
-    return JSONResponse({"answer": steps[-1].text, "html": as_html(steps[-1].text, steps[-1].by_model)})
+    return JSONResponse(_answer_json(answer.text, answer.state))
 
 
 async def conversation(request: Request) -> Response:
-    exchanges = site_of(request).assistant.conversations.exchanges(_context(request.query_params.get("context_id", "")))
-    shown = [
-        {"question": each.question, "answer": each.answer, "html": as_html(each.answer, each.by_model)}
-        for each in exchanges
-    ]
+    context = _context(request.query_params.get("context_id", ""))
+    exchanges = await site_of(request).assistant.conversations.exchanges(context)
+    shown = [{"question": each.question, **_answer_json(each.answer, each.state)} for each in exchanges]
     return JSONResponse({"exchanges": shown})
+
+
+def _answer_json(answer: str, state: State) -> Json:
+    return {"state": state, "answer": answer, "html": as_html(answer, is_markdown=state is State.ANSWERED)}
 
 
 def _context(context_id: str) -> str:

@@ -1,7 +1,5 @@
 """Which posts a briefing has shown, so that the next one can put the others first."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -13,10 +11,6 @@ async def digests_by_section(db: Executor) -> dict[str, list[str]]:
     return {row.section: row.digests for row in await db.execute(select(briefed_posts))}
 
 
-async def save(db: Executor, by_section: Mapping[str, list[str]]) -> None:
-    """A section that is left out keeps the digests that it had."""
-    if by_section:
-        new = insert(briefed_posts).values(
-            [{"section": section, "digests": by_section[section]} for section in sorted(by_section)]
-        )
-        await db.execute(new.on_conflict_do_update(index_elements=["section"], set_={"digests": new.excluded.digests}))
+async def save(db: Executor, section: str, digests: list[str]) -> None:
+    new = insert(briefed_posts).values(section=section, digests=digests)
+    await db.execute(new.on_conflict_do_update(index_elements=["section"], set_={"digests": digests}))

@@ -1,15 +1,6 @@
 """The assistant's tables. `author_id` is null in rows from before migration 0007 whose author was not known."""
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    DateTime,
-    Index,
-    Integer,
-    Table,
-    Text,
-    text,
-)
+from sqlalchemy import BigInteger, Column, DateTime, Index, Integer, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from lastword.store.columns import counter, metadata, timestamp, timestamp_now
@@ -69,4 +60,30 @@ feed_members = Table(
 # Digests stand in for post ids, because which posts are bookmarked is private.
 briefed_posts = Table(
     "briefed_posts", metadata, Column("section", Text, primary_key=True), Column("digests", ARRAY(Text), nullable=False)
+)
+
+assistant_posts = Table(
+    "assistant_posts",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("author_id", Text),
+    Column("handle", Text),
+    timestamp_now("read_at"),
+    timestamp("erased_at"),
+)
+
+assistant_exchanges = Table(
+    "assistant_exchanges",
+    metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("conversation", Text, nullable=False),
+    Column("task_id", Text),
+    Column("question", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("answer", Text),
+    Column("post_digests", ARRAY(Text), nullable=False, server_default="{}"),
+    timestamp_now("asked_at"),
+    Column("overdue_at", DateTime(timezone=True), nullable=False),
+    Index("assistant_exchanges_by_conversation", "conversation", postgresql_using="hash"),
+    Index("assistant_exchanges_by_post", "post_digests", postgresql_using="gin"),
 )

@@ -12,6 +12,7 @@ from lastword.assistant.store.feed import FeedList
 from lastword.assistant.store.tables import feed_lists, feed_members, feed_people, feed_posts
 from lastword.core.posts import PostEvent, User
 from lastword.store.database import Database, Executor
+from lastword.store.sql import any_of
 
 _PROGRESS = ("newest_id", "synced_at", "page_token", "top_id")
 
@@ -119,7 +120,7 @@ async def save_posts(db: Executor, seen: Sequence[tuple[str, PostEvent]]) -> Non
 
 async def drop_posts(db: Executor, ids: Collection[str]) -> None:
     if ids:
-        await db.execute(delete(feed_posts).where(feed_posts.c.tweet_id.in_(ids)))
+        await db.execute(delete(feed_posts).where(feed_posts.c.tweet_id == any_of("ids")), {"ids": list(ids)})
 
 
 async def save_progress(db: Executor, source: Source) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
+from uuid import uuid4
 
 import typer
 
@@ -11,6 +12,7 @@ from lastword.account.credentials import open_credentials
 from lastword.assistant.briefing import as_text
 from lastword.assistant.failures import as_failure
 from lastword.assistant.service import Assistant
+from lastword.assistant.store.conversations import State
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
@@ -69,10 +71,14 @@ async def briefing(as_json: AsJson = False) -> None:
 @command
 async def ask_(question: Annotated[str | None, typer.Argument(help="Leave out for a conversation.")] = None) -> None:
     """Ask about the account."""
+    conversation = f"terminal {uuid4()}"
 
     async def answer(asked: str) -> None:
-        async for step in assistant.ask(asked, "terminal"):
-            (out if step.final else err).print(inert(step.text), style="" if step.final else "dim")
+        async for update in assistant.ask(asked, conversation):
+            if update.state is State.WAITING:
+                err.print(inert(update.text), style="dim")
+            else:
+                out.print(inert(assistant.as_plain_text(update.text, update.state)))
 
     async with assistant_from_settings(with_model=True) as assistant:
         if question is not None:

@@ -6,6 +6,9 @@ import re
 from lastword.sandbox.x.shapes import Json
 
 _KEYWORDS = {
+    "asking about": "topics",
+    "not answer": "gaps",
+    "notice": "notices",
     "bookmark": "bookmarks",
     "mention": "mentions",
     "timeline": "my_timeline",
@@ -19,7 +22,7 @@ def tool_call(name: str, **arguments: object) -> Json:
 
 
 def assist(messages: list[Json]) -> Json:
-    """Answer a question with one tool call, and a tool's result with a list of the posts in it."""
+    """Answer a question with one tool call, and a tool's result with a list of what is in it."""
     said = messages[-1]["content"]
     if messages[-1]["role"] == "user":
         if person := re.search(r"@(\w+)", said):
@@ -27,9 +30,16 @@ def assist(messages: list[Json]) -> Json:
         name = next((tool for word, tool in _KEYWORDS.items() if word in said.lower()), "high_engagement")
         return {"tool_calls": [tool_call(name, limit=3)]}
     result = json.loads(said)
-    posts = next((value for value in result.values() if isinstance(value, list)), [])
-    lines = [f"@{post.get('username') or post['author']['username']}: {post['text']} {post['url']}" for post in posts]
-    return {"content": "\n".join(lines) or result.get("error") or result.get("message") or "Nothing."}
+    items = next((value for value in result.values() if isinstance(value, list)), [])
+    return {"content": "\n".join(map(_line, items)) or result.get("error") or result.get("message") or "Nothing."}
+
+
+def _line(item: Json) -> str:
+    if "topic" in item:
+        return f"{item['topic']} ({item['count']}): [an example]({item['example']['consoleUrl']})"
+    if "url" in item:
+        return f"@{item.get('username') or item['author']['username']}: {item['text']} {item['url']}"
+    return str(item["text"])
 
 
 def plan(request: Json) -> Json:

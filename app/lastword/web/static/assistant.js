@@ -1,4 +1,4 @@
-// The Assistant page: the briefing, and a conversation that lasts as long as this tab and the server remember it.
+// The Assistant page: the briefing, and this tab's conversation, which the server keeps.
 import { fetchInAccount, storage } from "./account.js";
 import { post } from "./actions.js";
 import { ago, el, linkToX } from "./dom.js";
@@ -8,6 +8,7 @@ const [board, refresh, form, conversation, restart] = ["briefing", "refresh", "a
 const problem = form.querySelector(".problem");
 /** The briefing on the page. It goes with each question, so that "the first one" means what the reader sees. */
 let briefing = null;
+let nextLook;
 
 function startConversation() {
   storage.set("conversation", crypto.getRandomValues(new Uint32Array(4)).join("-"));
@@ -35,8 +36,13 @@ function section(part) {
     part.note && el("p", { className: "muted words" }, ...part.note.split("`").map((words, index) => (index % 2 ? el("code", {}, words) : words))));
 }
 
+/** Names only the sections that were read from X, each with its own age. */
 function showAge() {
-  if (briefing) document.getElementById("age").textContent = `Read from X ${ago(briefing.readAt)}.`;
+  if (!briefing) return;
+  const titles = {};
+  for (const { title, readAt } of briefing.sections) if (readAt) (titles[ago(readAt)] ??= []).push(title);
+  const sentences = Object.entries(titles).map(([age, read]) => `Read from X ${age}: ${read.join(", ")}.`);
+  document.getElementById("age").textContent = sentences.join(" ") || "Nothing could be read from X.";
 }
 
 async function brief(reuse) {
@@ -46,7 +52,7 @@ async function brief(reuse) {
   document.getElementById("briefing-problem").textContent = answer.ok ? "" : answer.message ?? answer.error;
   if (answer.ok) {
     briefing = { readAt: answer.readAt, sections: answer.sections };
-    refresh.textContent = `Refresh (about $${answer.refreshUsd.toFixed(answer.refreshUsd && answer.refreshUsd < 0.05 ? 3 : 2)})`;
+    refresh.textContent = answer.refreshUsd ? `Refresh (about $${answer.refreshUsd.toFixed(answer.refreshUsd < 0.05 ? 3 : 2)})` : "Refresh";
   }
   board.replaceChildren(...(briefing?.sections.map(section) ?? []));
   showAge();
@@ -54,34 +60,42 @@ async function brief(reuse) {
 }
 
 /** `html` is the server's rendering of the answer, in which all of the answer's own markup is escaped. */
-function turns({ question, html }) {
-  return [el("li", { className: "turn ours" }, el("p", { className: "words" }, question)), el("li", { className: "turn answer", innerHTML: html })];
+function turns({ question, html, state }) {
+  const className = `turn answer ${{ failed: "fault", interrupted: "fault", erased: "muted" }[state] ?? ""}`;
+  return [el("li", { className: "turn ours" }, el("p", { className: "words" }, question)), el("li", { className, innerHTML: html })];
 }
 
-async function restore() {
-  if (!storage.get("conversation")) return startConversation();
-  const response = await fetchInAccount(`/api/assistant/conversation?context_id=${storage.get("conversation")}`).catch(() => null);
-  if (response?.ok) conversation.prepend(...(await response.json()).exchanges.flatMap(turns));
+/** Shows the conversation as the server has it, and looks again while a question waits. Resolves to its exchanges. */
+async function showConversation() {
+  const id = storage.get("conversation");
+  const stored = await fetchInAccount(`/api/assistant/conversation?context_id=${id}`).then((response) => response.json()).catch(() => null);
+  clearTimeout(nextLook);
+  // The server may not have stored the question that is being sent yet. This runs again once that is answered.
+  if (form.ariaBusy || id !== storage.get("conversation")) return [];
+  if (!stored || stored.exchanges?.some(({ state }) => state === "waiting")) nextLook = setTimeout(showConversation, 1000);
+  if (!stored?.exchanges) return [];
+  // Turns that have not changed stay in place, so that a screen reader does not read them out again.
+  const fresh = stored.exchanges.flatMap(turns);
+  const firstChanged = fresh.findIndex((turn, index) => !turn.isEqualNode(conversation.children[index]));
+  const kept = firstChanged < 0 ? fresh.length : firstChanged;
+  [...conversation.children].slice(kept).forEach((turn) => turn.remove());
+  conversation.append(...fresh.slice(kept));
+  return stored.exchanges;
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.ariaBusy) return;
   const question = form.question.value;
-  const [asked, answered] = turns({ question, html: "<p>Looking…</p>" });
-  conversation.append(asked, answered);
+  conversation.append(...turns({ question, html: "<p>Looking…</p>" }));
   problem.textContent = "";
   form.ariaBusy = "true";
-  await loaded;
   const answer = await post("/api/assistant/ask", { question, briefing, context_id: storage.get("conversation") });
   form.ariaBusy = null;
-  if (answer.ok) {
-    answered.innerHTML = answer.html;
-    if (form.question.value === question) form.reset();
-  } else {
-    [asked, answered].forEach((turn) => turn.remove());
-    problem.textContent = answer.message;
-  }
+  if (answer.ok && form.question.value === question) form.reset();
+  const exchanges = await showConversation();
+  // A failure that the server has stored is already shown in the conversation.
+  if (!answer.ok && exchanges.at(-1)?.answer !== answer.message) problem.textContent = answer.message;
   form.scrollIntoView({ block: "nearest" });
   showSpending();
 });
@@ -89,4 +103,6 @@ restart.addEventListener("click", () => (startConversation(), form.question.focu
 // The second half of a double click must not pay for another briefing.
 refresh.addEventListener("click", ({ detail }) => detail < 2 && brief(false));
 setInterval(showAge, 30_000);
-const loaded = Promise.allSettled([restore(), brief(true)]);
+if (!storage.get("conversation")) startConversation();
+showConversation();
+brief(true);

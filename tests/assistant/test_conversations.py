@@ -1,0 +1,161 @@
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from lastword.assistant import links
+from lastword.erasure import places
+from lastword.operator import controls
+from lastword.sandbox.faults import Fault
+from lastword.sandbox.model.companions import tool_call
+from lastword.sandbox.model.server import Raw, verdict
+from lastword.sandbox.server import CHAT
+from lastword.web.assistant_html import as_html
+from tests.support.postgres import everything_in
+from tests.support.rig import eventually
+
+POST = "https://x.com/ana/status/12"
+
+
+async def ask(operator, question, **more):
+    return await operator.api.post("/api/assistant/ask", json={"question": question, "context_id": "tab"} | more)
+
+
+async def states(operator):
+    exchanges = (await operator.get("/api/assistant/conversation", context_id="tab"))["exchanges"]
+    return [each["state"] for each in exchanges]
+
+
+async def a2a(operator, method, **params):
+    return (await operator.post("/a2a", jsonrpc="2.0", id=1, method=method, params=params))["result"]
+
+
+async def ask_over_a2a(operator, question):
+    message = {"role": "user", "messageId": "1", "contextId": "chat", "parts": [{"kind": "text", "text": question}]}
+    return await a2a(operator, "message/send", message=message)
+
+
+async def test_a_conversation_outlives_its_process_and_an_hour_and_then_expires(app):
+    saved = app.world.post("ann", "marmalade")
+    app.sandbox.feeds.bookmarks.append(saved)
+    address = f"https://x.com/ann/status/{saved.id}"
+    await ask(app, "show my bookmarks")
+    task = await ask_over_a2a(app, "show my bookmarks")
+    stored = everything_in(app.database_url)
+    assert ("marmalade" in stored, saved.id in stored) == (False, False)
+
+    app.sql("UPDATE assistant_exchanges SET asked_at = now() - interval '2 hours'")
+    await app.restart()
+    assert address in str(await a2a(app, "tasks/get", id=task["id"]))
+    app.model.says(Raw(address), Raw(address))
+    assert (await ask(app, "which link?")).json()["answer"] == address
+    assert address in str(await ask_over_a2a(app, "which link?"))
+    assert [call.prompt.count("marmalade") for call in list(app.model.calls)[-2:]] == [1, 1]
+
+    await places.expire_all(app.site.db, timedelta(hours=1))
+    assert await states(app) == ["answered"]
+    await app.restart(TOKEN_KEY="another-key-" * 4)
+    assert await states(app) == ["failed"]
+
+
+@pytest.mark.parametrize("erasure", ["deletion", "forget"])
+@pytest.mark.parametrize("source", ["mention", "bookmark", "feed"])
+async def test_an_erased_post_leaves_the_briefing_the_conversation_and_what_the_model_is_sent(app, source, erasure):
+    await app.post("/api/pause")
+    if source == "mention":
+        await app.until(post := await app.say("ana", "@lastword marmalade"), reason="paused")
+    else:
+        post = app.world.post("ana", "marmalade")
+    if source == "bookmark":
+        app.sandbox.feeds.bookmarks.append(post)
+    if source == "feed":
+        await app.tracker().track_person("ana")
+    question = {"mention": "any mentions?", "bookmark": "my bookmarks?", "feed": "top posts?"}[source]
+    app.model.says(Raw("Hello."))
+    await ask(app, "good morning")
+    on_screen = await app.post("/api/assistant/briefing")
+    assert "marmalade" in str(on_screen)
+    assert "marmalade" in (await ask(app, question)).text
+    app.model.says(Raw("Yes, marmalade."))
+    await ask(app, "really?")
+    task = await ask_over_a2a(app, "what's new?")
+
+    await (app.sandbox.delete(post) if erasure == "deletion" else controls.forget(app.site.db, "ana"))
+    assert await states(app) == ["answered", "erased", "erased"]
+    app.model.calls.clear()
+    shown = [
+        (await app.api.post("/api/assistant/briefing", params={"reuse": "true"})).json(),
+        await app.post("/api/assistant/briefing"),
+        (await ask(app, question, briefing=on_screen)).raise_for_status().json(),
+        await app.get("/api/assistant/conversation", context_id="tab"),
+        await a2a(app, "tasks/get", id=task["id"]),
+        [call.body for call in app.model.calls],
+    ]
+    assert "marmalade" not in str(shown)
+    assert "good morning" in app.model.calls[0].prompt
+
+
+async def test_a_post_that_is_forgotten_while_the_model_answers_is_not_quoted(app):
+    app.sandbox.feeds.bookmarks.append(app.world.post("ana", "marmalade"))
+    app.sandbox.llm.fail_next(CHAT, Fault(), Fault(delay=1))
+
+    async def forget_once_shown():
+        await eventually(lambda: app.sql("SELECT id FROM assistant_exchanges WHERE post_digests != '{}'"))
+        await controls.forget(app.site.db, "ana")
+
+    answer, _ = await asyncio.gather(ask(app, "my bookmarks?"), forget_once_shown())
+    assert ("was erased" in answer.json()["message"], await states(app)) == (True, ["erased"])
+
+
+async def test_a_question_whose_process_died_stops_waiting(app):
+    await app.site.assistant.conversations.begin("console tab", "anyone?", None)
+    assert await states(app) == ["waiting"]
+    app.sql("UPDATE assistant_exchanges SET overdue_at = now()")
+    assert await states(app) == ["interrupted"]
+
+
+async def test_topics_gaps_and_notices_are_told_and_a_topic_goes_with_its_mention(app):
+    for who, topic, missing in (("ana", "Shipping", False), ("bo", "shipping", False), ("cy", "refunds", True)):
+        app.model.says(verdict("skip") | {"kind": "question", "topic": topic, "missing_fact": missing})
+        await app.until(mention := await app.say(who, "@lastword a question"))
+    await app.post("/api/notices", text="The shop is closed today.", hours=1)
+    topics = (await app.tool("topics"))["topics"]
+    assert [(each["topic"].lower(), each["count"]) for each in topics] == [("shipping", 2), ("refunds", 1)]
+    assert await app.ask("any notices?") == "The shop is closed today."
+    assert "The shop is closed today." in await app.ask("what's new?")
+
+    path = f"/engagements/{mention.id}"
+    answer = (await ask(app, "what could we not answer?")).json()
+    assert answer["html"] == f'<p>refunds (1): <a href="{path}">an example</a></p>\n'
+    task = await ask_over_a2a(app, "what are people asking about?")
+    assert f"refunds (1): an example (http://localhost:8000{path})" in str(task["artifacts"])
+    await controls.forget(app.site.db, "cy")
+    assert (await states(app), (await app.tool("gaps"))["gaps"]) == (["erased"], [])
+
+
+async def test_a_further_accounts_advice_names_it_and_its_links_stay_in_it(rig):
+    support = rig.add_account("support")
+    await rig.start(PUBLIC_URL="https://bot.example")
+    _, bookmarks, notable, _ = (await support.post("/api/assistant/briefing"))["sections"]
+    assert "`lastword --account support auth login`" in bookmarks["note"]
+    assert "`lastword --account support track @handle`" in notable["note"]
+    assert "`lastword --account support track @ann`" in (await ask(support, "what has @ann said?")).text
+    assert (await states(support), await states(rig)) == (["answered"], [])
+    rig.model.says(Raw(tool_calls=[tool_call("notices")]), Raw("[None](/a/support/notices), [or](/notices)."))
+    task = await ask_over_a2a(support, "any notices?")
+    assert "None (https://bot.example/a/support/notices), or (link removed)." in str(task["artifacts"])
+
+
+@pytest.mark.parametrize("address", [POST, "/engagements/12", "/a/support/?view=needs_you"])
+@pytest.mark.parametrize("after", [*"。|、，！？）」』】…—–’”»؟।.,;:!?)]}*'\"/", "を見て", "'s", ""])
+def test_a_link_works_before_any_punctuation(address, after):
+    answer = links.only_known(f"見て {address}{after} https://evil.example/x{after}", {address})
+    assert answer.startswith(f"見て {address}{after} (link removed)")
+    assert f'href="{address}"' in as_html(answer, is_markdown=True)
+    assert links.spelt_out(answer, "https://bot.example").startswith("見て https://")
+
+
+@pytest.mark.parametrize("invented", [f"{POST}3", f"{POST}/photo", "/engagements/13", f"//evil.example/?{POST}"])
+def test_a_link_that_no_tool_returned_is_removed(invented):
+    answer = links.only_known(f"{invented} [this]({invented})", {POST, "/engagements/12"})
+    assert answer == "(link removed) this (link removed)"
