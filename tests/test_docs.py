@@ -55,9 +55,11 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in anchors_in(target), (page.name, name, anchor)
 
 
-def test_the_readme_lists_every_page():
+def test_the_readme_and_the_index_list_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"](docs/{page.name})" not in readme] == []
+    index = (ROOT / "docs/index.md").read_text(encoding="utf-8")
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"]({page.name})" not in index] == ["index.md"]
 
 
 def test_the_pins_that_the_tutorial_installs_name_each_package_once():
