@@ -24,7 +24,7 @@ class Credentials:
 
     @property
     def user(self) -> Transport | None:
-        """OAuth 1.0a first, as it never expires."""
+        """OAuth 1.0a is preferred, because it never expires."""
         return self.oauth1 or self.oauth2
 
 

@@ -50,7 +50,7 @@ class Subscriber:
 
     async def existing(self, bot_id: str | None) -> list[Subscription]:
         """The app may serve other accounts too, and their subscriptions are left out."""
-        return [each for each in await self.api.subscriptions() if bot_id and each.filter.user_id == bot_id]
+        return [each for each in await self.api.subscriptions() if bot_id and each.user_id == bot_id]
 
     def missing_from(self, subscriptions: Iterable[Subscription]) -> list[str]:
         have = {each.event_type for each in subscriptions}

@@ -12,11 +12,13 @@ from dataclasses import asdict, replace
 from cryptography.fernet import Fernet, InvalidToken
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
 
-from lastword.account import stored_grant
 from lastword.core.failures import HaltCause, Halted
 from lastword.store import suspensions
 from lastword.store.database import Database, Executor, lock
+from lastword.store.tables import oauth2_grant, oauth2_seeds
 from lastword.x.oauth2 import SCOPE, DeadGrant, Grant, OAuth2, TokenEndpoint
 
 _EARLY = 300
@@ -41,7 +43,7 @@ class TokenStore:
         self._renewals = {token: task for token, task in self._renewals.items() if not task.done()}
         if rejected not in self._renewals:
             self._renewals[rejected] = asyncio.create_task(self._renew(rejected))
-        # Shielded: if a caller's timeout cancelled a refresh half way, its single-use token would be lost.
+        # The shield keeps a caller's timeout from cancelling a refresh half way and losing its single-use token.
         return (await asyncio.shield(self._renewals[rejected])).access_token
 
     async def stored(self) -> Grant | None:
@@ -49,7 +51,7 @@ class TokenStore:
             return await self._read(tx)
 
     async def replace(self, grant: Grant | None) -> None:
-        """After signing in or out."""
+        """Stores the result of signing in, or None after signing out."""
         async with self._locked() as tx:
             await self._claim_seed(tx)
             await self._write(tx, grant)
@@ -86,7 +88,7 @@ class TokenStore:
         if await self._claim_seed(db):
             await self._write(db, Grant("", self._seed, 0, ""))
             await suspensions.lift(db, SCOPE)
-        sealed = await stored_grant.encrypted_grant(db)
+        sealed = await encrypted_grant(db)
         try:
             return Grant(**json.loads(self._cipher.decrypt(sealed))) if sealed else None
         except InvalidToken:
@@ -98,13 +100,18 @@ class TokenStore:
 
     async def _write(self, db: Executor, grant: Grant | None) -> None:
         encrypted = self._cipher.encrypt(json.dumps(asdict(grant)).encode()).decode() if grant else None
-        await stored_grant.save_encrypted_grant(db, encrypted)
+        await db.execute(update(oauth2_grant).values(encrypted=encrypted))
 
     async def _claim_seed(self, db: Executor) -> bool:
         """True only the first time that this X_REFRESH_TOKEN is seen, so a restart never presents a spent one."""
-        return self._seed is not None and await stored_grant.add_seed(
-            db, hashlib.sha256(self._seed.encode()).hexdigest()
-        )
+        if self._seed is None:
+            return False
+        new = insert(oauth2_seeds).values(digest=hashlib.sha256(self._seed.encode()).hexdigest())
+        return (await db.execute(new.on_conflict_do_nothing().returning(oauth2_seeds.c.digest))).first() is not None
+
+
+async def encrypted_grant(db: Executor) -> str | None:
+    return (await db.execute(select(oauth2_grant.c.encrypted))).scalar()
 
 
 def _usable(grant: Grant, rejected: str | None) -> bool:

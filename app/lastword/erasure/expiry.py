@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
 from lastword.erasure.places import expire_all
+from lastword.store.cancelling import cancel
 from lastword.store.database import UNAVAILABLE, Database
 
 
@@ -24,5 +25,4 @@ async def keep_expiring(db: Database, retention: timedelta, every_seconds: float
     try:
         yield
     finally:
-        repeating.cancel()
-        await asyncio.wait([repeating])
+        await cancel(repeating)

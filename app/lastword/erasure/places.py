@@ -58,7 +58,7 @@ _OWN = [
         forget=lambda tx, person: mentions.forget(tx, person.author_ids),
         expire=mentions.expire,
     ),
-    # Lessons that the operator has not accepted. They go by what the place above has just erased.
+    # Lessons that the operator has not accepted. This comes second, because it looks at which posts still have text.
     Place(
         columns={"lessons": ["text"]},
         authorship=[],

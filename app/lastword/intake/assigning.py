@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.account.stored_grant import encrypted_grant
+from lastword.account.token_store import encrypted_grant
 from lastword.config.settings import Settings
 from lastword.core.own_accounts import addressees, choose_taker, count_delays, is_one_of
 from lastword.core.posts import PostEvent, User

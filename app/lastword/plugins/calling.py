@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -58,12 +59,9 @@ class Plugins:
     async def context(self, post: Post) -> list[str]:
         notes = []
         for each in self.implementations("context"):
-            try:
-                note = await self._call(each, (str,), mention=_mention(post))
-            except PluginFailed:
-                continue
-            if note:
-                notes.append(storable(note[:_MAX_CONTEXT_CHARS]))
+            with suppress(PluginFailed):
+                if note := await self._call(each, (str,), mention=_mention(post)):
+                    notes.append(storable(note[:_MAX_CONTEXT_CHARS]))
         return notes
 
     async def check_draft(self, draft: str, post: Post) -> list[str]:
@@ -76,10 +74,8 @@ class Plugins:
 
     async def on_event(self, event: Event) -> None:
         for each in self.implementations("on_event"):
-            try:
+            with suppress(PluginFailed):
                 await self._call(each, (object,), event=event)
-            except PluginFailed:
-                continue
 
     async def _call(self, hook: pluggy.HookImpl, may_return: tuple[type, ...], **arguments: object) -> Any:
         """pluggy's own call would neither await a hook nor say which plugin failed. A failure is logged here."""

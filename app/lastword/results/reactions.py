@@ -1,6 +1,6 @@
 """Once a day, reads from X how the last three days' replies were received."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
@@ -68,7 +68,7 @@ class ReactionReader:
         ):
             # Once a page is paid for, a failure on a later one must not bring a second reading on the same day.
             await _LEASE.set_due(self.db, _INTERVAL.total_seconds())
-            await self.db.execute(_SAVE, {"rows": [asdict(post) for post in page]})
+            await self.db.execute(_SAVE, {"rows": [{"post_id": post.id, **post.counts.model_dump()} for post in page]})
 
     async def _affordable_posts(self) -> int:
         conditions = await snapshots.conditions(self.db)

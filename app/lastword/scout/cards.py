@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from lastword.core.formatting import Json, moment
 from lastword.core.posts import post_url
-from lastword.scout.store import interactions, lists, searches
+from lastword.scout.rules import Assessment
+from lastword.scout.store import interactions, lists, runs, searches
 from lastword.scout.store.searches import Scored
 from lastword.store.database import Database
 
@@ -56,7 +57,8 @@ async def kept_lists(db: Database) -> list[Json]:
     return kept
 
 
-async def snapshot(db: Database) -> Json | None:
-    """The newest list, with the fields that existing clients know."""
-    kept = await kept_lists(db)
-    return {name: kept[0][name] for name in ("savedAt", "agenda", "queries", "threads")} if kept else None
+async def verdict_shown(db: Database, post_id: str, agenda: str | None) -> Assessment | None:
+    """A post has a verdict for each agenda. If `agenda` is not given, its card was in a list or in the latest run."""
+    listed_under = [saved.agenda for saved in await lists.newest_first(db) if post_id in saved.post_ids]
+    latest = await runs.progress(db) or {}
+    return await searches.verdict(db, post_id, list(filter(None, [agenda, *listed_under, latest.get("agenda")])))

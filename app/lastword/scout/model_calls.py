@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StrictFloat, StrictInt, ValidationError
 
 from lastword.core.costs import Meter
 from lastword.core.failures import Failure
 from lastword.core.posts import storable
 from lastword.llm.client import Message, Model
-from lastword.llm.structured import BadAnswer, strict_object
+from lastword.llm.structured import AnyCase, BadAnswer, strict_object
 from lastword.scout.rules import Assessment, Candidate
 
 _STRING = {"type": "string"}
@@ -26,6 +26,7 @@ _ITEM_SCHEMA = strict_object(
     engage={"type": "string", "enum": ["skip", "consider", "priority"]},
 )
 _Line = Annotated[str, BeforeValidator(lambda value: storable(str(value or ""))[:400])]
+_Flags = Annotated[list[_Line], BeforeValidator(lambda value: value[:8] if isinstance(value, list) else [])]
 
 
 class Plan(BaseModel):
@@ -40,17 +41,11 @@ class Triage(BaseModel):
 
 class _Item(BaseModel):
     summary: _Line = ""
-    bait: Annotated[
-        int | float,
-        Field(ge=0, le=100, alias="baitScore"),
-        BeforeValidator(lambda v: v if type(v) in (int, float) else None),
-    ]
-    flags: Annotated[list[_Line], BeforeValidator(lambda value: value[:8] if isinstance(value, list) else [])] = Field(
-        default_factory=list
-    )
+    bait: StrictInt | StrictFloat = Field(ge=0, le=100, alias="baitScore")
+    flags: _Flags = []
     intent: _Line = ""
     reason: _Line = ""
-    engage: Annotated[Literal["skip", "consider", "priority"], BeforeValidator(lambda v: str(v).strip().lower())]
+    engage: Annotated[Literal["skip", "consider", "priority"], AnyCase]
 
 
 @dataclass
@@ -69,9 +64,7 @@ class ModelCalls:
         queries = dict.fromkeys(" ".join(query.split()) for query in plan.queries)
         return [query for query in queries if query and query not in tried][:4]
 
-    async def triage(
-        self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]
-    ) -> dict[str, Assessment]:
+    async def triage(self, agenda: str, posts: list[Candidate], parents: Mapping[str, str]) -> dict[str, Assessment]:
         """Makes one call, and a second for any posts that it left out. A post with no usable score is not returned."""
         answered: dict[str, Any] = {}
         for repairing in (False, True):
@@ -85,9 +78,8 @@ class ModelCalls:
                 if not answered and (repairing or isinstance(error, Failure)):
                     raise
                 continue
-            answered |= {
-                id_: item for item in items if isinstance(item, dict) and (id_ := str(item.get("id"))) in wanted
-            }
+            by_id = {str(item.get("id")): item for item in items if isinstance(item, dict)}
+            answered |= {id_: item for id_, item in by_id.items() if id_ in wanted}
         return {id_: verdict for id_, item in answered.items() if (verdict := _verdict(item))}
 
     async def _score(self, agenda: str, posts: Sequence[Candidate], parents: Mapping[str, str]) -> list[Any]:

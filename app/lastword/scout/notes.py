@@ -38,11 +38,10 @@ def markdown(interaction: Interaction) -> str:
     }
     # JSON is valid YAML, and it keeps each value on one line.
     lines = ["---", "type: interaction", *(f"{name}: {json.dumps(value)}" for name, value in front.items()), "---"]
+    summary = _quoted(verdict.summary, "The summary is not kept.") if verdict else "Scout did not score this post."
     sections = {
         "Post": _quoted(interaction.text, "The text is not kept; follow the url."),
-        "Summary": _quoted(verdict.summary, "The summary is not kept.")
-        if verdict
-        else "Scout did not score this post.",
+        "Summary": summary,
         "Reply": "\n\n".join(filter(None, [_quoted(interaction.reply, ""), interaction.reply_url])),
     }
     return "\n".join(lines) + "".join(f"\n\n## {title}\n\n{body}" for title, body in sections.items()) + "\n"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from sqlalchemy import func
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.advice import explain
@@ -18,7 +19,7 @@ from lastword.scout.model_calls import ModelCalls
 from lastword.scout.requests import Search
 from lastword.scout.rules import Candidate, Drop, Filters, why_dropped
 from lastword.scout.search_pages import SearchPages
-from lastword.scout.store import interactions, last_run, lists, run_log, searches
+from lastword.scout.store import interactions, lists, runs, searches
 from lastword.scout.store.searches import Scored
 from lastword.store.database import Database
 from lastword.store.meter import CompanionMeter
@@ -128,9 +129,8 @@ class Run:
         async with self.db.transaction() as tx:
             if self._is_complete and self.cool:
                 await self._save_list(tx, keep=1)
-            await last_run.save_progress(tx, self._outcome(reason, message))
-            await last_run.record_end(tx)
-            await run_log.add(tx, "done", message)
+            await runs.update_latest(tx, progress=self._outcome(reason, message), ended_at=func.now())
+            await runs.add_to_log(tx, "done", message)
 
     async def _save_list(self, tx: AsyncConnection, keep: int) -> None:
         """Dismissed threads are saved too, since the operator can bring one back."""
@@ -168,9 +168,9 @@ class Run:
         self._turns.append(
             {"id": f"turn-{len(self._turns) + 1}", "role": stage, "status": status, "title": message, "at": event["at"]}
         )
-        await last_run.save_progress(self.db, event)
+        await runs.update_latest(self.db, progress=event)
         self.emit(event | more)
-        await run_log.add(self.db, stage, message)
+        await runs.add_to_log(self.db, stage, message)
 
     def _event(self, stage: str, message: str) -> Json:
         return {
@@ -243,9 +243,8 @@ class Run:
         found = await self.pages.read_page(query, reserved)
         before = self.dropped.total()
         await self._filter(found)
-        await self.report(
-            "filtering", f"Read {_posts(len(found))}; the filters dropped {self.dropped.total() - before}."
-        )
+        dropped = self.dropped.total() - before
+        await self.report("filtering", f"Read {_posts(len(found))}; the filters dropped {dropped}.")
         return True
 
     async def _filter(self, found: Sequence[Candidate]) -> None:

@@ -1,4 +1,4 @@
-"""Starts, watches and stops runs: one at a time across all processes, with a pause after each."""
+"""What an operator can ask of Scout. There is one run at a time across all processes, with a pause after each."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
@@ -7,25 +7,25 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import structlog
+from sqlalchemy import func
 
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
 from lastword.core.advice import explain
-from lastword.core.errors import Declined, UserError
+from lastword.core.errors import CodedError, Declined, UserError
 from lastword.core.failures import Failure
 from lastword.core.formatting import Json
 from lastword.llm.client import Model
-from lastword.scout import cards
-from lastword.scout.errors import NoBearerToken, TryLater
-from lastword.scout.mark_interacted import mark_interacted
+from lastword.scout import cards, notes
 from lastword.scout.model_calls import ModelCalls
 from lastword.scout.operator_reply import ReplyFinder
 from lastword.scout.requests import Interacted, Search
 from lastword.scout.rules import Drop, Filters, OwnAccounts
 from lastword.scout.run import Ending, Run, StopReason, Work
 from lastword.scout.search_pages import SearchPages
-from lastword.scout.store import last_run
-from lastword.scout.store.last_run import COOLDOWN_SECONDS
+from lastword.scout.store import interactions, runs, searches
+from lastword.scout.store.interactions import Interaction
+from lastword.scout.store.runs import COOLDOWN_SECONDS
 from lastword.store import account
 from lastword.store.cancelling import cancel
 from lastword.store.database import UNAVAILABLE, Database
@@ -41,6 +41,12 @@ _LEASE = Lease("scout")
 _LEASE_SECONDS = 8
 """How long Scout stays busy after its process has died. It must be longer than `stop_grace`."""
 _INTERRUPTED = "The run was interrupted before it could finish. Start it again."
+
+
+class TryLater(CodedError):
+    def __init__(self, code: str, message: str, retry_after: int) -> None:
+        super().__init__(code, message)
+        self.retry_after = retry_after
 
 
 @dataclass
@@ -77,34 +83,53 @@ class Scout:
 
     async def stop(self) -> None:
         """The request is stored, so that it reaches the run in whichever process has it."""
-        await last_run.request_stop(self.db)
+        await runs.update_latest(self.db, stop_requested_at=func.now())
 
     async def status(self) -> Json:
         """The latest run, in whichever process it is or was, and the lists that are kept."""
-        running, progress = await self.db.holds(_LEASE.is_held), await last_run.progress(self.db)
+        running, progress = await self.db.holds(_LEASE.is_held), await runs.progress(self.db)
         if progress and progress["stage"] != "done" and not running:
             progress |= {"stage": "done", "stopReason": StopReason.ABORTED, "message": _INTERRUPTED}
         return {
             "running": running,
             "run": progress,
-            "cooldownSeconds": await last_run.cooldown_seconds(self.db),
+            "cooldownSeconds": await runs.cooldown_seconds(self.db),
             "lists": await cards.kept_lists(self.db),
         }
 
     async def mark_interacted(self, request: Interacted) -> Json:
-        settings, reader = self.settings, Reader(self.app) if self.app else None
+        """Records that the operator has answered a thread by hand, and writes a note about it."""
+        db, settings, post_id = self.db, self.settings, request.thread_id
         own = await self._own_accounts()
-        finder = ReplyFinder(reader, self._new_meter(), settings.x_operator_username, settings.x_operator_user_id, own)
+        finder = ReplyFinder(self._feeds, settings.x_operator_username, settings.x_operator_user_id, own)
         try:
             reply = await finder.find(request)
         except Failure as failure:
             raise UserError(f"{explain(failure)} You can also paste your reply's text.") from None
-        return await mark_interacted(self.db, request, reply, settings.knowledge_dir)
+        post = await searches.post(db, post_id)
+        interaction = Interaction(
+            post_id=post_id,
+            handle=request.author,
+            author_id=post.author_id if post else None,
+            reply=reply.text,
+            reply_url=reply.url,
+            verdict=await cards.verdict_shown(db, post_id, request.agenda),
+            at=datetime.now(UTC),
+            text=post.text if post else None,
+        )
+        await interactions.record(db, interaction)
+        written, warning = False, None
+        try:
+            written = notes.write(settings.knowledge_dir, interaction) if settings.knowledge_dir else False
+        except OSError as error:
+            warning = f"The note could not be written to KNOWLEDGE_DIR ({error.strerror}). It is in the zip."
+        note = {"note": notes.name_of(interaction), "written": written, "warning": warning}
+        return {"ok": True, "reply": reply.text, "replyUrl": reply.url, **note}
 
     async def verify_token(self) -> None:
         """Raises if X refuses the bearer token. It makes a paid read, since only that shows whether credits remain."""
-        handle = self.settings.x_operator_username or self.settings.x_handle or "X"
-        await self._reader().user(self._new_meter(), handle)
+        x = self._feeds()
+        await x.reader.user(x.meter, self.settings.x_operator_username or self.settings.x_handle or "X")
 
     async def aclose(self) -> None:
         if self._tasks:
@@ -116,9 +141,9 @@ class Scout:
         async with self.db.transaction() as tx:
             if not (holder := await _LEASE.take(tx, _LEASE_SECONDS)):
                 raise TryLater("scout_busy", "A run is under way. Stop it, or wait for it to end.", COOLDOWN_SECONDS)
-            if wait := await last_run.cooldown_seconds(tx):
+            if wait := await runs.cooldown_seconds(tx):
                 raise TryLater("scout_cooldown", f"Scout pauses between runs. Try again in {wait} s.", wait)
-            await last_run.clear_stop_request(tx)
+            await runs.update_latest(tx, stop_requested_at=None)
         self._tasks.add(task := asyncio.create_task(self._supervise(run, work, holder, abandoned)))
         task.add_done_callback(self._tasks.discard)
 
@@ -133,7 +158,7 @@ class Scout:
         return run, events()
 
     async def _prepare(self, request: Search, emit: Callable[[Json], None]) -> Run:
-        settings, meter = self.settings, self._new_meter()
+        settings, meter = self.settings, CompanionMeter(self.db, self.settings.companion_budget_usd)
         if not self.model:
             raise Declined("not_configured", "Scout needs a model: set LLM_MODEL and a provider's key.")
         filters = Filters(
@@ -143,7 +168,7 @@ class Scout:
         )
         pages = SearchPages(
             self.db,
-            Feeds(self._reader(), meter),
+            self._feeds(meter),
             since=datetime.now(UTC) - timedelta(hours=settings.scout_window_hours),
             budget=settings.scout_read_budget,
             report=lambda message: run.report("searching", message),
@@ -158,13 +183,10 @@ class Scout:
         handles = (settings.x_operator_username, settings.x_handle, bot and bot.handle)
         return OwnAccounts({id_ for id_ in ids if id_}, {handle.lower() for handle in handles if handle})
 
-    def _reader(self) -> Reader:
+    def _feeds(self, meter: CompanionMeter | None = None) -> Feeds:
         if not self.app:
-            raise NoBearerToken
-        return Reader(self.app)
-
-    def _new_meter(self) -> CompanionMeter:
-        return CompanionMeter(self.db, self.settings.companion_budget_usd)
+            raise Declined("not_configured", "Scout needs X_BEARER_TOKEN, from your app's Keys and tokens on X.")
+        return Feeds(Reader(self.app), meter or CompanionMeter(self.db, self.settings.companion_budget_usd))
 
     async def _supervise(self, run: Run, work: Work, holder: str, abandoned: asyncio.Event) -> None:
         """Always emits `done`, and only after the lease is released, so that a client may then start another run."""
@@ -173,7 +195,7 @@ class Scout:
         try:
             while await _LEASE.renew(self.db, holder, _LEASE_SECONDS):
                 await asyncio.wait([working], timeout=0.2)
-                if working.done() or abandoned.is_set() or await last_run.stop_requested(self.db):
+                if working.done() or abandoned.is_set() or await runs.stop_requested(self.db):
                     break
             ending = working.result() if working.done() else await self._cancel(run, working)
             await run.finish(*ending)

@@ -18,7 +18,7 @@ async def leftover_subscriptions(first: Settings, db: Database, api: WebhookApi)
     former = {owner.id: owner.handle or owner.id for owner in owners.values() if owner and owner.id not in served}
     leftover: dict[str, list[Subscription]] = {}
     for subscription in await api.subscriptions() if former else []:
-        if handle := former.get(subscription.filter.user_id or ""):
+        if handle := former.get(subscription.user_id or ""):
             leftover.setdefault(handle, []).append(subscription)
     return leftover
 

@@ -94,9 +94,7 @@ class Registrar:
     async def leave_stream(self, bot_id: str | None, *further_ids: str | None) -> int:
         """Removes these accounts' subscriptions that no webhook uses, and returns how many there were."""
         ours = {bot_id, *further_ids} - {None}
-        unhooked = [
-            each for each in await self.api.subscriptions() if each.filter.user_id in ours and not each.webhook_id
-        ]
+        unhooked = [each for each in await self.api.subscriptions() if each.user_id in ours and not each.webhook_id]
         for subscription in unhooked:
             await self.api.unsubscribe(subscription)
         await self.status(bot_id)

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from lastword.core.advice import advice_for
 from lastword.core.errors import BadInput, CodedError, NotFound, UserError
 from lastword.core.validation import describe
-from lastword.scout.errors import TryLater
+from lastword.scout.service import TryLater
 from lastword.store.database import UNAVAILABLE
 from lastword.web.account_paths import path_in_account
 from lastword.web.context import site_of

@@ -3,7 +3,6 @@
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import asdict
 from functools import partial
 
 from starlette.requests import Request
@@ -13,9 +12,9 @@ from starlette.types import Receive, Scope, Send
 
 from lastword.core.advice import explain
 from lastword.core.errors import UserError
-from lastword.core.formatting import Json, moment
+from lastword.core.formatting import Json
 from lastword.scout import cards, notes, requests
-from lastword.scout.store import interactions, last_run, run_log
+from lastword.scout.store import interactions, runs
 from lastword.web.bodies import MAX_BODY, post
 from lastword.web.console import page
 from lastword.web.context import site_of
@@ -58,8 +57,9 @@ async def status(request: Request) -> Response:
 
 
 async def last(request: Request) -> Response:
-    site = site_of(request)
-    snapshot, cooldown = await cards.snapshot(site.db), await last_run.cooldown_seconds(site.db)
+    db = site_of(request).db
+    kept, cooldown = await cards.kept_lists(db), await runs.cooldown_seconds(db)
+    snapshot = {name: kept[0][name] for name in ("savedAt", "agenda", "queries", "threads")} if kept else None
     return JSONResponse({"ok": True, "empty": snapshot is None, "snapshot": snapshot, "cooldownSeconds": cooldown})
 
 
@@ -67,10 +67,8 @@ async def log(request: Request) -> Response:
     db = site_of(request).db
     if request.method == "POST":
         entry = requests.LogEntry.model_validate_json(await request.body())
-        await run_log.add(db, entry.stage, entry.message)
-    return JSONResponse(
-        {"ok": True, "entries": [asdict(e) | {"at": moment(e.at)} for e in await run_log.oldest_first(db)]}
-    )
+        await runs.add_to_log(db, entry.stage, entry.message)
+    return JSONResponse({"ok": True, "entries": await runs.read_log(db)})
 
 
 async def interacted(request: Request) -> Response:
@@ -80,9 +78,8 @@ async def interacted(request: Request) -> Response:
 
 async def notes_zip(request: Request) -> Response:
     archive = notes.as_zip(await interactions.oldest_first(site_of(request).db))
-    return Response(
-        archive, media_type="application/zip", headers={"Content-Disposition": 'attachment; filename="notes.zip"'}
-    )
+    headers = {"Content-Disposition": 'attachment; filename="notes.zip"'}
+    return Response(archive, media_type="application/zip", headers=headers)
 
 
 async def configured(request: Request) -> Response:

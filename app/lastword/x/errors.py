@@ -11,16 +11,7 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx
 from pydantic import Field, ValidationError
 
-from lastword.core.failures import (
-    ALL_OF_X,
-    Duplicate,
-    Failure,
-    HaltCause,
-    Halted,
-    Outage,
-    RateLimited,
-    Refused,
-)
+from lastword.core.failures import ALL_OF_X, Duplicate, Failure, HaltCause, Halted, Outage, RateLimited, Refused
 from lastword.core.posts import storable
 from lastword.x.auth import Credential
 from lastword.x.wire import Text, Wire
@@ -162,7 +153,7 @@ def _wrong_clock(credential: Credential, response: httpx.Response) -> Halted | N
 
 
 def _rate_limit(headers: Mapping[str, str], credential: Credential, endpoint: str) -> RateLimited:
-    """Wait for the last of the used-up limits to reset. If none is used up, wait for the endpoint's own limit."""
+    """It lasts until every used-up limit has reset or, if none is used up, until the endpoint's own limit has."""
     now = datetime.now(UTC)
     resets = {limit: int(value) for limit in _LIMIT_HEADERS if (value := headers.get(f"{limit}-reset", "")).isdecimal()}
     empty = [limit for limit in resets if headers.get(f"{limit}-remaining") == "0"]

@@ -7,7 +7,7 @@ from datetime import datetime
 from lastword.core.costs import Meter
 from lastword.core.failures import Outage, Refused
 from lastword.core.posts import PostEvent, User
-from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, after_bound, charge_for, parse, report_no_data
+from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, accept, after_bound, charge_for, parse
 from lastword.x.v2 import V2Post, V2User
 from lastword.x.wire import Id, Text, Wire, readable_ones
 
@@ -54,7 +54,7 @@ class Feeds:
     async def search(
         self, query: str, size: int, after: str | datetime, before_id: str | None = None, token: str | None = None
     ) -> Page:
-        """Return one page, and the token for the next. X takes `since_id` or `start_time`, never both."""
+        """Returns one page, and the token for the next. X takes `since_id` or `start_time`, never both."""
         params = _WITH_AUTHORS | after_bound(after) | {"query": query} | ({"until_id": before_id} if before_id else {})
         return await self._page("/2/tweets/search/recent", [], params, size, token)
 
@@ -68,21 +68,15 @@ class Feeds:
         return _posts(answer)
 
     async def list_details(self, list_id: str) -> XList | None:
-        answer = await self.reader.find(self.meter, "/2/lists/{}", list_id, {"list.fields": "description,member_count"})
-        if answer is None:
-            return None
-        await charge_for(self.meter, answer, "list_read")
-        return parse(XList, answer.data)
+        params = {"list.fields": "description,member_count"}
+        answer = await self.reader.find(self.meter, "/2/lists/{}", list_id, "list_read", params)
+        return parse(XList, answer.data) if answer else None
 
     async def list_members(self, list_id: str) -> list[User]:
-        """Read only the first hundred, as each costs as much as two posts. The others are found when they post."""
-        answer = await self.reader.find(
-            self.meter, "/2/lists/{}/members", list_id, {"max_results": "100"}, may_be_empty=True
-        )
-        if answer is None:
-            return []
-        await charge_for(self.meter, answer, "user_read")
-        return [user.user() for user in readable_ones(V2User, answer.items)]
+        """Reads only the first hundred, as each costs as much as two posts. The others are found when they post."""
+        route, params = "/2/lists/{}/members", {"max_results": "100"}
+        answer = await self.reader.find(self.meter, route, list_id, "user_read", params, may_be_empty=True)
+        return [user.user() for user in readable_ones(V2User, answer.items)] if answer else []
 
     async def _newest(
         self, route: str, user_id: str, limit: int, size: int, item: str = "post_read"
@@ -98,9 +92,6 @@ class Feeds:
     ) -> Page:
         params = params | {"max_results": str(size)} | ({"pagination_token": token} if token else {})
         answer = await self.reader.ask(self.meter, route, *ids, params=params)
-        if answer.errors and not answer.data:
-            if answer.only_gone:
-                raise Refused(404, "It is protected, suspended or deleted.", understood=True)
-            raise await report_no_data(self.meter, route, answer)
-        await charge_for(self.meter, answer, item)
-        return _posts(answer), answer.meta.next_token
+        if answer.only_gone and not answer.data:
+            raise Refused(404, "It is protected, suspended or deleted.", understood=True)
+        return _posts(await accept(self.meter, route, answer, item)), answer.next_token

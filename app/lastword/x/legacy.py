@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AliasPath, BeforeValidator, Field
 
 from lastword.core.attachments import Attachment
 from lastword.core.events import Deletion, Event, Restriction, Revocation
@@ -50,11 +50,6 @@ class _Body(Wire):
         return [each.attachment() for each in readable_ones(Media, (self.extended_entities or self.entities).media)]
 
 
-class _Edits(Wire):
-    edit_tweet_ids: list[Id] = Field(default_factory=list)
-    initial_tweet_id: Id | None = None
-
-
 class _Tweet(_Body):
     # The numeric `id` beside each `id_str` is rounded, and so is never read.
     id_str: Id
@@ -68,15 +63,13 @@ class _Tweet(_Body):
     quoted_status: Annotated["_Tweet | None", OrNone] = None
     retweeted_status: Any = None
     extended_tweet: _Body | None = None
-    edit_history: _Edits = Field(default_factory=_Edits)
+    initial_id: Id | None = Field(None, validation_alias=AliasPath("edit_history", "initial_tweet_id"))
+    edit_ids: list[Id] | None = Field(None, validation_alias=AliasPath("edit_history", "edit_tweet_ids"))
 
     def post(self) -> Post:
         body = self.extended_tweet or self
         known, unresolved = tagged([self.entities, body.entities])
-        edits = self.edit_history
-        first_id = first_version(
-            self.id_str, [edits.initial_tweet_id] if edits.initial_tweet_id else edits.edit_tweet_ids
-        )
+        first_id = first_version(self.id_str, [self.initial_id] if self.initial_id else self.edit_ids or [])
         parent_id = self.in_reply_to_status_id_str
         quoted_id = self.quoted_status.id_str if self.quoted_status else self.quoted_status_id_str
         polls = [each.attachment() for each in readable_ones(Poll, body.entities.polls or self.entities.polls)]
@@ -137,20 +130,16 @@ def _restricted(raw: Any) -> Event:
     return Restriction(kind, not event.type.startswith("un"), event.source.id, event.target.user())
 
 
-class _Source(Wire):
-    user_id: Id
-
-
 class _Revoked(Wire):
-    source: _Source
+    user_id: Id = Field(validation_alias=AliasPath("source", "user_id"))
 
 
 def _revoked(raw: Any) -> Event:
-    return Revocation(_Revoked.model_validate(raw).source.user_id)
+    return Revocation(_Revoked.model_validate(raw).user_id)
 
 
 def readers(body: dict[str, Any]) -> Iterator[Callable[[], Event]]:
-    """Yield one reader for each event, so that the others are still read when one is malformed."""
+    """Yields one reader for each event, so that the others are still read when one is malformed."""
     # X's docs show this flag as a string, and under two names.
     blocked = str(body.get("user_has_blocked", body.get("is_blocked_by"))).lower() == "true"
     kinds: dict[str, Callable[[Any], Event]] = {

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
-from pydantic import Field, ValidationError
+from pydantic import AliasPath, Field, ValidationError
 
 from lastword.core.costs import Meter, read_cost
 from lastword.core.failures import Failure, Outage, Refused
@@ -19,6 +19,8 @@ from lastword.x.vocabulary import USER_FIELDS
 from lastword.x.wire import Id, W, Wire, readable_ones
 
 log = structlog.get_logger()
+
+Params = dict[str, str]
 
 POST_FIELDS = {
     "tweet.fields": "author_id,created_at,conversation_id,in_reply_to_user_id,referenced_tweets,entities,"
@@ -35,10 +37,6 @@ _WITH_ATTACHMENTS = {
     "poll.fields": "options",
 }
 _WITH_PARENTS = _WITH_ATTACHMENTS | {"expansions": _WITH_ATTACHMENTS["expansions"] + ",referenced_tweets.id"}
-_MENTIONS = "/2/users/{}/mentions"
-_OWN_POSTS = "/2/users/{}/tweets"
-_POST = "/2/tweets/{}"
-_USER = "/2/users/{}"
 _FIRST_POST_ON_X = "20"
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 _GONE_TITLES = ("Not Found Error", "Authorization Error")
@@ -48,15 +46,11 @@ class _Named(Wire):
     id: Id
 
 
-class _Meta(Wire):
-    next_token: str | None = None
-
-
 class Answer(Wire):
     data: list[Any] | dict[str, Any] = Field(default_factory=list)
     includes: Includes = Field(default_factory=Includes)
     errors: list[Problem] = Field(default_factory=list)
-    meta: _Meta = Field(default_factory=_Meta)
+    next_token: str | None = Field(None, validation_alias=AliasPath("meta", "next_token"))
     labelled: bool = False
     """Whether the request asked for the users' Automated labels."""
 
@@ -81,7 +75,7 @@ def parse(model: type[W], data: Any) -> W:
         raise Outage("X's answer was not in the documented shape.") from error
 
 
-def after_bound(since: str | datetime) -> dict[str, str]:
+def after_bound(since: str | datetime) -> Params:
     """After a post id, or from a time."""
     return {"since_id": since} if isinstance(since, str) else {"start_time": f"{since.astimezone(UTC):%FT%TZ}"}
 
@@ -102,35 +96,29 @@ class Reader:
 
     async def user(self, meter: Meter, handle: str) -> User | None:
         """None if there is no such account."""
-        answer = await self.find(meter, "/2/users/by/username/{}", handle)
-        if answer is None:
-            return None
-        await charge_for(meter, answer, "user_read")
-        return parse(V2User, answer.data).user()
+        answer = await self.find(meter, "/2/users/by/username/{}", handle, "user_read")
+        return parse(V2User, answer.data).user() if answer else None
 
     async def author(self, meter: Meter, user_id: str) -> User | None:
         """The user, with their Automated label if X lets us ask for it. None if the account is gone."""
-        answer = await self.find(meter, _USER, user_id, _PROFILE)
-        if answer is None:
+        if not (answer := await self.find(meter, "/2/users/{}", user_id, "user_read", _PROFILE)):
             return None
-        await charge_for(meter, answer, "user_read")
         user = parse(V2User, answer.data)
         return user.labelled_user() if answer.labelled else user.user()
 
     async def post(self, meter: Meter, post_id: str, *, with_parent: bool = False) -> PostEvent | None:
         """None if X says that the post is deleted or protected. A read that fails raises instead."""
-        answer = await self.find(meter, _POST, post_id, _WITH_PARENTS if with_parent else _WITH_ATTACHMENTS)
-        if answer is None:
+        params = _WITH_PARENTS if with_parent else _WITH_ATTACHMENTS
+        if not (answer := await self.find(meter, "/2/tweets/{}", post_id, "post_read", params)):
             return None
-        await charge_for(meter, answer, "post_read")
         event = answer.events([parse(V2Post, answer.data)])[0]
-        # What this lookup left out, another would leave out too.
+        # A second lookup would not bring an attachment that this one left out.
         attachments = tuple(replace(each, needs_lookup=False) for each in event.post.attachments)
         return replace(event, post=replace(event.post, attachments=attachments))
 
     async def mentions(self, meter: Meter, user_id: str, since: str | datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """Pages of mentions, newest first, after a post id or a time."""
-        async for answer in self._timeline(meter, _MENTIONS, user_id, since):
+        async for answer in self._timeline(meter, "/2/users/{}/mentions", user_id, since):
             posts = readable_ones(V2Post, answer.items)
             if len(posts) < len(answer.items):
                 unread = set(_ids(answer.items)) - {post.id for post in posts}
@@ -139,7 +127,7 @@ class Reader:
 
     async def own_posts(self, meter: Meter, user_id: str, since: datetime) -> AsyncIterator[Sequence[PostEvent]]:
         """A post that cannot be read fails the page, since it might be the reply that is being looked for."""
-        async for answer in self._timeline(meter, _OWN_POSTS, user_id, since):
+        async for answer in self._timeline(meter, "/2/users/{}/tweets", user_id, since):
             yield answer.events([parse(V2Post, item) for item in answer.items])
 
     async def try_real_queries(self, meter: Meter, bot_id: str) -> dict[str, Failure | None]:
@@ -159,7 +147,7 @@ class Reader:
                 results[name] = failure
         return results
 
-    async def ask(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> Answer:
+    async def ask(self, meter: Meter, route: str, *ids: str, params: Params | None = None) -> Answer:
         """Reads in the vocabulary that X last accepted, and tries the others if X refuses a parameter by name."""
         vocabulary, refused = self.transport.accepted.vocabulary, []
         while True:
@@ -181,41 +169,39 @@ class Reader:
                 raise
 
     async def find(
-        self, meter: Meter, route: str, key: str, params: dict[str, str] | None = None, *, may_be_empty: bool = False
+        self, meter: Meter, route: str, key: str, item: str, params: Params | None = None, *, may_be_empty: bool = False
     ) -> Answer | None:
-        """X reports a missing object as a 404, or as a 200 with only `errors`."""
+        """Reads one object and charges it as `item`. X reports a missing one as a 404, or a 200 with only `errors`."""
         try:
             answer = await self.ask(meter, route, key, params=params)
         except Refused as refusal:
             if refusal.status == 404:
                 return None
             raise
-        if answer.data or (may_be_empty and not answer.errors):
-            return answer
-        if answer.only_gone:
+        if answer.only_gone and not answer.data:
             return None
-        raise await report_no_data(meter, route, answer)
+        return await accept(meter, route, answer, item, may_be_empty=may_be_empty)
 
     async def _timeline(self, meter: Meter, route: str, user_id: str, since: str | datetime) -> AsyncGenerator[Answer]:
         params = _WITH_ATTACHMENTS | after_bound(since) | {"max_results": "100"}
         while True:
             answer = await self.ask(meter, route, user_id, params=params)
-            if answer.errors and not answer.data:
-                raise await report_no_data(meter, route, answer)
-            await charge_for(meter, answer, "owned_read")
-            yield answer
-            if not answer.meta.next_token:
+            yield await accept(meter, route, answer, "owned_read")
+            if not answer.next_token:
                 return
-            params = params | {"pagination_token": answer.meta.next_token}
+            params = params | {"pagination_token": answer.next_token}
 
 
-async def report_no_data(meter: Meter, route: str, answer: Answer) -> Outage:
-    """A 200 without the data is a failure that the transport cannot see. Returns it, for the caller to raise."""
-    said = Problem(errors=answer.errors).words
-    log.warning("X answered with an error", endpoint=f"GET {route}", status=200, said=said)
-    outage = Outage(f"X answered GET {route} with HTTP 200 and no data. {said}".strip())
-    await meter.report(Component.READS, outage)
-    return outage
+async def accept(meter: Meter, route: str, answer: Answer, item: str, *, may_be_empty: bool = True) -> Answer:
+    """Charges for an answer, or raises if it is a 200 without the data, which the transport cannot see as a failure."""
+    if not answer.data and (answer.errors or not may_be_empty):
+        said = Problem(errors=answer.errors).words
+        log.warning("X answered with an error", endpoint=f"GET {route}", status=200, said=said)
+        outage = Outage(f"X answered GET {route} with HTTP 200 and no data. {said}".strip())
+        await meter.report(Component.READS, outage)
+        raise outage
+    await charge_for(meter, answer, item)
+    return answer
 
 
 def _ids(items: list[Any]) -> list[str]:

@@ -87,9 +87,8 @@ class Transport:
         except (httpx.RequestError, TimeoutError) as error:
             detail = f"X did not answer {name_of(endpoint)}: {type(error).__name__}."
             waited = asyncio.get_running_loop().time() - now
-            await meter.report(
-                component, outage := Outage(detail, maybe_done=not isinstance(error, _NOT_SENT), waited=waited)
-            )
+            outage = Outage(detail, maybe_done=not isinstance(error, _NOT_SENT), waited=waited)
+            await meter.report(component, outage)
             raise outage from error
         except Failure as failure:
             await meter.report(component, failure)

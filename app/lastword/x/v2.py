@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import AliasPath, Field, model_validator
 
 from lastword.core.posts import Metrics, Post, PostEvent, User
 from lastword.x.attachments import Keys, named_by, with_links
@@ -26,16 +26,12 @@ from lastword.x.wire import (
 )
 
 
-class Affiliation(Wire):
-    description: str = ""
-
-
 class V2User(Wire):
     id: Id
     username: Handle | None = None
     name: Text | None = None
     protected: Annotated[bool | None, OrNone] = None
-    affiliation: Affiliation = Field(default_factory=Affiliation)
+    label: str | None = Field(None, validation_alias=AliasPath("affiliation", "description"))
 
     @model_validator(mode="before")
     @classmethod
@@ -48,7 +44,7 @@ class V2User(Wire):
 
     def labelled_user(self) -> User:
         """For the author of a post, whom X sends with any Automated label. Other copies of a user leave it out."""
-        return replace(self.user(), automated=self.affiliation.description == "Automated")
+        return replace(self.user(), automated=self.label == "Automated")
 
 
 class Reference(Wire):
@@ -70,7 +66,7 @@ class _Counts(Wire):
 
 
 class Includes(Wire):
-    """Extras. One that cannot be read is left out, to be looked up if it is needed."""
+    """What X sends beside the posts. An item that cannot be read is left out, and looked up if it is needed."""
 
     users: list[Any] = Field(default_factory=list)
     posts: list[Any] = Field(default_factory=list, validation_alias=either("tweets", "posts"))

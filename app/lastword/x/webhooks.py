@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from lastword.core.costs import Meter
 from lastword.x.reader import Answer, parse
@@ -19,14 +19,10 @@ class Webhook(Wire):
     valid: bool = False
 
 
-class _Filter(Wire):
-    user_id: Id | None = None
-
-
 class Subscription(Wire):
     subscription_id: Id
     event_type: str
-    filter: _Filter = Field(default_factory=_Filter)
+    user_id: Id | None = Field(None, validation_alias=AliasPath("filter", "user_id"))
     webhook_id: Id | None = None
 
 
@@ -53,12 +49,12 @@ class WebhookApi:
         while True:
             answer = parse(Answer, await self.app.read(self.meter, _SUBSCRIPTIONS, params=params))
             found += [parse(Subscription, item) for item in answer.items]
-            if not answer.meta.next_token:
+            if not answer.next_token:
                 return found
-            params["pagination_token"] = answer.meta.next_token
+            params["pagination_token"] = answer.next_token
 
     async def subscribe(self, user: Transport, event_type: str, user_id: str, webhook: Webhook | None) -> None:
-        """Subscribe with the user's credential, since most event types are private. The stream needs no `webhook`.
+        """Subscribes with the user's credential, since most event types are private. The stream needs no `webhook`.
 
         X's answer has three possible shapes, so it is not read. Call `subscriptions` to confirm the result.
         """

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AliasChoices,
-    AliasPath,
     AwareDatetime,
     BaseModel,
     BeforeValidator,
@@ -25,10 +25,7 @@ Id = Annotated[
 Handle = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,50}$")]
 Text = Annotated[str, BeforeValidator(lambda value: storable(value) if type(value) is str else value)]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC))]
-
-
-def either(*names: str | AliasPath) -> AliasChoices:
-    return AliasChoices(*names)
+either = AliasChoices
 
 
 class Wire(BaseModel):
@@ -46,10 +43,8 @@ W = TypeVar("W", bound=Wire)
 def readable_ones(model: type[W], items: list[Any]) -> list[W]:
     parsed = []
     for item in items:
-        try:
+        with suppress(ValidationError):
             parsed.append(model.model_validate(item))
-        except ValidationError:
-            continue
     return parsed
 
 
@@ -98,18 +93,15 @@ def typed_handles(shown: str, whole: str, display_range: list[int]) -> tuple[str
     `shown` is the text that the range refers to. A long post's `whole` text may lack the prefix.
     """
     start = display_range[0] if display_range else 0
-    prefix = "".join(match[0] for match in _leading_handles(shown) if match.start() < start - 1)
+    leading = re.match(r"(?:@\w+\s*)*+", shown)
+    handles = re.finditer(r"@\w+\s*", leading[0] if leading else "")
+    prefix = "".join(handle[0] for handle in handles if handle.start() < start - 1)
     body = whole.removeprefix(prefix)
     return tuple(re.findall(rf"(?<![a-z0-9_])[@＠]({HANDLE})(?![a-z0-9_])", body.lower()))
 
 
-def _leading_handles(text: str) -> Iterable[re.Match[str]]:
-    leading = re.match(r"(?:@\w+\s*)*+", text)
-    return re.finditer(r"@\w+\s*", leading[0] if leading else "")
-
-
 def tagged(entities: Iterable[Entities]) -> tuple[tuple[User, ...], tuple[str, ...]]:
-    """Return the tagged users, and the handles that X gave no id for."""
+    """Returns the tagged users, and the handles that X gave no id for."""
     mentions = [mention for each in entities for mention in each.mentions]
     known = {m.handle.lower(): User(m.id, m.handle) for m in mentions if re.match(ID_PATTERN, m.id)}
     unknown = {mention.handle.lower() for mention in mentions} - known.keys()

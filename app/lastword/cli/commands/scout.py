@@ -55,19 +55,15 @@ async def scout(
 def _show(event: dict[str, Any]) -> None:
     cost = event["cost"]
     if event["stage"] == "done":
-        out.print(
-            inert(f"{event['stopReason']}: {event['message']} {event['triageWarning'] or ''}".strip()), style="bold"
-        )
-        posts, calls = (
-            counted(cost["postsRead"], "post", "posts"),
-            counted(cost["modelCalls"], "model call", "model calls"),
-        )
+        outcome = f"{event['stopReason']}: {event['message']} {event['triageWarning'] or ''}"
+        out.print(inert(outcome.strip()), style="bold")
+        posts = counted(cost["postsRead"], "post", "posts")
+        calls = counted(cost["modelCalls"], "model call", "model calls")
         out.print(f"{dollars(cost['usd'])} for {posts} and {calls}.")
     elif event["stage"] != "error":
         cool = f"{event['coolCount']} cool, {event['targetCool']} wanted"
         err.print(inert(f"[{cool}, {dollars(cost['usd'])}] {event['message']}"), style="dim")
     for card in event["threads"] if event["stage"] == "partial" else ():
         out.print(inert(card["summary"]), style="bold")
-        out.print(
-            inert(f"  {card['author']}: {card['text']}\n  bait {card['baitScore']}, {card['engage']}. {card['url']}\n")
-        )
+        out.print(inert(f"  {card['author']}: {card['text']}"))
+        out.print(inert(f"  bait {card['baitScore']}, {card['engage']}. {card['url']}\n"))

@@ -28,7 +28,7 @@ from lastword.sandbox.playground import Outcome
 from lastword.sandbox.server import Sandbox, open_sandbox
 from lastword.sandbox.x.world import Tweet
 from lastword.scout.requests import Search
-from lastword.scout.store import last_run
+from lastword.scout.store import runs
 from lastword.setup.webhook import registrar_for
 from lastword.store import inbox, inbox_rows
 from lastword.store.inbox_rows import InboxRow
@@ -103,7 +103,7 @@ class DemoDeployment:
         """Run Scout to its end, and return the threads that it found."""
         events = [event async for event in await self._site.scout.run(Search.model_validate({"agenda": agenda}))]
         # Lift the wait between runs, so that a visitor can start one at once.
-        await last_run.clear_end(self._site.db)
+        await runs.update_latest(self._site.db, ended_at=None)
         return [card for event in events if event["stage"] == "done" for card in event["threads"]]
 
     def connect_playground(self) -> None:

@@ -14,21 +14,7 @@ from lastword.store.authorship import authorship
 from lastword.store.database import Executor
 from lastword.store.sql import any_of
 
-_AUTHORSHIP = (
-    authorship(
-        author_id=scout_posts.c.author_id,
-        handle=scout_posts.c.handle,
-        post_id=scout_posts.c.id,
-        text=scout_posts.c.text,
-    ),
-    authorship(author_id=scout_posts.c.parent_author_id, post_id=scout_posts.c.parent_id),
-    authorship(
-        author_id=scout_interactions.c.author_id,
-        handle=scout_interactions.c.handle,
-        post_id=scout_interactions.c.post_id,
-    ),
-)
-
+_post, _interaction = scout_posts.c, scout_interactions.c
 _ROWS_KEPT_FOR = timedelta(days=30)
 _WITH_VERDICTS = (scout_scores, scout_interactions)
 _ONLY_KNOWN_FLAGS = f'$.flags[*] ? (@ like_regex "^({"|".join(KNOWN_FLAGS)})$")'
@@ -37,9 +23,9 @@ _ONLY_KNOWN_FLAGS = f'$.flags[*] ? (@ like_regex "^({"|".join(KNOWN_FLAGS)})$")'
 async def delete_posts(db: Executor, post_ids: Collection[str]) -> None:
     """The model sees a reply together with its parent, so its words about replies to these posts are erased too."""
     given = {"ids": list(post_ids)}
-    await db.execute(delete(scout_posts).where(scout_posts.c.id == any_of("ids")), given)
+    await db.execute(delete(scout_posts).where(_post.id == any_of("ids")), given)
     await db.execute(delete(scout_scores).where(scout_scores.c.post_id == any_of("ids")), given)
-    replies = await db.execute(select(scout_posts.c.id).where(scout_posts.c.parent_id == any_of("ids")), given)
+    replies = await db.execute(select(_post.id).where(_post.parent_id == any_of("ids")), given)
     with_replies = {"ids": [*post_ids, *replies.scalars()]}
     for table in _WITH_VERDICTS:
         scores_only = update(table).where(table.c.post_id == any_of("ids")).values(verdict=_without_words(table))
@@ -48,13 +34,12 @@ async def delete_posts(db: Executor, post_ids: Collection[str]) -> None:
 
 async def expire(db: Executor, retention: timedelta) -> None:
     """A post's row and its score outlive its text, so that the post is not paid for or scored again."""
-    post = scout_posts.c
-    old = post.text.is_not(None) & (post.read_at < func.now() - retention)
+    old = _post.text.is_not(None) & (_post.read_at < func.now() - retention)
     await db.execute(update(scout_posts).where(old).values(text=None))
-    await db.execute(delete(scout_posts).where(post.read_at < func.now() - _ROWS_KEPT_FOR))
-    await db.execute(delete(scout_scores).where(~exists().where(post.id == scout_scores.c.post_id)))
+    await db.execute(delete(scout_posts).where(_post.read_at < func.now() - _ROWS_KEPT_FOR))
+    await db.execute(delete(scout_scores).where(~exists().where(_post.id == scout_scores.c.post_id)))
     for table in _WITH_VERDICTS:
-        text_is_kept = exists().where(post.id == table.c.post_id, post.text.is_not(None))
+        text_is_kept = exists().where(_post.id == table.c.post_id, _post.text.is_not(None))
         erased = _without_words(table)
         await db.execute(update(table).where(~text_is_kept, table.c.verdict != erased).values(verdict=erased))
 
@@ -67,7 +52,11 @@ def _without_words(table: Table) -> ColumnElement[Any]:
 
 PLACE = Place(
     columns={"scout_posts": ["text"], "scout_scores": ["verdict"], "scout_interactions": ["verdict"]},
-    authorship=_AUTHORSHIP,
+    authorship=[
+        authorship(author_id=_post.author_id, handle=_post.handle, post_id=_post.id, text=_post.text),
+        authorship(author_id=_post.parent_author_id, post_id=_post.parent_id),
+        authorship(author_id=_interaction.author_id, handle=_interaction.handle, post_id=_interaction.post_id),
+    ],
     delete_post=lambda tx, post_id, _: delete_posts(tx, [post_id]),
     forget=lambda tx, person: delete_posts(tx, person.post_ids),
     expire=expire,

@@ -43,25 +43,15 @@ async def marks(db: Executor) -> Marks:
 async def record(db: Executor, interaction: Interaction) -> None:
     """Marking a thread again keeps the earlier value of any field that is now empty."""
     values = {name: value for name, value in asdict(interaction).items() if name != "text" and value is not None}
-    await db.execute(
-        insert(scout_interactions).values(**values).on_conflict_do_update(index_elements=["post_id"], set_=values)
-    )
+    new = insert(scout_interactions).values(**values)
+    await db.execute(new.on_conflict_do_update(index_elements=["post_id"], set_=values))
 
 
 async def oldest_first(db: Executor) -> list[Interaction]:
     with_text = select(scout_interactions, scout_posts.c.text).outerjoin(
         scout_posts, scout_posts.c.id == scout_interactions.c.post_id
     )
-    return [
-        Interaction(
-            post_id=row.post_id,
-            handle=row.handle,
-            author_id=row.author_id,
-            reply=row.reply,
-            reply_url=row.reply_url,
-            verdict=Assessment(**row.verdict) if row.verdict else None,
-            at=row.at,
-            text=row.text,
-        )
-        for row in await db.execute(with_text.order_by(scout_interactions.c.at))
-    ]
+    rows = [row._asdict() for row in await db.execute(with_text.order_by(scout_interactions.c.at))]
+    for row in rows:
+        row["verdict"] = Assessment(**row["verdict"]) if row["verdict"] else None
+    return [Interaction(**row) for row in rows]

@@ -1,6 +1,5 @@
 """The lists of cool threads that runs have found. They hold only ids, so that a post's text expires in one place."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,10 +22,8 @@ class SavedList:
     saved_at: datetime
 
 
-async def save(
-    db: Executor, started_at: datetime, agenda: str, queries: Sequence[str], post_ids: Sequence[str]
-) -> None:
-    values = {"agenda": agenda, "queries": list(queries), "post_ids": list(post_ids), "saved_at": func.now()}
+async def save(db: Executor, started_at: datetime, agenda: str, queries: list[str], post_ids: list[str]) -> None:
+    values = {"agenda": agenda, "queries": queries, "post_ids": post_ids, "saved_at": func.now()}
     new = insert(scout_lists).values(started_at=started_at, **values)
     await db.execute(new.on_conflict_do_update(index_elements=["started_at"], set_=values))
 

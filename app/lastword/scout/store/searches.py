@@ -32,9 +32,8 @@ def _candidate(row: Row[*tuple[Any, ...]]) -> Candidate:
 
 
 async def plan(db: Executor, agenda: str) -> list[str]:
-    return (
-        await db.execute(select(scout_plans.c.queries).where(scout_plans.c.agenda == _digest(agenda)))
-    ).scalar() or []
+    saved = await db.execute(select(scout_plans.c.queries).where(scout_plans.c.agenda == _digest(agenda)))
+    return saved.scalar() or []
 
 
 async def save_plan(db: Executor, agenda: str, queries: Sequence[str]) -> None:
@@ -48,9 +47,8 @@ async def cursor(db: Executor, query: str) -> dict[str, Any]:
 
 async def save_page(db: Executor, query: str, found: Sequence[Candidate], after: dict[str, Any]) -> None:
     if found:
-        new = insert(scout_posts).values(
-            [asdict(post) | {"queries": [query]} for post in {p.id: p for p in found}.values()]
-        )
+        rows = {post.id: asdict(post) | {"queries": [query]} for post in found}
+        new = insert(scout_posts).values(list(rows.values()))
         refreshed = {
             "queries": scout_posts.c.queries + new.excluded.queries,
             "text": new.excluded.text,
