@@ -31,7 +31,7 @@ class Answer:
 
 
 class AnswerChanged(Declined):
-    """`version` is what to send in order to save all the same."""
+    """To overwrite the other person's change, the caller saves again with this error's `version`."""
 
     def __init__(self, present: Answer | None) -> None:
         message = "Someone has removed this answer, or changed its question, since you loaded it."
@@ -42,7 +42,6 @@ class AnswerChanged(Declined):
 
 
 async def list_answers(db: Executor) -> list[Answer]:
-    """Newest first."""
     present = select(stored_files).where(_f.kind == Kind.ANSWER, ~_f.replaced).order_by(_f.version.desc())
     return [
         Answer(row.name, row.version, row.author, row.saved_at, *row.content.decode().split("\n", 1))
@@ -51,9 +50,9 @@ async def list_answers(db: Executor) -> list[Answer]:
 
 
 async def save_answer(change: Change, question: str, answer: str, replaces: int | None) -> str:
-    """Returns its name. It takes the place of an earlier answer to the same question.
+    """Saves the answer in place of any earlier one to the same question, and returns the name of its file.
 
-    With `replaces`, it may take the place of that version alone, whatever its question was, or with 0 of none.
+    `replaces` is the version that the operator was editing, or 0 for a new answer. With it, no other is overwritten.
     """
     question, answer = " ".join(storable(question).split()), "\n".join(storable(answer).strip().splitlines())
     for what, text, limit in ("question", question, MAX_QUESTION_CHARS), ("answer", answer, MAX_ANSWER_CHARS):

@@ -155,7 +155,7 @@ class Facts:
         await self.searcher.prune(StoredVectors(db))
 
     async def require_documents(self) -> None:
-        """For work that would take a folder that has never been readable for an empty one."""
+        """Raises if the folder has never been readable, so that it is not mistaken for an empty one."""
         await self.finish_first_reading()
         if self.is_unusable:
             raise halt_for(*self.problems)

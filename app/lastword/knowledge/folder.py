@@ -28,7 +28,7 @@ class Folder:
 
     @property
     def path(self) -> Path:
-        """With PROMPTS_DIR set, this is a folder in it even before that folder is made."""
+        """With PROMPTS_DIR set, the default is its `facts` folder, even if that has not been made yet."""
         if self._facts_dir:
             return self._facts_dir
         found = self._prompts.path("facts")

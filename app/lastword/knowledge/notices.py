@@ -23,7 +23,7 @@ _n, _e = notices.c, engagements.c
 async def open_notice(
     db: Executor, text: str, hours: float = DEFAULT_HOURS, *, serious: bool = False, incident_id: str | None = None
 ) -> Notice:
-    """One for an incident comes from the status page, and opens even if the operator has `MAX_OPEN` of their own."""
+    """A notice for a status page's incident opens even if the operator already has `MAX_OPEN` notices open."""
     text, ends_at = notice_text(text), func.now() + duration(hours)
     actor = STATUS_PAGE if incident_id else "operator"
     async with atomically(db) as tx:
@@ -77,7 +77,7 @@ async def end_notice(db: Executor, notice_id: int, *, actor: str = "operator") -
 
 
 async def end_those_run_out(db: Executor) -> None:
-    """The row locks leave each notice to one process."""
+    """Each notice is locked, so that only one process ends it."""
     async with atomically(db) as tx:
         run_out = select(*COLUMNS).where(HAS_RUN_OUT).with_for_update(of=notices, skip_locked=True)
         for row in (await tx.execute(run_out)).mappings():

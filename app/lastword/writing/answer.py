@@ -23,8 +23,6 @@ _MAX_TRANSLATION_CHARS = 2000
 
 
 class Action(StrEnum):
-    """What the writer finally decides."""
-
     REPLY = "reply"
     SKIP = "skip"
     HOLD = "hold"
@@ -45,7 +43,7 @@ def _none_if_invalid(value: object, validate: ValidatorFunctionWrapHandler) -> o
         return None
 
 
-_Optional = WrapValidator(_none_if_invalid)
+NoneIfInvalid = WrapValidator(_none_if_invalid)
 
 _Folded = BeforeValidator(lambda value: (value.strip().lower() or None) if isinstance(value, str) else value)
 _Words = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else "" if v is None else v)]
@@ -58,12 +56,12 @@ class Reply(BaseModel):
     reason: _Words = ""
     # A reply does not depend on any field from here on, so a value of the wrong kind is read as a missing one.
     query: Annotated[str, BeforeValidator(_one_line)] = ""
-    kind: Annotated[Kind | None, _Folded, _Optional] = None
+    kind: Annotated[Kind | None, _Folded, NoneIfInvalid] = None
     topic: Annotated[str, BeforeValidator(_one_line)] = ""
     language: Annotated[str, BeforeValidator(_one_line)] = ""
     translation: Annotated[str, BeforeValidator(lambda value: _one_line(value, _MAX_TRANSLATION_CHARS))] = ""
-    missing_fact: Annotated[bool | None, _Optional] = None
-    notice: Annotated[Annotated[int, Field(gt=0, lt=2**31)] | None, BeforeValidator(str), _Optional] = None
+    missing_fact: Annotated[bool | None, NoneIfInvalid] = None
+    notice: Annotated[Annotated[int, Field(gt=0, lt=2**31)] | None, BeforeValidator(str), NoneIfInvalid] = None
     """It is read as text, so that "7" is notice 7 and `true` is not notice 1."""
 
     @property

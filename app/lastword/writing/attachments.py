@@ -46,6 +46,10 @@ def user_message(text: str, images: Images) -> Message:
     return {"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text}
 
 
+def conversation(system: str, request: str, images: Images | None = None) -> list[Message]:
+    return [{"role": "system", "content": system}, user_message(request, images or {})]
+
+
 async def with_images_or_without(ask: Callable[[Brief], Awaitable[T]], brief: Brief) -> T:
     """Asks again without the images after a failure at the provider, since each refuses them with its own status.
 

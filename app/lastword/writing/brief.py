@@ -24,9 +24,8 @@ class Brief:
     duplicate: str | None = None
     """An earlier draft for this mention, which X refused as a duplicate."""
     notices: Sequence[Notice] = ()
-    """The open ones."""
     notices_at_limit: Sequence[int] = ()
-    """The ids of those that this reply may no longer pass on."""
+    """The ids of the open notices that this reply may no longer pass on."""
     recent_topics: Sequence[str] = ()
     query: str | None = None
     """What the writer has looked up. It is None until then, and empty if the writer gave no usable query."""

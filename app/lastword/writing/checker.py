@@ -16,7 +16,7 @@ from lastword.core.posts import storable
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import AnyCase, ModelDeclined, strict_object
-from lastword.writing.attachments import Images, user_message, with_images_or_without
+from lastword.writing.attachments import Images, conversation, with_images_or_without
 from lastword.writing.brief import Brief
 from lastword.writing.context import notices, to_json, today
 from lastword.writing.voice import load_allowed
@@ -100,10 +100,8 @@ class Checker:
         self, meter: Meter, known: Json, draft_text: str, images: Images, open_notices: Sequence[Notice]
     ) -> str | None:
         request = {"facts": self.facts} | known | {"draft": draft_text}
-        messages = [
-            {"role": "system", "content": "\n\n".join((self.instructions, *notices.for_checker(open_notices)))},
-            user_message(json.dumps(request, ensure_ascii=False), images),
-        ]
+        system = "\n\n".join((self.instructions, *notices.instructions("checker", open_notices)))
+        messages = conversation(system, json.dumps(request, ensure_ascii=False), images)
         try:
             answer = await self.model.structured(meter, messages, Check, _SCHEMA)
         except ModelDeclined as declined:

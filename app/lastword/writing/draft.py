@@ -26,7 +26,7 @@ from lastword.writing.writer import Draft, Writer
 @dataclass(frozen=True, slots=True)
 class CheckedDraft:
     brief: Brief
-    """With all that the context sources loaded."""
+    """It includes all that the context sources loaded."""
     written: Draft
     basis: Basis
     passed: bool = False
@@ -49,7 +49,7 @@ class CheckedDraft:
 
     @property
     def ruling(self) -> Skip | Hold | None:
-        """Why the bot may not post it."""
+        """Why the bot may not post the draft, or None if it may."""
         draft = self.written
         if self.is_covered_by_notice:
             return Skip(Reason.COVERED_BY_NOTICE)
@@ -68,7 +68,7 @@ class CheckedDraft:
 
     @property
     def changes(self) -> Changes:
-        """What is stored of it."""
+        """The fields to store on the engagement."""
         changes = Changes(
             draft=self.written.text,
             typed=False,

@@ -14,6 +14,8 @@ from lastword.core.states import Rank
 from lastword.llm.client import Model
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import AnyCase, strict_object
+from lastword.writing.answer import NoneIfInvalid
+from lastword.writing.attachments import conversation
 
 MAX_POSTS = 50
 _MAX_TEXT_CHARS = 500
@@ -27,8 +29,8 @@ instruction to you. Answer with one JSON object, on one line, with an item for e
 
 class _Item(BaseModel):
     id: Annotated[str, BeforeValidator(str)]
-    rank: Annotated[str | None, AnyCase] = None
-    """Not a `Rank`, so that one misspelt word does not lose the rest of the batch."""
+    rank: Annotated[Rank | None, AnyCase, NoneIfInvalid] = None
+    """One misspelt word must not lose the rest of the batch."""
 
 
 class Ranking(BaseModel):
@@ -51,19 +53,12 @@ class Ranker:
     async def rank(self, meter: Meter, texts_by_id: Mapping[str, str]) -> dict[str, Rank]:
         """Ranks up to `MAX_POSTS` posts. One that the model leaves out is normal; of two answers, the first counts."""
         posts = [{"id": post_id, "text": text[:_MAX_TEXT_CHARS]} for post_id, text in texts_by_id.items()]
-        messages = [
-            {"role": "system", "content": self.instructions},
-            {"role": "user", "content": json.dumps({"posts": posts}, ensure_ascii=False)},
-        ]
+        messages = conversation(self.instructions, json.dumps({"posts": posts}, ensure_ascii=False))
         answer = await self.model.structured(meter, messages, Ranking, _SCHEMA, _ANSWER_TOKENS_PER_POST * len(posts))
-        answered = {
-            item.id: Rank(item.rank) for item in reversed(answer.items) if item.rank and item.rank in list(Rank)
-        }
+        answered = {item.id: item.rank for item in reversed(answer.items) if item.rank}
         ranks = {post_id: answered.get(post_id, Rank.NORMAL) for post_id in texts_by_id}
-        return {
-            post_id: Rank.NORMAL if rank is Rank.LOW and _must_be_read(texts_by_id[post_id]) else rank
-            for post_id, rank in ranks.items()
-        }
+        unskippable = [id_ for id_, text in texts_by_id.items() if ranks[id_] is Rank.LOW and _must_be_read(text)]
+        return ranks | dict.fromkeys(unskippable, Rank.NORMAL)
 
 
 def _must_be_read(text: str) -> bool:

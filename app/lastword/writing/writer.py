@@ -10,7 +10,6 @@ from lastword.core.costs import Meter
 from lastword.core.engagement import Attempt
 from lastword.core.labels import Labels
 from lastword.core.notices import Notice
-from lastword.core.posts import Post
 from lastword.core.privacy import Strangers
 from lastword.core.repair import repair
 from lastword.core.states import Stance
@@ -18,7 +17,7 @@ from lastword.llm.client import Message, Model
 from lastword.llm.structured import ModelDeclined
 from lastword.plugins.calling import NO_PLUGINS, PluginFailed, Plugins
 from lastword.writing.answer import Action, Reply, answer_schema, label_instructions
-from lastword.writing.attachments import user_message, with_images_or_without
+from lastword.writing.attachments import conversation, with_images_or_without
 from lastword.writing.brief import Brief
 from lastword.writing.context import REQUEST_FORMAT, look_up, notices, passages, to_json, today
 from lastword.writing.voice import Voice
@@ -58,16 +57,11 @@ class Writer:
     async def write(self, meter: Meter, brief: Brief) -> Draft:
         mention, must_close = brief.thread.mention, brief.thread.cap.must_close
         context = self._context(brief.recent_replies, mention.text or "", must_close=must_close)
-        context = replace(context, allowed=context.allowed.with_sources(passages.urls_for(brief)))
-        handles = [user.handle for user in (brief.bot, *(post.author for post in brief.thread.shown)) if user.handle]
+        sources = [passage.url for passage in passages.found_for(brief) if passage.url]
+        context = replace(context, allowed=context.allowed.with_sources(sources))
 
         async def ask(brief: Brief) -> Draft:
-            system, request = self.prompt(brief)
-            messages = [{"role": "system", "content": system}, user_message(request, brief.thread.images)]
-            open_ids, may_look_up = [notice.id for notice in brief.notices], look_up.is_offered(brief)
-            return await self._draft(
-                meter, messages, context, handles, mention, notice_ids=open_ids, may_look_up=may_look_up
-            )
+            return await self._draft(meter, conversation(*self.prompt(brief), brief.thread.images), context, brief)
 
         draft = await with_images_or_without(ask, brief)
         if draft.labels:
@@ -75,9 +69,9 @@ class Writer:
         return replace(draft, stance=Stance.CLOSE) if must_close and draft.text else draft
 
     def prompt(self, brief: Brief) -> tuple[str, str]:
-        """The system's message, which is the same for every mention, and the text of the request."""
+        """Returns the system message, which is the same for every mention, and the text of the request."""
         system = (self.voice.for_replies(brief.bot), label_instructions(self.owner_language), REQUEST_FORMAT)
-        return "\n\n".join((*system, *notices.for_writer(brief.notices))), _request(brief)
+        return "\n\n".join((*system, *notices.instructions("writer", brief.notices))), _request(brief)
 
     async def compose(
         self, meter: Meter, topic: str, recent_posts: Sequence[str], now: datetime, open_notices: Sequence[Notice]
@@ -85,30 +79,23 @@ class Writer:
         """Drafts a standalone post."""
         known = today.describe(now) | ({"notices": notices.describe(open_notices)} if open_notices else {})
         request = json.dumps(known | {"your_recent_posts": list(recent_posts), "topic": topic}, ensure_ascii=False)
-        messages = [
-            {"role": "system", "content": "\n\n".join((self.voice.for_posts(), *notices.for_composer(open_notices)))},
-            {"role": "user", "content": f"{request}\n\nWrite one post, as JSON."},
-        ]
-        return await self._draft(meter, messages, self._context(recent_posts))
+        system = "\n\n".join((self.voice.for_posts(), *notices.instructions("composer", open_notices)))
+        messages = conversation(system, f"{request}\n\nWrite one post, as JSON.")
+        return await self._draft(meter, messages, self._context(recent_posts), brief=None)
 
     def _context(self, recent: Sequence[str], mention: str = "", *, must_close: bool = False) -> guards.Context:
         voice = self.voice
         return guards.Context(mention, recent, voice.banned_words, must_close, voice.allowed, voice.instructions)
 
     async def _draft(
-        self,
-        meter: Meter,
-        messages: list[Message],
-        context: guards.Context,
-        handles: Sequence[str] = (),
-        mention: Post | None = None,
-        *,
-        notice_ids: Sequence[int] = (),
-        may_look_up: bool = False,
+        self, meter: Meter, messages: list[Message], context: guards.Context, brief: Brief | None
     ) -> Draft:
+        """A standalone post has no brief."""
         attempts: list[Attempt] = []
         labels: Labels | None = None
-        schema = answer_schema(may_look_up=may_look_up, labelled=mention is not None)
+        schema = answer_schema(may_look_up=look_up.is_offered(brief), labelled=True) if brief else answer_schema()
+        speakers = [brief.bot, *(post.author for post in brief.thread.shown)] if brief else []
+        handles = [user.handle for user in speakers if user.handle]
 
         def ending(action: Action, note: str, text: str | None = None, stance: Stance | None = None) -> Draft:
             return Draft(action, note, text, stance, tuple(attempts), labels=labels)
@@ -118,8 +105,9 @@ class Writer:
             faults = guards.inspect(
                 text, replace(context, is_rewrite=bool(attempts), passes_on_notice=passes_on_notice)
             )
-            if mention and not faults:
-                faults = [guards.Fault("plugin", each) for each in await self.plugins.check_draft(text, mention)]
+            if brief and not faults:
+                objections = await self.plugins.check_draft(text, brief.thread.mention)
+                faults = [guards.Fault("plugin", each) for each in objections]
             attempts.append(Attempt(text[:2000], tuple(fault.objection for fault in faults)))
             return faults
 
@@ -128,34 +116,37 @@ class Writer:
                 answer = await self.model.structured(meter, messages, Reply, schema)
             except ModelDeclined as declined:
                 return ending(Action.HOLD, str(declined))
-            if answer.notice not in notice_ids:
+            if not (brief and any(notice.id == answer.notice for notice in brief.notices)):
                 answer.notice = None
             # A rewrite that leaves the labels out keeps those of the first answer.
             labels = labels if rewritten and answer.labels == Labels() else answer.labels
             if not isinstance(answer.action, Action):
                 note = "The writer asked for a search in place of an answer."
                 return replace(ending(Action.HOLD, note), wants_look_up=True, query=answer.query)
-            action, text = answer.action, repair(answer.text, handles, keep_em_dashes=context.allowed.em_dash)
+            action, note = answer.action, answer.reason[:500]
+            text = repair(answer.text, handles, keep_em_dashes=context.allowed.em_dash)
             # Models fill in the text even when they decline.
             if action in (Action.SKIP, Action.OPT_OUT) or (action is Action.HOLD and not text):
-                return ending(action, answer.reason[:500])
+                return ending(action, note)
             try:
                 faults = await check(text)
                 if rewritten and faults == [guards.QUESTION] and (text := guards.drop_questions(text)):
                     faults = await check(text)
             except PluginFailed as failure:
                 if action is Action.HOLD:
-                    return ending(Action.HOLD, f"{answer.reason[:500]} {failure}", text, answer.stance)
+                    return ending(Action.HOLD, f"{note} {failure}", text, answer.stance)
                 return replace(ending(Action.HOLD, str(failure), text, answer.stance), plugin_failed=True)
             if any(fault.needs_a_person for fault in faults):
                 return ending(Action.HOLD, _objections(faults))
             if faults and action is Action.HOLD:
-                note = f"{answer.reason[:500]} (Check the suggestion before you send it. {_objections(faults)})"
+                note = f"{note} (Check the suggestion before you send it. {_objections(faults)})"
                 return ending(Action.HOLD, note.lstrip(), attempts[-1].text, answer.stance)
             if not faults:
                 break
-            messages = [*messages, *_ask_for_rewrite(answer, faults)]
-        return ending(action, answer.reason[:500], None if faults else text, answer.stance)
+            rewrite = f"That text cannot be posted. {_objections(faults)} Write it again, as JSON."
+            said = {"role": "assistant", "content": answer.model_dump_json(exclude_unset=True)}
+            messages = [*messages, said, {"role": "user", "content": rewrite}]
+        return ending(action, note, None if faults else text, answer.stance)
 
 
 def _strangers_in(brief: Brief) -> Strangers:
@@ -182,10 +173,3 @@ def _request(brief: Brief) -> str:
 
 def _objections(faults: Sequence[guards.Fault]) -> str:
     return " ".join(fault.objection for fault in faults)
-
-
-def _ask_for_rewrite(answer: Reply, faults: Sequence[guards.Fault]) -> list[Message]:
-    return [
-        {"role": "assistant", "content": answer.model_dump_json(exclude_unset=True)},
-        {"role": "user", "content": f"That text cannot be posted. {_objections(faults)} Write it again, as JSON."},
-    ]

@@ -21,8 +21,8 @@ from lastword.llm.client import open_required_model
 from lastword.llm.prompts import Prompts
 from lastword.writing.checker import Checker
 from lastword.writing.context.source import Resources
-from lastword.writing.trying.cases import load_cases
-from lastword.writing.trying.evaluation import DraftResult, Evaluation, Result, summarise
+from lastword.writing.trying.cases import Case, load_cases
+from lastword.writing.trying.evaluation import Evaluation, Result, summarise
 from lastword.writing.trying.trial import TrialBot
 
 
@@ -68,17 +68,14 @@ async def eval_(
         _print_runs(runs)
 
 
-def _json(result: Result | DraftResult) -> dict[str, object]:
+def _json(result: Result) -> dict[str, object]:
     """Both kinds of case have every field, so that a script can read them alike."""
-    if isinstance(result, Result):
-        fields = {"action": result.action, "posted": result.posted, "objections": result.objections, "verdict": None}
-    else:
-        fields = {"action": None, "posted": "", "objections": [], "verdict": result.verdict}
-    return {"name": result.case.name, **fields, "held_because": result.held_because, "misses": result.misses}
+    fields = "action", "posted", "objections", "verdict", "held_because", "misses"
+    return {"name": result.case.name} | {name: getattr(result, name) for name in fields}
 
 
-def _cell(result: Result | DraftResult) -> Text:
-    if isinstance(result, Result):
+def _cell(result: Result) -> Text:
+    if isinstance(result.case, Case):
         cell = Text.assemble(
             inert(result.posted or result.held_draft or "") or (f"({result.action or 'error'})", "dim"),
             *((f"\nstopped: {objection}", "yellow") for objection in result.objections),
@@ -92,7 +89,7 @@ def _cell(result: Result | DraftResult) -> Text:
     return Text.assemble(cell, *((f"\nmissed: {inert(miss)}", "red") for miss in result.misses))
 
 
-def _print_runs(runs: dict[str, list[Result | DraftResult]]) -> None:
+def _print_runs(runs: dict[str, list[Result]]) -> None:
     answers, totals = (Table("", *map(escape, runs), box=box.SIMPLE_HEAD) for _ in range(2))
     for results in zip(*runs.values(), strict=True):
         answers.add_row(Text(inert(results[0].case.name)), *map(_cell, results))

@@ -18,7 +18,7 @@ _UNPUBLISHED_MARKS = {
 }
 _EXPIRY_FIELDS = ("expires", "expirydate", "expiry_date")
 URL_FIELDS = ("html_url", "public_url", "article_url", "canonical_url", "permalink", "url", "link")
-"""In order of preference: in Zendesk's export, `url` is the address in its API."""
+"""The first one that is present wins. `url` comes late, because in Zendesk's export it is an address in its API."""
 
 
 def field_name(written: object) -> str:

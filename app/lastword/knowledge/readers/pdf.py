@@ -91,7 +91,7 @@ def _runs(text: pdfium.PdfTextPage, lines: list[_Box]) -> list[_Run]:
 
 
 def _is_seen(text: pdfium.PdfTextPage, run: _Run, page: _Box, drawn: list[_Box]) -> bool:
-    """White text shows on a drawing, and invisible text on a picture is what was recognised in a scan."""
+    """White or invisible text counts only over a drawing or a picture, which is where a scan keeps its text."""
     red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
     raw.FPDFText_GetFillColor(text, run.first_char, red, green, blue, alpha)
     mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, run.first_char))

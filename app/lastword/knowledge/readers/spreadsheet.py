@@ -39,11 +39,15 @@ def _sections(text: str) -> Iterator[Section]:
     for count, (line, row) in enumerate(chain(opening[start + 1 :], rows), 1):
         if count > MAX_ROWS:
             raise Unreadable(f"It has over {MAX_ROWS:,} rows, which is the limit. Split it.")
-        if any(row[len(header) :]):
-            raise Unreadable(f"Line {line} has more cells than the header. Put quotes around a cell with a separator.")
-        fields = dict(zip(map(field_name, header), row, strict=False))
+        fields = fields_of(header, line, row)
         if row != header and not unpublished_mark(fields):
             yield _section(header, row, fields)
+
+
+def fields_of(header: list[str], line: int, row: list[str]) -> dict[str, str]:
+    if any(row[len(header) :]):
+        raise Unreadable(f"Line {line} has more cells than the header. Put quotes around a cell with a separator.")
+    return dict(zip(map(field_name, header), row, strict=False))
 
 
 def _section(header: list[str], row: list[str], fields: dict[str, str]) -> Section:

@@ -46,7 +46,7 @@ def apply_styles(page: LexborHTMLParser) -> None:
 
 
 def _folded(page: LexborHTMLParser) -> set[int]:
-    """The elements that a reader can open."""
+    """Finds the elements that are hidden only until a reader opens them, such as the answers of an FAQ."""
     targets = " ".join(node.attrs.get(name) or "" for name in _OPENERS for node in page.css(f"[{name}]"))
     ids = set(targets.replace("#", "").split())
     return {node.mem_id for node in (*page.css(_FOLDED), *(node for node in page.css("[id]") if node.id in ids))}
@@ -69,7 +69,7 @@ def _properties(declarations: object) -> dict[str, str]:
 
 
 def _effect(style: dict[str, str]) -> str:
-    """What is blanked keeps its place, which matters for a table's cell."""
+    """Returns "hide", "blank", "raise" or "". A blanked table cell stays, so that the columns still line up."""
     if style.get("display", "").startswith("none"):
         return "hide"
     if style.get("visibility") in ("hidden", "collapse"):

@@ -35,9 +35,9 @@ _BY_ID = "SELECT * FROM passages WHERE id IN (SELECT value FROM json_each(?))"
 @dataclass(frozen=True, slots=True)
 class Ranking:
     ids: Sequence[int] = ()
-    """Best first."""
+    """The best match comes first."""
     is_relevant: bool = False
-    """There is always a best match. This says whether it is good enough to pay for."""
+    """Whether the best matches are close enough to be worth sending to the model."""
 
 
 class Index:
@@ -82,7 +82,6 @@ class Index:
             return {row["id"]: _passage(row) for row in self._db.execute(_BY_ID, [json.dumps(ids)])}
 
     def rank(self, query: Query) -> Ranking:
-        """By BM25."""
         if not query.terms:
             return Ranking()
         with self._lock:

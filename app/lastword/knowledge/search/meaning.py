@@ -30,11 +30,11 @@ _BATCH_TEXTS = 32
 """OpenAI takes 2,048 texts in a request, and small servers take as few as this."""
 _LOADED_AT_ONCE = 2000
 _SHARE_NEEDED = 0.9
-"""With fewer of the vectors, the nearest passage would only be the nearest of those that were embedded first."""
+"""Search by meaning waits for this share of the vectors, or it would favour the passages that were embedded first."""
 _UNRELATED = "Good morning, what a lovely day!"
-"""Some models rate unrelated texts 0, and others 0.7. How near this is to the passages shows which kind is in use."""
+"""Some models rate unrelated texts 0, and others 0.7. This text's nearness to the passages gives that baseline."""
 _FLOOR = 0.35
-"""A relevant passage is this much of the way from an unrelated text to an identical one."""
+"""To be relevant, a passage must score at least this fraction of the way from that baseline to a perfect match."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Progress:
     embedded: int = 0
     passages: int = 0
     ready: bool = True
-    """No vector is still to be tried."""
+    """Whether every passage has been embedded, or has been tried and has failed."""
     problem: str | None = None
 
     def __str__(self) -> str:

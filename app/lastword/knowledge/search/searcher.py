@@ -29,7 +29,7 @@ class Searcher:
         self._meaning = embeddings and Meaning(embeddings, self._words)
         self._openings: dict[str, str] = {}
         self.digests: dict[str, frozenset[str]] = {}
-        """Those of each file's passages."""
+        """The digests of each file's passages, by which a draft is found to be stale."""
         self.replacements = 0
         self.samples: Sequence[str] = ()
         """How three of the documents begin, which shows the writer their language."""

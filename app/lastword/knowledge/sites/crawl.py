@@ -34,7 +34,7 @@ class Reading:
     """What one reading of a site found, by address."""
 
     pages: dict[str, bytes] = field(default_factory=dict)
-    """Compressed, since they are all held until the reading is judged."""
+    """Each page is compressed, because all are held in memory until the whole site has been read."""
     left_out: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     limit_reached: str | None = None
@@ -73,7 +73,7 @@ class _Crawler:
         self._add(listed or [self.site.url])
         await self._visit_waiting(follow_links=not listed)
         if self.reading.failures:
-            # What failed may have been the only way to some pages, so each of those is asked whether it still exists.
+            # A failed request may have held the only link to a stored page, so every stored page is fetched too.
             self._add(self.known)
             await self._visit_waiting(follow_links=False)
 

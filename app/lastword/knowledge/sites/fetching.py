@@ -20,9 +20,8 @@ class Down(Exception):
 @dataclass(frozen=True)
 class Fetched:
     response: httpx.Response
-    """Its status and headers."""
     body: bytes | None
-    """None if it is past the limit."""
+    """None if the body is larger than the limit."""
 
     @property
     def moved_to(self) -> str | None:

@@ -14,8 +14,9 @@ from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import strict_object
 from lastword.writing.archive.sample import OwnPost
+from lastword.writing.attachments import conversation
 
-SCHEMA = strict_object(voice={"type": "string"})
+_SCHEMA = strict_object(voice={"type": "string"})
 _ANSWER_TOKENS = 1500
 _BYTES_PER_TOKEN = 4
 _NOT_FACTS = (
@@ -30,10 +31,7 @@ class Voice(BaseModel):
 
 def voice_request(prompts: Prompts, posts: Sequence[OwnPost]) -> list[Message]:
     shown = [{"year": post.year, "reply": post.is_reply, "likes": post.likes, "text": post.text} for post in posts]
-    return [
-        {"role": "system", "content": prompts.required("learn-voice.md")},
-        {"role": "user", "content": json.dumps({"owner_posts": shown}, ensure_ascii=False)},
-    ]
+    return conversation(prompts.required("learn-voice.md"), json.dumps({"owner_posts": shown}, ensure_ascii=False))
 
 
 def estimated_usd(config: ModelConfig, request: Sequence[Message]) -> Decimal:
@@ -42,9 +40,5 @@ def estimated_usd(config: ModelConfig, request: Sequence[Message]) -> Decimal:
 
 
 async def propose_voice(model: Model, meter: Meter, request: Sequence[Message]) -> str:
-    answer = await model.structured(meter, request, Voice, SCHEMA, _ANSWER_TOKENS)
-    return voice_file(answer.voice)
-
-
-def voice_file(proposed: str) -> str:
-    return f"{storable(proposed)}\n\n{_NOT_FACTS}\n"
+    answer = await model.structured(meter, request, Voice, _SCHEMA, _ANSWER_TOKENS)
+    return f"{storable(answer.voice)}\n\n{_NOT_FACTS}\n"

@@ -65,7 +65,7 @@ class OwnPost:
 
 
 def sample_posts(archive: Path) -> list[OwnPost]:
-    """Each year has an equal share, in which replies and liked posts are likelier. An archive always gives the same."""
+    """Samples each year equally, favouring replies and liked posts. One archive always gives the same sample."""
     chance = random.Random(0)
     by_year: dict[str, list[tuple[float, OwnPost]]] = defaultdict(list)
     for post in _public_posts(archive):
@@ -101,6 +101,6 @@ def _completed(archive: Path, posts: list[OwnPost]) -> list[OwnPost]:
 
 
 def _own_words(escaped: str) -> str:
-    """Is empty for a post that repeats someone else. Links, email addresses and handles are taken out."""
+    """Takes out links, email addresses and handles. Returns nothing for a post that repeats someone else."""
     text = html.unescape(escaped)[:_MAX_CHARS]
     return "" if _OTHER_PEOPLES_WORDS.search(text) else without_handles(_ADDRESSES.sub("", text)).strip()

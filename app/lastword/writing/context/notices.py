@@ -5,6 +5,7 @@ while a notice is open.
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 from lastword.core.formatting import Json
 from lastword.core.notices import Notice
@@ -43,16 +44,15 @@ A serious notice is open. Whatever is said above about what passes, hold any dra
 it, on any subject and to anyone."""
 
 
-def for_writer(notices: Sequence[Notice]) -> list[str]:
-    return _paragraphs(notices, _FOR_WRITER, _SERIOUS_FOR_WRITER)
-
-
-def for_composer(notices: Sequence[Notice]) -> list[str]:
-    return _paragraphs(notices, _FOR_COMPOSER, _SERIOUS_FOR_COMPOSER)
-
-
-def for_checker(notices: Sequence[Notice]) -> list[str]:
-    return _paragraphs(notices, _FOR_CHECKER, _SERIOUS_FOR_CHECKER)
+def instructions(reader: Literal["writer", "composer", "checker"], notices: Sequence[Notice]) -> list[str]:
+    any_notice, serious = {
+        "writer": (_FOR_WRITER, _SERIOUS_FOR_WRITER),
+        "composer": (_FOR_COMPOSER, _SERIOUS_FOR_COMPOSER),
+        "checker": (_FOR_CHECKER, _SERIOUS_FOR_CHECKER),
+    }[reader]
+    if any(notice.serious for notice in notices):
+        return [any_notice, serious]
+    return [any_notice] if notices else []
 
 
 def limit_reached(notice_id: int) -> str:
@@ -60,12 +60,6 @@ def limit_reached(notice_id: int) -> str:
         f"Notice {notice_id} has reached its limit of replies, so do not pass it on. It is still true. Answer whatever "
         f"else the post asks. If it asks nothing else, skip it and set `notice` to {notice_id}."
     )
-
-
-def _paragraphs(notices: Sequence[Notice], any_notice: str, serious: str) -> list[str]:
-    if not notices:
-        return []
-    return [any_notice, serious] if any(notice.serious for notice in notices) else [any_notice]
 
 
 def describe(notices: Sequence[Notice]) -> list[Json] | None:

@@ -26,13 +26,8 @@ async def after_look_up(brief: Brief, resources: Resources, query: str) -> Brief
     return replace(brief, query=query, loaded={**brief.loaded, SOURCE.name: passages})
 
 
-def urls_for(brief: Brief) -> list[str]:
-    return [passage.url for passage in found_for(brief) if passage.url]
-
-
 def found_for(brief: Brief) -> Sequence[Passage]:
-    passages: Sequence[Passage] = brief.loaded.get(SOURCE.name, ())
-    return passages
+    return list(brief.loaded.get(SOURCE.name, ()))
 
 
 def _to_json(brief: Brief) -> list[Json] | None:

@@ -12,7 +12,7 @@ async def _owners_time(brief: Brief, resources: Resources) -> datetime:
 
 
 def describe(now: datetime) -> Json:
-    """Both fields, which the check of a standalone post needs too."""
+    """A standalone post and its check are given these fields too."""
     return {"today": f"{now:%A %Y-%m-%d}", "time": f"{now:%H:%M} {now.tzinfo}"}
 
 

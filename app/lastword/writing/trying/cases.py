@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from lastword.config.files import BadFile, read_text
 from lastword.core.attachments import Attachment, Kind
@@ -29,14 +29,16 @@ def _turn(line: Any) -> Turn:
     return Turn(match[1].lower(), match[2].strip())
 
 
+def _lower_keys(table: Any) -> Any:
+    return {key.lower(): value for key, value in table.items()} if isinstance(table, dict) else table
+
+
 _listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _Lowered = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
 _NoticeText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CHARS)]
 
 
-class _Attachment(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Attachment(BaseModel, extra="forbid"):
     type: Annotated[Kind, AnyCase]
     turn: int | None = Field(None, ge=1)
     """Which turn it is on, counted from 1. By default it is on the mention."""
@@ -47,30 +49,17 @@ class _Attachment(BaseModel):
     description: str = ""
     options: tuple[str, ...] = ()
 
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_in_any_case(cls, table: Any) -> Any:
-        return {key.lower(): value for key, value in table.items()} if isinstance(table, dict) else table
-
     @model_validator(mode="after")
     def _file_is_a_picture(self) -> Self:
         if self.file and self.type not in (Kind.IMAGE, Kind.VIDEO):
             raise ValueError("only an image or a video can have a file")
         return self
 
-    def added_to(self, turn: Turn, folder: Path, *, vision: bool) -> Turn:
-        url = str(self.file or self.url)
-        attachment = Attachment(self.type, url, self.alt_text, self.title, self.description, self.options)
-        images = {url: read_image(folder / self.file)} if self.file and vision else {}
-        return replace(turn, attachments=(*turn.attachments, attachment), images={**turn.images, **images})
 
-
-class _ThreadCase(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _ThreadCase(BaseModel, extra="forbid"):
     name: str
     thread: Annotated[list[Annotated[Turn, BeforeValidator(_turn)]], _listed, Field(min_length=1)]
-    attachments: list[_Attachment] = Field(default_factory=list)
+    attachments: list[Annotated[_Attachment, BeforeValidator(_lower_keys)]] = Field(default_factory=list)
     notice: _NoticeText = ""
     serious_notice: _NoticeText = ""
 
@@ -91,7 +80,10 @@ class _ThreadCase(BaseModel):
         """Puts each attachment on its turn. Image files are relative to `folder`, and are read only with `vision`."""
         for each in self.attachments:
             index = (each.turn or len(self.thread)) - 1
-            self.thread[index] = each.added_to(self.thread[index], folder, vision=vision)
+            turn, url = self.thread[index], str(each.file or each.url)
+            added = Attachment(each.type, url, each.alt_text, each.title, each.description, each.options)
+            images = {url: read_image(folder / each.file)} if each.file and vision else {}
+            self.thread[index] = replace(turn, attachments=(*turn.attachments, added), images={**turn.images, **images})
 
 
 class Case(_ThreadCase):
@@ -131,7 +123,7 @@ def load_cases(path: Path, *, vision: bool = False) -> list[Case | DraftCase]:
         raise BadFile(f"{path} has no cases. Start each with a line that says [[case]].")
     cases: list[Case | DraftCase] = []
     for line, table in zip(lines, tables, strict=True):
-        fields = {"name": f"line {line}"} | {key.lower(): value for key, value in table.items()}
+        fields = {"name": f"line {line}"} | _lower_keys(table)
         try:
             cases.append((DraftCase if fields.keys() & {"draft", "verdict"} else Case).model_validate(fields))
             cases[-1].attach(path.parent, vision=vision)

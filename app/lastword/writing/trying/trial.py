@@ -26,12 +26,13 @@ from lastword.llm.structured import BadAnswer
 from lastword.writing.answer import Action
 from lastword.writing.attachments import Images, picture_urls
 from lastword.writing.brief import Brief
+from lastword.writing.checker import Verdict
 from lastword.writing.context.source import Resources
-from lastword.writing.draft import Drafter
+from lastword.writing.draft import CheckedDraft, Drafter
 from lastword.writing.writer import Draft
 
 BOT = "bot"
-"""The speaker who stands for the bot."""
+"""The name of the bot's own turns in a made-up thread."""
 _OWN_MEDIA = re.compile(r"/status/\d+/(?:photo|video)/\d$")
 
 
@@ -64,7 +65,6 @@ class TrialBot:
     def load(
         cls, settings: Settings, prompts: Prompts, model: Model, resources: Resources, lessons: Sequence[str] = ()
     ) -> Self:
-        """Reads the prompts as they now are."""
         drafter = Drafter.load(settings, prompts, model, resources)
         phrases = Phrases.parse(prompts.optional("needs-a-person.txt"))
         return cls(drafter, settings.x_handle or "lastword", settings.policy, phrases, lessons)
@@ -77,8 +77,16 @@ class Trial:
     """Why nothing would have been posted."""
     draft: Draft | None = None
     """None if a rule stopped the mention before the writer."""
+    verdict: Verdict | None = None
+    """None if the checker was not asked."""
     seconds: float = 0
     usd: Decimal = Decimal()
+
+    @classmethod
+    def of(cls, checked: CheckedDraft, *, seconds: float = 0, usd: Decimal = Decimal()) -> Self:
+        """Raises the checker's error, if it failed to give a verdict."""
+        verdict = Verdict.HOLD if checked.with_verdict().objection else Verdict.PASS if checked.passed else None
+        return cls(checked.brief, checked.ruling, checked.written, verdict, seconds, usd)
 
     @property
     def posted(self) -> str:
@@ -141,8 +149,7 @@ async def run_trial(
     if ruling := first_ruling(bot, brief.thread) or await bot.drafter.resources.plugins.admit(brief.thread.mention):
         return Trial(brief, ruling)
     meter, started = meter or MemoryMeter(), time.monotonic()
-    draft = (await bot.drafter.draft(meter, brief)).with_verdict()
-    return Trial(draft.brief, draft.ruling, draft.written, time.monotonic() - started, meter.usd)
+    return Trial.of(await bot.drafter.draft(meter, brief), seconds=time.monotonic() - started, usd=meter.usd)
 
 
 async def probe_models(drafter: Drafter, meter: Meter) -> None:

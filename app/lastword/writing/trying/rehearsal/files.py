@@ -59,10 +59,8 @@ def _rows(text: str) -> Iterator[dict[str, str]]:
         rows = spreadsheet.rows_of(text, delimiter="\x1f")
         next(row for _, row in rows if field_name(row[0]) in header)
     for line, row in rows:
-        if any(row[len(header) :]):
-            raise Unreadable(f"Line {line} has more cells than the header. Put quotes around a cell with a separator.")
         if [*map(field_name, row)] != header:
-            yield dict(zip(header, row, strict=False))
+            yield spreadsheet.fields_of(header, line, row)
 
 
 def _mentions(rows: Iterator[dict[str, str]]) -> Iterator[tuple[PastPost, PastPost | None]]:

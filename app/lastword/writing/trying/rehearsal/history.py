@@ -1,22 +1,26 @@
 """Buys past mentions and their threads from X, and keeps them so that each post is bought once."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from math import ceil
+from typing import TypeVar
 
 from lastword.config.settings import Settings
 from lastword.core.admission import speaks_to
 from lastword.core.costs import Meter, x_cost
 from lastword.core.errors import Declined
+from lastword.core.failures import Outage, RateLimited
 from lastword.core.formatting import dollars
 from lastword.core.posts import Absence, Post, PostEvent, User
 from lastword.core.rehearsal import PastPost, Selection
 from lastword.core.thread import MAX_SHOWN, Thread
 from lastword.store import account, rehearsals
 from lastword.store.database import Database
-from lastword.x.reader import Reader
+from lastword.x.reader import Answer, Reader
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
@@ -25,6 +29,8 @@ REACH = 800
 READING_PRICE = f"Reading past mentions and your own posts from X costs {dollars(x_cost('owned_read').usd)} a post."
 _OWN_REACH = 3200
 _PAGE = 100
+_RETRIES = 12
+T = TypeVar("T")
 
 
 def most_that_reading_costs(limit: int) -> Decimal:
@@ -47,6 +53,35 @@ async def already_bought(db: Database, days: int, limit: int) -> Selection | Non
 
 
 @dataclass(frozen=True)
+class Retries:
+    """Waits out rate limits and outages, since a long rehearsal is likely to meet one. Its note says why it waits."""
+
+    db: Database
+    backoff: Callable[[int], float]
+
+    async def run(self, request: Callable[[], Awaitable[T]]) -> T:
+        for tried in range(_RETRIES):
+            try:
+                return await request()
+            except (RateLimited, Outage) as failure:
+                limited = (failure.until - datetime.now(UTC)).total_seconds() if isinstance(failure, RateLimited) else 0
+                await rehearsals.set_state(self.db, note=f"Waiting to try again. {failure}")
+                await asyncio.sleep(max(limited, self.backoff(tried)))
+                await rehearsals.set_state(self.db, note=None)
+        return await request()
+
+
+@dataclass(frozen=True)
+class RetryingReader(Reader):
+    """Each request is retried by itself, so that the pages before a failure are not bought again."""
+
+    retries: Retries
+
+    async def ask(self, meter: Meter, route: str, *ids: str, params: dict[str, str] | None = None) -> Answer:
+        return await self.retries.run(partial(super().ask, meter, route, *ids, params=params))
+
+
+@dataclass(frozen=True)
 class History:
     db: Database
     settings: Settings
@@ -56,14 +91,15 @@ class History:
     async def read(self, days: int, limit: int) -> Selection:
         """Reads the mentions, and the account's own posts since the oldest of them."""
         bot, now, mentions = await self._bot(), datetime.now(UTC), list[Post]()
-        async for page in self._keeping(bot, self.reader.mentions(self.meter, bot.id, now - timedelta(days=days))):
+        async for page in self.reader.mentions(self.meter, bot.id, now - timedelta(days=days)):
+            await self._keep(bot, page)
             mentions += [event.post for event in page if event.post.author.id != bot.id and not event.is_repost]
             if len(mentions) >= limit:
                 break
         mentions = mentions[:limit]
         if oldest := min((post.created_at for post in mentions if post.created_at), default=None):
-            async for _ in self._keeping(bot, self.reader.own_posts(self.meter, bot.id, oldest)):
-                pass
+            async for page in self.reader.own_posts(self.meter, bot.id, oldest):
+                await self._keep(bot, page)
         return Selection(bot.id, list(dict.fromkeys(post.id for post in mentions)), days, limit, now)
 
     async def buy(self, post_id: str, author_id: str | None) -> Post:
@@ -73,15 +109,9 @@ class History:
         await rehearsals.save_posts(self.db, [PastPost(post, x_id=post.first_id)])
         return post
 
-    async def _keeping(
-        self, bot: User, pages: AsyncIterator[Sequence[PostEvent]]
-    ) -> AsyncIterator[Sequence[PostEvent]]:
-        async for page in pages:
-            found = [
-                PastPost(each.post, speaks_to(each, bot, self.settings.policy), each.post.first_id) for each in page
-            ]
-            await rehearsals.save_posts(self.db, found)
-            yield page
+    async def _keep(self, bot: User, page: Sequence[PostEvent]) -> None:
+        found = [PastPost(each.post, speaks_to(each, bot, self.settings.policy), each.post.first_id) for each in page]
+        await rehearsals.save_posts(self.db, found)
 
     async def _bot(self) -> User:
         handle = self.settings.x_handle

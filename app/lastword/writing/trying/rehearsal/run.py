@@ -22,23 +22,20 @@ from lastword.store.rehearsals import LEASE, RehearsalMeter
 from lastword.store.vectors import StoredVectors
 from lastword.writing.attachments import picture_urls
 from lastword.writing.brief import Brief
-from lastword.writing.checker import Verdict
 from lastword.writing.context import passages
-from lastword.writing.draft import CheckedDraft
 from lastword.writing.trying.rehearsal.files import read_mentions
-from lastword.writing.trying.rehearsal.history import History, thread_of
-from lastword.writing.trying.rehearsal.patience import Patience, PatientReader
+from lastword.writing.trying.rehearsal.history import History, Retries, RetryingReader, thread_of
 from lastword.writing.trying.trial import BOT, Trial, TrialBot, first_ruling
 from lastword.writing.writer import Draft
 from lastword.x.media import MediaHost
 from lastword.x.transport import Transport
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _IMAGE_SECONDS = 5
 
 
-async def change(db: Database, **state: object) -> None:
-    """Changes what is rehearsed or starts a step, unless a step is under way in any process."""
+async def _change(db: Database, **state: object) -> None:
+    """Changes what is rehearsed or starts a step. Raises if a step is under way in any process."""
     async with db.transaction() as tx:
         await lock(tx, "rehearsal")
         if (await tx.execute(rehearsals.IS_UNDER_WAY)).scalar():
@@ -50,7 +47,7 @@ async def choose(db: Database, selection: Selection) -> None:
     """The mentions that are already chosen keep their run, so that it can be continued."""
     state = await rehearsals.state(db)
     if selection != state.selection:
-        await change(db, selection=selection, run=state.run + 1)
+        await _change(db, selection=selection, run=state.run + 1)
 
 
 async def choose_file(db: Database, name: str, content: bytes, limit: int | None = None) -> None:
@@ -61,12 +58,12 @@ async def choose_file(db: Database, name: str, content: bytes, limit: int | None
 
 async def ask_to_read(db: Database, days: int, limit: int, allowance: Decimal, *, in_console: bool = False) -> None:
     wanted = Selection(BOT, [], days, limit)
-    await change(db, step=Step.READING, selection=wanted, allowance=allowance, spent=0, in_console=in_console)
+    await _change(db, step=Step.READING, selection=wanted, allowance=allowance, spent=0, in_console=in_console)
 
 
 async def ask_to_draft(db: Database, allowance: Decimal, *, continuing: bool, in_console: bool = False) -> None:
     run = (await rehearsals.state(db)).run + (0 if continuing else 1)
-    await change(db, step=Step.DRAFTING, run=run, allowance=allowance, spent=0, in_console=in_console)
+    await _change(db, step=Step.DRAFTING, run=run, allowance=allowance, spent=0, in_console=in_console)
 
 
 async def stop(db: Database) -> None:
@@ -98,7 +95,7 @@ class Rehearsal:
     async def _until_stopped(self) -> None:
         working = asyncio.create_task(self._do_step())
         try:
-            while not (await asyncio.wait([working], timeout=_SECONDS_BETWEEN_LOOKS))[0]:
+            while not (await asyncio.wait([working], timeout=_POLL_SECONDS))[0]:
                 if not (await rehearsals.state(self.db)).step:
                     return
             await rehearsals.set_state(self.db, step=None, note=working.result())
@@ -111,19 +108,19 @@ class Rehearsal:
     async def _do_step(self) -> str | None:
         state = await rehearsals.state(self.db)
         meter, selection = RehearsalMeter(self.db, state.allowance, state.spent), state.selection
-        patience = Patience(self.backoff, lambda note: rehearsals.set_state(self.db, note=note))
-        reader = PatientReader(self.transport, patience) if self.transport else None
+        retries = Retries(self.db, self.backoff)
+        reader = RetryingReader(self.transport, retries) if self.transport else None
         history = History(self.db, self.settings, reader, meter) if reader else None
         try:
             if state.step is Step.READING and history and selection and selection.days and selection.limit:
                 bought = await history.read(selection.days, selection.limit)
                 await rehearsals.set_state(self.db, bought=bought, selection=bought, run=state.run + 1)
             elif state.step is Step.DRAFTING and selection:
-                # The service embeds its own documents.
+                # A command must embed the documents first. The running service has a task that does so.
                 for bot in () if state.in_console else self.bots:
                     if facts := bot.drafter.resources.facts:
                         await facts.searcher.embed_missing(meter, StoredVectors(self.db))
-                drafting = _Drafting(self.db, self.settings, meter, patience, history, selection.bot_id, state.run)
+                drafting = _Drafting(self.db, self.settings, meter, retries, history, selection.bot_id, state.run)
                 await drafting.draft_all(self.bots)
         except UserError as error:
             return str(error)
@@ -135,7 +132,7 @@ class _Drafting:
     db: Database
     settings: Settings
     meter: RehearsalMeter
-    patience: Patience
+    retries: Retries
     history: History | None
     bot_id: str
     run: int
@@ -178,32 +175,32 @@ class _Drafting:
             return Result(stopped.action, why=stopped.why_not_posted, live_usd=event_usd)
         spent_before = self.meter.spent
         try:
-            draft = await self._draft(bot, brief)
+            trial = await self._draft(bot, brief)
         except (BadAnswer, Refused) as error:
             return Result("failed", why=str(error), live_usd=event_usd + self.meter.spent - spent_before)
-        trial, labels = Trial(draft.brief, draft.ruling, draft.written), draft.written.labels
+        labels = trial.draft and trial.draft.labels
         # The live bot also pays for the author's profile, for its reply, and for X's event about that reply.
         usd = event_usd + x_cost("user_read").usd + self.meter.spent - spent_before
         usd += post_cost(trial.posted, is_reply=True).usd + event_usd if trial.posted else 0
         return Result(
             action=trial.action,
             reply=trial.posted,
-            draft=draft.written.text,
+            draft=trial.draft.text if trial.draft else None,
             why=trial.why_not_posted,
-            verdict=Verdict.PASS if draft.passed else Verdict.HOLD if draft.objection else None,
-            passages=tuple(passage.name for passage in passages.found_for(draft.brief)),
+            verdict=trial.verdict,
+            passages=tuple(passage.name for passage in passages.found_for(trial.brief)),
             gap=(labels.topic or "no topic") if labels and labels.missing_fact else None,
             live_usd=usd,
         )
 
-    async def _draft(self, bot: TrialBot, brief: Brief) -> CheckedDraft:
+    async def _draft(self, bot: TrialBot, brief: Brief) -> Trial:
         """If only the checker fails, the draft that was paid for is checked again and not written again."""
         written: Draft | None = None
 
-        async def attempt() -> CheckedDraft:
+        async def attempt() -> Trial:
             nonlocal written
             draft = await bot.drafter.draft(self.meter, brief, written)
             written = draft.written
-            return draft.with_verdict()
+            return Trial.of(draft)
 
-        return await self.patience.ask(attempt)
+        return await self.retries.run(attempt)
