@@ -163,9 +163,8 @@ class Actions:
         """Deletes the reply on X, and then posts `text` in its place. Neither waits for a pause or the budget."""
         replied = await find_outgoing(self.db, post_id)
         if replied.status is not Status.REPLIED:
-            raise Declined(
-                "not_replied", f"Only a posted reply can be retracted, and this mention is {replied.status}."
-            )
+            fault = f"Only a posted reply can be retracted, and this mention is {replied.status}."
+            raise Declined("not_replied", fault)
         if version not in (None, replied.version):
             raise EngagementChanged
         if text is not None:
@@ -187,7 +186,7 @@ class Actions:
                 raise Declined(refusal.code, message) from None
 
     async def _follow_edit(self, replied: Engagement, version: int | None) -> Engagement:
-        """An answered mention keeps the text that was answered, so an operator who saw it has not seen a later edit."""
+        """Moves to the post's newest version. The console shows the text that was answered, and not a later edit."""
         edit = await posts.newer_version(self.db, replied.post_id, replied.target_id)
         if edit is None:
             return replied

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import RowMapping, func, insert, select, update
 
 from lastword.core.errors import BadInput, Declined
 from lastword.core.formatting import dollars
@@ -21,12 +21,6 @@ from lastword.store.tables import control_changes, controls
 MAX_BUDGET = 100_000
 _AMOUNT: TypeAdapter[Decimal] = TypeAdapter(Annotated[Decimal, Field(ge=0, le=MAX_BUDGET)])
 _CHANGES_SHOWN = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    at: datetime
-    sentence: str
 
 
 def parse_mode(typed: str) -> Mode:
@@ -84,9 +78,8 @@ async def adopt_settings(db: Database, configured: Policy) -> None:
         was_off = stored.last_mode == Mode.OFF and stored.chosen_mode == Mode.AUTO != configured.mode
         if stored.chosen_mode and (stored.configured_mode != configured.mode or was_off):
             values["chosen_mode"] = None
-            await _record(
-                tx, f"REPLY_MODE changed to {configured.mode}, which ends the choice of {stored.chosen_mode}."
-            )
+            new_mode, old_mode = configured.mode, stored.chosen_mode
+            await _record(tx, f"REPLY_MODE changed to {new_mode}, which ends the choice of {old_mode}.")
         if stored.chosen_budget is not None and stored.configured_budget != configured.daily_budget:
             values["chosen_budget"] = None
             new, old = dollars(configured.daily_budget), dollars(stored.chosen_budget)
@@ -94,9 +87,9 @@ async def adopt_settings(db: Database, configured: Policy) -> None:
         await tx.execute(update(controls).values(values))
 
 
-async def latest_changes(db: Executor) -> Sequence[Change]:
-    rows = await db.execute(select(control_changes).order_by(control_changes.c.id.desc()).limit(_CHANGES_SHOWN))
-    return [Change(row.at, row.sentence) for row in rows]
+async def latest_changes(db: Executor) -> Sequence[RowMapping]:
+    latest = select(control_changes).order_by(control_changes.c.id.desc()).limit(_CHANGES_SHOWN)
+    return (await db.execute(latest)).mappings().all()
 
 
 async def _record(tx: Executor, sentence: str) -> None:

@@ -12,6 +12,7 @@ from lastword.store.health import ComponentRecord
 from lastword.store.queue import WaitingGroup
 from lastword.store.suspensions import Suspension
 
+START_A_WORKER = "Start `lastword serve`, or restart it if it is running."
 _WORKER_SILENCE = timedelta(seconds=30)
 _NAMES = {
     Component.EVENTS: "Events from X",
@@ -79,46 +80,39 @@ class ComponentStatus:
 def component_status(
     component: Component,
     record: ComponentRecord,
-    in_force: Sequence[Suspension],
+    suspension: Suspension | None,
     waiting: Sequence[WaitingGroup],
     now: datetime,
 ) -> ComponentStatus:
-    status = ComponentStatus(component, ComponentState.FAILING, record.worked_at, record.said, record.failing_since)
-    if in_force:
-        return _suspended(status, in_force[0], waiting)
+    failing = ComponentStatus(component, ComponentState.FAILING, record.worked_at, record.said, record.failing_since)
+    if component is Component.WORKER and record.worked_at and now - record.worked_at >= _WORKER_SILENCE:
+        said = f"No worker is taking mentions. {START_A_WORKER}"
+        return replace(failing, said=said, since=record.worked_at, waiting=count_mentions(waiting))
+    if suspension:
+        return _suspended(failing, suspension, waiting)
     if record.failing_since is None:
-        return replace(status, state=ComponentState.OK if record.worked_at else ComponentState.UNUSED)
-    if component not in USED_ON_DEMAND:
-        return status
+        return replace(failing, state=ComponentState.OK if record.worked_at else ComponentState.UNUSED)
     failed_at = record.failed_at or record.failing_since
     is_fresh = now - failed_at < FRESH_FOR
-    if is_fresh and component is Component.EMBEDDINGS:
-        # No mention waits for it, but replies are worse without it.
-        return status
+    # No mention waits for search by meaning, but replies are worse without it.
+    if component not in USED_ON_DEMAND or (is_fresh and component is Component.EMBEDDINGS):
+        return failing
     if is_fresh and (stopped := _stopped_by(component, failed_at, waiting)):
-        return replace(
-            status, waiting=count_mentions(stopped), until=max(now, min(group.next_try_at for group in stopped))
-        )
-    return replace(status, state=ComponentState.UNTRIED)
+        next_try_at = max(now, min(group.next_try_at for group in stopped))
+        return replace(failing, waiting=count_mentions(stopped), until=next_try_at)
+    return replace(failing, state=ComponentState.UNTRIED)
 
 
 def _suspended(status: ComponentStatus, suspension: Suspension, waiting: Sequence[WaitingGroup]) -> ComponentStatus:
-    if suspension.halt:
-        state = ComponentState.HALTED
-        stopped = [group for group in waiting if group.reason is Reason.HALTED]
-    else:
-        state = ComponentState.RATE_LIMITED
-        stopped = [group for group in waiting if group.reason is Reason.RATE_LIMITED]
-        if status.component in (Component.POLL, Component.DELETING):
-            stopped = []
-    since, until = suspension.since, suspension.until
-    return ComponentStatus(
-        status.component, state, status.worked_at, suspension.detail, since, count_mentions(stopped), until, suspension
-    )
+    reason = Reason.HALTED if suspension.halt else Reason.RATE_LIMITED
+    stops_mentions = suspension.halt or status.component not in (Component.POLL, Component.DELETING)
+    count = count_mentions([group for group in waiting if group.reason is reason]) if stops_mentions else 0
+    status = replace(status, state=ComponentState(reason), waiting=count, suspension=suspension)
+    return replace(status, said=suspension.detail, since=suspension.since, until=suspension.until)
 
 
 def _stopped_by(component: Component, failed_at: datetime, waiting: Sequence[WaitingGroup]) -> list[WaitingGroup]:
-    """The mentions that wait for a component. It gives none until one has met a failure, as the fault may be over."""
+    """The mentions that wait for a component. None count until one has met a failure, since the fault may be over."""
     if component is Component.RANKING:
         unranked = [group for group in waiting if not group.drafted]
         return unranked if any((group.oldest_posted_at or failed_at) < failed_at for group in unranked) else []
@@ -131,18 +125,6 @@ def _stopped_by(component: Component, failed_at: datetime, waiting: Sequence[Wai
         Component.TIMELINE: [group for group in moving if group.reason],
     }.get(component, [])
     return stopped if any(group.has_met_a_failure for group in stopped) else []
-
-
-def worker_status(record: ComponentRecord, waiting: Sequence[WaitingGroup], now: datetime) -> ComponentStatus:
-    """A worker that has stopped reporting counts as failing. One that has never run does not."""
-    if record.worked_at is None or now - record.worked_at < _WORKER_SILENCE:
-        return ComponentStatus(
-            Component.WORKER, ComponentState.OK if record.worked_at else ComponentState.UNUSED, record.worked_at, None
-        )
-    said = "No worker is taking mentions. Start `lastword serve`, or restart it if it is running."
-    return ComponentStatus(
-        Component.WORKER, ComponentState.FAILING, record.worked_at, said, record.worked_at, count_mentions(waiting)
-    )
 
 
 def count_mentions(groups: Sequence[WaitingGroup]) -> int:

@@ -1,4 +1,4 @@
-"""What the operator can change with the store alone."""
+"""The operator's changes that need only the database, and no request to X or the model."""
 
 from lastword.core.engagement import Changes
 from lastword.core.errors import BadInput, Declined, NotFound
@@ -83,7 +83,7 @@ async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> int:
 
 
 async def forget(db: Database, who: str) -> int:
-    """Erase one person's text. Returns how many posts had any."""
+    """Erases one person's text. Returns how many posts had any."""
     async with db.transaction() as tx:
         return await erasure.forget(tx, _key(who))
 

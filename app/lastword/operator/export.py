@@ -1,4 +1,4 @@
-"""Any filtered list as CSV, a page at a time."""
+"""Writes a filtered list as CSV, a page at a time."""
 
 import csv
 import io

@@ -139,7 +139,7 @@ def _component_json(component: ComponentStatus) -> Json:
 
 
 def counts_json(counts: dict[View, int]) -> Json:
-    """The status has the number that are waiting."""
+    """The count of waiting mentions is left out, because the status gives it."""
     return {view: count for view, count in counts.items() if view is not View.WAITING}
 
 

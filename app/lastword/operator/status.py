@@ -19,7 +19,7 @@ from lastword.operator.component_status import (
     ComponentStatus,
     component_status,
     count_mentions,
-    worker_status,
+    START_A_WORKER,
 )
 from lastword.store import controls, health, ledger, queue, snapshots, suspensions
 from lastword.store.database import Database
@@ -40,7 +40,7 @@ _ADVICE = {
 _IN_ALERTS = {
     Component.EVENTS: "X sent no event for some mentions, or the stream is down. Run `lastword doctor`.",
     Component.FILES: "An edit could not be loaded, and the last good version is still in use.",
-    Component.WORKER: "Start `lastword serve`, or restart it if it is running.",
+    Component.WORKER: START_A_WORKER,
 }
 
 
@@ -75,7 +75,6 @@ class BotStatus:
     spending: Spending
     configured: Policy
     choices: Choices
-    max_age: timedelta
     waiting: int
     first_too_old_at: datetime | None
     """When the oldest waiting mention will be skipped as too old."""
@@ -116,7 +115,7 @@ class BotStatus:
 
     @property
     def problems(self) -> list[Problem]:
-        """A component that fails with the words of a halt, as the stream does, is no second problem."""
+        """A component that only reports another's halt, as the stream does, is not listed as a second problem."""
         halts = {each.detail for each in self.suspensions if each.halt}
         return [
             self._problem(each)
@@ -151,7 +150,7 @@ class BotStatus:
         )
 
     def describe_waiting(self, count: int) -> str:
-        limit = f"A mention is skipped once it is {span(self.max_age.total_seconds())} old"
+        limit = f"A mention is skipped once it is {span(self.configured.max_age.total_seconds())} old"
         first = f", the first on {day_and_time(self.first_too_old_at)}" if self.first_too_old_at else ""
         return f"{counted(count, 'mention is', 'mentions are')} waiting. {limit}{first}."
 
@@ -166,15 +165,11 @@ async def read_status(db: Database, configured: Policy) -> BotStatus:
     def status_of(component: Component) -> ComponentStatus:
         if component is Component.DATABASE:
             return ComponentStatus(component, ComponentState.OK, now, None)
-        suspended = [each for each in in_force if each.component is component]
-        checker_off = component is Component.CHECKER and not (policy.check_drafts or suspended)
+        record, suspension = records[component], next((each for each in in_force if each.component is component), None)
+        checker_off = component is Component.CHECKER and not (policy.check_drafts or suspension)
         if checker_off or not (replying or component is Component.FILES):
-            return ComponentStatus(
-                component, ComponentState.UNUSED, records[component].worked_at, records[component].said
-            )
-        if component is Component.WORKER:
-            return worker_status(records[component], waiting, now)
-        return component_status(component, records[component], suspended, waiting, now)
+            return ComponentStatus(component, ComponentState.UNUSED, record.worked_at, record.said)
+        return component_status(component, record, suspension, waiting, now)
 
     oldest = min((group.oldest_posted_at for group in waiting if group.oldest_posted_at), default=None)
     return BotStatus(
@@ -187,7 +182,6 @@ async def read_status(db: Database, configured: Policy) -> BotStatus:
         spending=Spending(now, policy, await ledger.recent_totals(db)),
         configured=configured,
         choices=conditions.choices,
-        max_age=policy.max_age,
         waiting=count_mentions(waiting),
         first_too_old_at=oldest and oldest + policy.max_age,
         further_account=db.schema and db.schema.removeprefix(SCHEMA_PREFIX),
@@ -210,5 +204,5 @@ async def describe_stoppages(db: Database, policy: Policy) -> str:
 
 
 def _sentences(*parts: str | None) -> str:
-    """A part may end in X's or the provider's own words, which would run into the next sentence."""
+    """Joins the parts, and adds a full stop to any that lacks one, as a message from X or the model may."""
     return " ".join(part if part.rstrip('"”').endswith((".", "!", "?")) else f"{part}." for part in parts if part)

@@ -42,7 +42,7 @@ class FilterForm:
 
     @property
     def status_code(self) -> int:
-        """A slip in a text box is ordinary use of the page. Any other fault means that the address is wrong."""
+        """A typing mistake in a text box is ordinary use of the page. Any other fault means that the URL is wrong."""
         return 200 if self.hints.keys() <= _TEXT_BOXES else 400
 
     @property

@@ -20,7 +20,7 @@ def _utc(moment: datetime, form: str = "%d %b %Y, %H:%M UTC") -> str:
 
 
 def _age_or_date(moment: datetime) -> str:
-    """An age in days does not tell which date to filter by, and a phone shows no tooltip."""
+    """After a day the date is shown, because the filters take dates and a phone shows no tooltip."""
     now = datetime.now(UTC)
     return formatting.ago(moment, now) if now - moment < timedelta(days=1) else _utc(moment)
 

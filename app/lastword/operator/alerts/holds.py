@@ -27,24 +27,16 @@ async def announce_holds(db: Database, console: ConsoleLinks, timing: Timing) ->
     question = select(*(condition.label(None) for condition in hold_conditions(timing)))
     urgent_due, digest_due, reminder_due = (await db.execute(question)).one()
     if urgent_due:
-        await _announce_urgent(db, console)
+        async with db.transaction() as tx:
+            if holds := await alerts.take_holds(tx, urgent=True):
+                await alerts.add_summary(tx, holds[0].key, _list_each(holds, console), urgent=True)
     if digest_due:
         await _announce_digest(db, console)
     if reminder_due:
-        await _remind(db, console, timing.reminder)
-
-
-async def _announce_urgent(db: Database, console: ConsoleLinks) -> None:
-    async with db.transaction() as tx:
-        if holds := await alerts.take_holds(tx, urgent=True):
-            await alerts.add_summary(tx, holds[0].key, _list_each(holds, console), urgent=True)
-
-
-async def _remind(db: Database, console: ConsoleLinks, seconds: float) -> None:
-    async with db.transaction() as tx:
-        if holds := await alerts.take_unopened(tx, timedelta(seconds=seconds)):
-            message = f"This is a reminder: nobody has looked for {span(seconds)}.\n{_list_each(holds, console)}"
-            await alerts.add(tx, f"reminder {holds[0].key}", message, urgent=True)
+        async with db.transaction() as tx:
+            if holds := await alerts.take_unopened(tx, timedelta(seconds=timing.reminder)):
+                opening = f"This is a reminder: nobody has looked for {span(timing.reminder)}."
+                await alerts.add(tx, f"reminder {holds[0].key}", f"{opening}\n{_list_each(holds, console)}", urgent=True)
 
 
 async def _announce_digest(db: Database, console: ConsoleLinks) -> None:

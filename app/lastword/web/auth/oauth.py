@@ -1,4 +1,4 @@
-"""Signing in as yourself: the trip to a provider, and the return from it."""
+"""Signs an operator in through X or an OpenID provider: the redirect to it, and its callback."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
