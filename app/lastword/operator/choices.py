@@ -1,8 +1,6 @@
 """Changes the mode and the daily budget. The latest change wins, whether an operator's or one to the settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
 

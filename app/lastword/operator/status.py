@@ -15,11 +15,11 @@ from lastword.core.policy import Choices, Policy
 from lastword.core.spending import Spending
 from lastword.core.states import Mode, Reason
 from lastword.operator.component_status import (
+    START_A_WORKER,
     ComponentState,
     ComponentStatus,
     component_status,
     count_mentions,
-    START_A_WORKER,
 )
 from lastword.store import controls, health, ledger, queue, snapshots, suspensions
 from lastword.store.database import Database

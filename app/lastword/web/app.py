@@ -34,8 +34,12 @@ from lastword.web.webhook import webhook_route
 
 
 def account_routes(site: Site) -> list[BaseRoute]:
-    subjects = (api, console, controls, knowledge, lessons, notices, own_posts, rehearsal, results, voice)
-    return [*(route for subject in subjects for route in subject.routes), *scout.ROUTES, *assistant.routes(site)]
+    subjects = (api, assistant, console, controls, knowledge, lessons, notices, own_posts, rehearsal, results, voice)
+    return [
+        *(route for subject in subjects for route in subject.routes),
+        *scout.ROUTES,
+        *assistant.protocol_routes(site),
+    ]
 
 
 def create_app(site: Site, jobs: JobQueue, router: Router, upload_seconds: float) -> Starlette:

@@ -18,21 +18,25 @@ from lastword.assistant.failures import ToolFailure
 from lastword.assistant.store.conversations import State
 from lastword.core.formatting import Json
 from lastword.web.assistant_html import as_html
-from lastword.web.bodies import Body, post
+from lastword.web.body_limits import limit_size
 from lastword.web.console import page
-from lastword.web.context import Site, own_address, site_of
+from lastword.web.context import Site, own_address
 from lastword.web.problems import Problem
+from lastword.web.routes import MAX_BODY, Body, Routes
 
+routes = Routes()
 MCP, A2A, CARD = "/mcp", "/a2a", "/.well-known/agent-card.json"
 _STATUS = {"bad_argument": 400, "rate_limited": 429, "transient": 502}
 
 
 class _OnFirstUse:
-    def __init__(self, build: Callable[[], ASGIApp]) -> None:
+    def __init__(self, build: Callable[[], ASGIApp], max_bytes: int) -> None:
         self._build = build
+        self._max_bytes = max_bytes
         self._app: asyncio.Task[ASGIApp] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        receive = limit_size(Request(scope, receive), self._max_bytes).receive
         self._app = self._app or asyncio.create_task(asyncio.to_thread(self._build))
         await (await asyncio.shield(self._app))(scope, receive, send)
 
@@ -43,44 +47,44 @@ class _Question(Body):
     briefing: Json | None = None
 
 
-async def agent_card(request: Request) -> Response:
-    site = site_of(request)
-
+@routes.get(CARD)
+async def agent_card(request: Request, site: Site) -> object:
     def build() -> object:
         from lastword.assistant.a2a_server import card_json
 
         return card_json(site.assistant.tools, own_address(request) + site.settings.console_path + A2A)
 
-    return JSONResponse(await asyncio.to_thread(build))
+    return await asyncio.to_thread(build)
 
 
+@routes.get("/assistant")
 async def show_page(request: Request) -> Response:
     """The briefing costs money, and the page is fetched again every few seconds, so its script asks for it."""
     return await page(request, "assistant.html")
 
 
-async def briefing(request: Request) -> Response:
-    assistant = site_of(request).assistant
-    reuse = request.query_params.get("reuse") == "true"
+@routes.post("/api/assistant/briefing")
+async def briefing(request: Request, site: Site) -> Response:
+    assistant, reuse = site.assistant, request.query_params.get("reuse") == "true"
     result = await (assistant.tools.briefings.reuse_or_gather() if reuse else assistant.briefing())
     return JSONResponse(result, 502 if "error" in result else 200)
 
 
-async def ask(request: Request) -> Response:
-    body = await _Question.of(request)
-    assistant, context = site_of(request).assistant, _context(body.context_id or str(uuid4()))
+@routes.post("/api/assistant/ask")
+async def ask(site: Site, body: _Question) -> Json:
+    assistant, context = site.assistant, _context(body.context_id or str(uuid4()))
     try:
         *_, answer = [step async for step in assistant.ask(body.question, context, body.briefing)]
     except ToolFailure as failure:
         raise Problem(_STATUS.get(failure.code, 409), failure.code, str(failure)) from None
-    return JSONResponse(_answer_json(answer.text, answer.state))
+    return _answer_json(answer.text, answer.state)
 
 
-async def conversation(request: Request) -> Response:
+@routes.get("/api/assistant/conversation")
+async def conversation(request: Request, site: Site) -> Json:
     context = _context(request.query_params.get("context_id", ""))
-    exchanges = await site_of(request).assistant.conversations.exchanges(context)
-    shown = [{"question": each.question, **_answer_json(each.answer, each.state)} for each in exchanges]
-    return JSONResponse({"exchanges": shown})
+    exchanges = await site.assistant.conversations.exchanges(context)
+    return {"exchanges": [{"question": each.question, **_answer_json(each.answer, each.state)} for each in exchanges]}
 
 
 def _answer_json(answer: str, state: State) -> Json:
@@ -92,7 +96,7 @@ def _context(context_id: str) -> str:
     return f"console {context_id}"
 
 
-def routes(site: Site) -> list[Route]:
+def protocol_routes(site: Site) -> list[Route]:
     def mcp() -> ASGIApp:
         from lastword.assistant.mcp_server import http_app
 
@@ -104,11 +108,6 @@ def routes(site: Site) -> list[Route]:
         return http_app(site.assistant, A2A)
 
     return [
-        Route(MCP, _OnFirstUse(mcp), methods=["POST"], max_body_size=1024 * 1024),
-        Route(A2A, _OnFirstUse(a2a), methods=["POST"], max_body_size=64 * 1024),
-        Route(CARD, agent_card),
-        Route("/assistant", show_page),
-        post("/api/assistant/briefing", briefing),
-        post("/api/assistant/ask", ask),
-        Route("/api/assistant/conversation", conversation),
+        Route(MCP, _OnFirstUse(mcp, 1024 * 1024), methods=["POST"]),
+        Route(A2A, _OnFirstUse(a2a, MAX_BODY), methods=["POST"]),
     ]

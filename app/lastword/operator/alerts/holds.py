@@ -36,7 +36,9 @@ async def announce_holds(db: Database, console: ConsoleLinks, timing: Timing) ->
         async with db.transaction() as tx:
             if holds := await alerts.take_unopened(tx, timedelta(seconds=timing.reminder)):
                 opening = f"This is a reminder: nobody has looked for {span(timing.reminder)}."
-                await alerts.add(tx, f"reminder {holds[0].key}", f"{opening}\n{_list_each(holds, console)}", urgent=True)
+                await alerts.add(
+                    tx, f"reminder {holds[0].key}", f"{opening}\n{_list_each(holds, console)}", urgent=True
+                )
 
 
 async def _announce_digest(db: Database, console: ConsoleLinks) -> None:
