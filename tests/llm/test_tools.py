@@ -12,7 +12,7 @@ from lastword.runtime.http_server import bind, listening, url_of
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.model.companions import tool_call
 from lastword.sandbox.server import CHAT
-from lastword.setup.tools_check import examine_tools
+from lastword.setup.model_checks import examine_tools
 
 
 @asynccontextmanager

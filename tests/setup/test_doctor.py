@@ -9,6 +9,7 @@ from lastword.core.errors import UserError
 from lastword.sandbox.faults import LOCKED, NO_CREDITS, NOT_ENROLLED, OUTAGE, UNAUTHORIZED, Fault, problem
 from lastword.sandbox.model.server import Raw
 from lastword.sandbox.server import LOOKUP, MENTIONS, POST, STREAM, TIMELINE
+from lastword.setup.checks import Findings
 from lastword.setup.doctor import examine
 from lastword.setup.webhook import registrar_for
 from tests.support.rig import eventually
@@ -29,7 +30,9 @@ async def live(rig, tmp_path, monkeypatch):
         own = {"PUBLIC_URL": rig.url, "X_BEARER_TOKEN": rig.sandbox.keys.bearer_token}
         with monkeypatch.context() as patch:
             patch.setattr(os, "environ", rig.settings(**own | changes))
-            return {check.name: check.detail async for check in examine() if check.status == status}
+            checks = []
+            await examine(Findings(checks.append))
+            return {check.name: check.detail for check in checks if check.status == status}
 
     rig.doctor = doctor
     yield rig

@@ -1,8 +1,12 @@
-"""One line of `lastword doctor`, and how a failed request to X becomes one."""
+"""What `lastword doctor` has found."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from lastword.config.accounts import is_one_of_several
+from lastword.config.settings import Settings
+from lastword.core.advice import advice_for
 from lastword.core.failures import Failure, HaltCause, Halted, Outage
 
 # These faults are the same whichever request meets them, so they go by their own name.
@@ -16,7 +20,7 @@ _NAMES = {
 }
 
 
-APP_CHECKS = ("credits", "enrolment", "clock")
+_APP_CHECKS = ("credits", "enrolment", "clock")
 """An account's request finds these out, but they hold for the whole app."""
 
 
@@ -28,6 +32,26 @@ class Check:
     """What was found and, unless it is ok, the fix."""
     account: str | None = None
     """Among several accounts, the handle of the one that was checked. None for a check of what they share."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Shows each check as it is added. One that several accounts share is shown once."""
+
+    show: Callable[[Check], None]
+    checks: list[Check] = field(default_factory=list)
+    account: str | None = None
+
+    def about(self, settings: Settings) -> "Findings":
+        """Returns the same findings, which now name this account in what is added, if there are several."""
+        return replace(self, account=settings.x_handle if is_one_of_several(settings) else None)
+
+    def add(self, check: Check) -> None:
+        if self.account and check.name not in _APP_CHECKS:
+            check = replace(check, account=self.account, detail=advice_for(self.account, check.detail))
+        if check not in self.checks:
+            self.checks.append(check)
+            self.show(check)
 
 
 def failed_at_x(name: str, failure: Failure) -> Check:

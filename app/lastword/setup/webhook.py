@@ -8,15 +8,18 @@ import httpx
 
 from lastword.account.credentials import Credentials
 from lastword.account.subscriptions import Outcome, Subscriber, subscriber_for
+from lastword.config.accounts import account_folders
 from lastword.config.settings import Settings
+from lastword.core.accounts import SCHEMA_PREFIX
 from lastword.core.errors import UserError
 from lastword.core.failures import Failure, Refused
 from lastword.setup import webhook_status
 from lastword.setup.webhook_status import WebhookState
 from lastword.store import account
 from lastword.store.database import Database
+from lastword.store.migrate import stored_schemas
 from lastword.x.signatures import WebhookKeys
-from lastword.x.webhooks import Webhook, WebhookApi
+from lastword.x.webhooks import Subscription, Webhook, WebhookApi
 
 PATH = "/webhooks/x"
 _ADVICE = {
@@ -154,3 +157,26 @@ def registrar_for(settings: Settings, credentials: Credentials, db: Database | N
     subscriber = subscriber_for(credentials.app, credentials, quotes=settings.reply_to_quotes)
     own_url = webhook_url(settings.base_url) if settings.base_url and not settings.x_stream else None
     return Registrar(subscriber.api, subscriber, db, settings.webhook_keys, own_url, settings.x_stream)
+
+
+async def leftover_subscriptions(first: Settings, db: Database, api: WebhookApi) -> dict[str, list[Subscription]]:
+    """Finds, by handle, the subscriptions of accounts whose folders are gone. X goes on charging for their events.
+
+    An account that this database has never held is left out, because another deployment may serve it.
+    """
+    present = {None, *(SCHEMA_PREFIX + handle for handle in account_folders(first))}
+    owners = {schema: await account.get(db.in_schema(schema)) for schema in (None, *await stored_schemas(db))}
+    # An account that was renamed has a former schema and a present one.
+    served = {owner.id for schema, owner in owners.items() if owner and schema in present}
+    former = {owner.id: owner.handle or owner.id for owner in owners.values() if owner and owner.id not in served}
+    leftover: dict[str, list[Subscription]] = {}
+    for subscription in await api.subscriptions() if former else []:
+        if handle := former.get(subscription.user_id or ""):
+            leftover.setdefault(handle, []).append(subscription)
+    return leftover
+
+
+def no_folder(handle: str, settings: Settings) -> str:
+    """Says where the folder was looked for, since the service may have an ACCOUNTS_DIR that this shell lacks."""
+    where = f"in {settings.accounts_dir}" if settings.accounts_dir else "here, as ACCOUNTS_DIR is not set in this shell"
+    return f"@{handle} has no folder {where}"

@@ -22,8 +22,14 @@ from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.formatting import counted
 from lastword.core.states import Mode
-from lastword.setup.former_accounts import leftover_subscriptions, no_folder
-from lastword.setup.webhook import Registrar, WebhookRefused, registrar_for, webhook_url
+from lastword.setup.webhook import (
+    Registrar,
+    WebhookRefused,
+    leftover_subscriptions,
+    no_folder,
+    registrar_for,
+    webhook_url,
+)
 from lastword.setup.webhook_status import WebhookState
 from lastword.store import account
 from lastword.store.database import Database
