@@ -6,7 +6,7 @@ are read from the modules' source.
 
 import ast
 from importlib.metadata import version
-from importlib.resources import files
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -47,7 +47,7 @@ class _Lastword(TyperGroup):
                 self._add_module(module, panel)
 
     def _add_module(self, module: str, panel: str) -> None:
-        source = ast.parse((files(commands) / f"{module}.py").read_bytes())
+        source = ast.parse(Path(commands.__file__).with_name(f"{module}.py").read_bytes())
         group: TyperGroup = self
         if module in commands.GROUPS:
             group = TyperGroup(name=module, help=ast.get_docstring(source), rich_help_panel=panel, no_args_is_help=True)

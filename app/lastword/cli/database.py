@@ -8,7 +8,7 @@ from sqlalchemy.exc import ProgrammingError
 
 from lastword.account.ownership import check_database_owner
 from lastword.cli.arguments import CHOSEN_ACCOUNT
-from lastword.cli.terminal import err
+from lastword.cli.terminal import err, warn
 from lastword.config.accounts import is_one_of_several, load_account
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
@@ -70,7 +70,7 @@ async def prompts_facts_and_lessons(settings: Settings) -> tuple[Prompts, Facts,
         except (UserError, ProgrammingError) as error:
             cause = error if isinstance(error, UserError) else "The database needs `lastword migrate`."
             lacking = "the accepted lessons, stored answers and site pages, or the console's prompts"
-            err.print(f"Going on without {lacking}. {cause}", style="yellow")
+            warn(f"Going on without {lacking}. {cause}")
             return Prompts(settings.prompts_dir), facts, []
     cache = CachedVectors(settings.data_dir / "vectors.sqlite")
     await _embed(facts, facts.searcher.embed_missing(MemoryMeter(), cache))
@@ -85,7 +85,7 @@ async def _embed(facts: Facts, embedding: Coroutine[None, None, None]) -> None:
             err.print(str(progress), style="dim")
     await running
     if (progress := facts.searcher.progress) and (progress.problem or not progress.ready):
-        err.print(progress.problem or f"{progress} Another process is embedding the rest.", style="yellow")
+        warn(progress.problem or f"{progress} Another process is embedding the rest.")
 
 
 async def as_served(settings: Settings, db: Database) -> Settings:
@@ -100,9 +100,7 @@ async def as_served(settings: Settings, db: Database) -> Settings:
     served = Mode.DRY_RUN if stored.dry_run else stored.last or settings.reply_mode
     set_here = "reply_mode" in settings.model_fields_set
     if set_here and settings.reply_mode not in (served, stored.last):
-        err.print(
-            f"REPLY_MODE is {settings.reply_mode} here, but the service last started in {served}.", style="yellow"
-        )
+        warn(f"REPLY_MODE is {settings.reply_mode} here, but the service last started in {served}.")
     if set_here and (settings.reply_mode is Mode.OFF or not stored.dry_run):
         return settings
     return settings.model_copy(update={"reply_mode": served})

@@ -1,7 +1,10 @@
-"""The steps that `lastword init` offers after the keys. Each saves its own result, and an empty answer skips it."""
+"""The steps that `lastword init` offers after the keys. Each saves its own result, and an empty answer skips it.
+
+A step that runs another command unwraps it, so that it runs in this event loop.
+"""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 
 import typer
@@ -44,7 +47,7 @@ async def _help_site() -> None:
             out.print(*error.problems, style="red")
         else:
             env_file.update(ENV_FILE, {"FACTS_URLS": urls})
-            await _run(facts, refresh=True)
+            await inspect.unwrap(facts)(refresh=True)
             return
 
 
@@ -81,7 +84,7 @@ async def _rehearsal() -> None:
     elif _agrees("See what it would have said to your past mentions. You are told the cost first.", "Rehearse?"):
         # Declining the cost ends the rehearsal, and the next step is still offered.
         with suppress(typer.Abort):
-            await _run(rehearse)
+            await inspect.unwrap(rehearse)()
 
 
 async def _review_mode() -> None:
@@ -99,8 +102,3 @@ def _ask(explanation: str, prompt: str) -> str:
 
 def _agrees(explanation: str, question: str) -> bool:
     return is_yes(_ask(explanation, f"{question} [y/N] "))
-
-
-async def _run(other_command: Callable[..., None], **options: object) -> None:
-    """Runs it in this command's event loop."""
-    await inspect.unwrap(other_command)(**options)

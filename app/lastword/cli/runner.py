@@ -1,6 +1,8 @@
 """Runs an async command, and turns the errors that an operator can fix into a message."""
 
+import asyncio
 import functools
+import signal
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec
 
@@ -9,6 +11,7 @@ import uvloop
 from pydantic import ValidationError
 
 from lastword.cli.arguments import CHOSEN_ACCOUNT
+from lastword.cli.signals import STOP_SIGNALS, receives_signals
 from lastword.cli.terminal import err
 from lastword.core.advice import advice_for
 from lastword.core.errors import UserError
@@ -33,3 +36,15 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
             raise typer.Exit(1) from None
 
     return run
+
+
+def stop_signal() -> asyncio.Event:
+    """Return an event that is set when the process is asked to stop."""
+    stop = asyncio.Event()
+    if receives_signals():
+        for number in STOP_SIGNALS:
+            under_nohup = number == signal.SIGHUP and signal.getsignal(number) is signal.SIG_IGN
+            if not under_nohup:
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    return stop

@@ -39,10 +39,7 @@ def missing_settings(settings: Settings, *needs: Need) -> Iterator[tuple[str, st
     if Need.MODEL in wanted:
         yield from _missing_for_model(settings)
     if Need.DATABASE in wanted and settings.require_database_url and not settings.database_url:
-        yield (
-            "DATABASE_URL",
-            "is required here, as a deploy would erase an embedded database. Attach a Postgres",
-        )
+        yield "DATABASE_URL", "is required here, as a deploy would erase an embedded database. Attach a Postgres"
 
 
 def _missing_for_operators(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -83,9 +80,6 @@ def _missing_for_model(settings: Settings) -> Iterator[tuple[str, str]]:
     if not providers:
         yield "LLM_BASE_URL", f"is missing. Set it with LLM_API_KEY, or set one of {keys}"
     elif len(providers) > 1:
-        yield (
-            "LLM_PROVIDER",
-            f"is needed to choose between {keys}. Set it to one of {', '.join(PROVIDERS)}",
-        )
-    elif keys and not (settings.model_key(providers[0])):
+        yield ("LLM_PROVIDER", f"is needed to choose between {keys}. Set it to one of {', '.join(PROVIDERS)}")
+    elif keys and not settings.model_key(providers[0]):
         yield "LLM_API_KEY", f"is missing. Set it, or {keys}"

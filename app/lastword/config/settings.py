@@ -2,26 +2,19 @@
 
 from datetime import UTC, timedelta, tzinfo
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import (
-    AfterValidator,
-    AliasChoices,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    DirectoryPath,
-    Field,
-)
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from lastword.config.values import (
     AlertAddress,
     Dollars,
+    Folder,
     Handle,
     HelpSites,
+    HomePath,
     Hours,
     JsonObject,
     Key,
@@ -31,7 +24,6 @@ from lastword.config.values import (
     SystemZone,
     Url,
     Zone,
-    expand_home,
     lower_case,
     matching,
 )
@@ -94,8 +86,8 @@ class DeploymentSettings(BaseModel):
 
     database_url: PostgresUrl | None = _secret()
     require_database_url: bool = False
-    data_dir: Annotated[Path, expand_home] = Field(default_factory=lambda: platformdirs.user_data_path("lastword"))
-    accounts_dir: Annotated[DirectoryPath, expand_home] | None = None
+    data_dir: HomePath = Field(default_factory=lambda: platformdirs.user_data_path("lastword"))
+    accounts_dir: Folder | None = None
     public_url: Url | None = None
     fly_app_name: str | None = None
     operator_token: Key | None = _secret()
@@ -146,11 +138,11 @@ class UninheritedSettings(BaseModel):
     x_access_token: Key | None = _secret()
     x_access_token_secret: Key | None = _secret()
     x_refresh_token: Key | None = _secret("x_refresh_token", "twitter_refresh_token")
-    prompts_dir: Annotated[DirectoryPath, expand_home] | None = None
-    facts_dir: Annotated[DirectoryPath, expand_home] | None = None
+    prompts_dir: Folder | None = None
+    facts_dir: Folder | None = None
     facts_urls: HelpSites = ()
     status_page_url: Annotated[str, AfterValidator(incidents_address)] | None = None
-    knowledge_dir: Annotated[Path, expand_home] | None = None
+    knowledge_dir: HomePath | None = None
 
 
 class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):

@@ -7,12 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    HttpUrl,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl
 
 from lastword.core.help_sites import HelpSite, parse_help_sites
 from lastword.core.labels import base_language
@@ -60,6 +55,12 @@ def _zone(name: str) -> ZoneInfo:
     raise ValueError("must be a name from the tz database, such as Europe/Madrid or America/New_York")
 
 
+def _folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise ValueError("names a folder that is not there. Make the folder, or correct or remove the setting")
+    return path
+
+
 def _json(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -72,10 +73,11 @@ def _comma_separated(value: str) -> list[str]:
 
 
 lower_case = BeforeValidator(lambda value: value.lower())
-expand_home = BeforeValidator(lambda value: Path(value).expanduser())
 
 Key = Annotated[str, matching(r"[!-~]+", "holds a space or a character that no key has; paste it again")]
 Url = Annotated[str, AfterValidator(_url)]
+HomePath = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
+Folder = Annotated[HomePath, AfterValidator(_folder)]
 PostgresUrl = Annotated[
     str,
     BeforeValidator(lambda value: re.sub(r"^postgresql\+\w+:", "postgresql:", value)),

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 
 from lastword.core.attachments import image_type
 from lastword.core.posts import parse_handle
-from lastword.sandbox.x.world import Attached, Picture, Preview, Tweet, World
+from lastword.sandbox.x.world import Account, Attached, Picture, Preview, Tweet, World
 from lastword.x.media import MAX_BYTES
 
 _templates = Environment(loader=PackageLoader("lastword.sandbox"), autoescape=True)
@@ -62,6 +62,8 @@ class Playground:
     """What has become of a post so far, or None if the bot has not received it."""
     console_url: str | None = None
     """It signs the visitor in, so the page links to a redirect and does not hold it."""
+    further_bots: list[Account] = field(default_factory=list)
+    """The app's other accounts. A post that speaks to one of them is left as it was typed."""
     _undelivered: set[Tweet] = field(default_factory=set)
     _submitted: dict[tuple[object, ...], Tweet] = field(default_factory=dict)
 
@@ -77,7 +79,7 @@ class Playground:
     async def show(self, request: Request, problem: str = "", refused: dict[str, str] | None = None) -> Response:
         threads: dict[str, list[Tweet]] = defaultdict(list)
         for tweet in self.world.tweets.values():
-            if self.world.bot in (tweet.author, *tweet.tagged):
+            if {self.world.bot, *self.further_bots} & {tweet.author, *tweet.tagged}:
                 threads[tweet.conversation_id].append(tweet)
         newest = sorted(threads.values(), key=lambda thread: int(thread[-1].id), reverse=True)[:20]
         parent = self.world.tweets.get((refused or {}).get("reply_to", ""))
@@ -127,7 +129,7 @@ class Playground:
         """Names the bot if the post would not otherwise reach it."""
         text = " ".join([form.get("text", ""), *(preview.url for preview in attached.previews)])
         bot, parent = self.world.bot, self.world.tweets.get(form.get("reply_to", ""))
-        addressed = bot in self.world.named_in(text) or (parent and parent.author is bot)
+        addressed = {bot, *self.further_bots} & {*self.world.named_in(text), parent and parent.author}
         return self.world.post(who, text if addressed else f"@{bot.handle} {text}", reply_to=parent, attached=attached)
 
     async def _give_the_bot_a_moment(self, tweet: Tweet) -> None:

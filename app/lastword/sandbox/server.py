@@ -92,6 +92,7 @@ class Sandbox:
         token, secret = f"{world.bot.id}-sandbox-access-token", f"sandbox-access-secret-{world.bot.id}"
         self.keys.further_secrets[token], self.keys.token_owners[token] = secret, handle
         self.users.append(AppUser(world, settings={"X_ACCESS_TOKEN": token, "X_ACCESS_TOKEN_SECRET": secret}))
+        self.playground.further_bots.append(world.bot)
         return self.users[-1]
 
     def _traffic_of_user(self, request: Request) -> Traffic | None:

@@ -46,12 +46,11 @@ async def login(
             raise UserError("The bot replies with this sign-in, so it must be able to post. Or set REPLY_MODE=off.")
         scopes = READ_SCOPES if read_only else (*READ_SCOPES, WRITE_SCOPE)
         url = endpoint.consent_url(authorization, scopes)
+        other_url = endpoint.consent_url(authorization, scopes, LOCALHOST_REDIRECT_URI)
         who = f"@{settings.x_handle}" if settings.x_handle else "the bot"
         out.print(f"Open this while signed in to X as {who}:\n\n{url}\n")
-        other_url = endpoint.consent_url(authorization, scopes, LOCALHOST_REDIRECT_URI)
-        out.print(
-            f"If X shows an error because your app's callback is on localhost, open this instead:\n\n{other_url}\n"
-        )
+        out.print("If X shows an error because your app's callback is on localhost, open this instead:")
+        out.print(f"\n{other_url}\n")
         out.print("If the page that follows does not load, paste its address here within 30 seconds.")
         # With no screen, webbrowser would start a text browser over this prompt.
         if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
@@ -79,12 +78,10 @@ async def status(as_json: AsJson = False) -> None:
         print_json({"state": state, "scopes": scopes, "access_expires_at": expires and expires.isoformat()})
     elif grant and expires:
         out.print(f"Signed in, with {grant.scope}. The access token is renewed from {expires:%F %R} UTC.")
+    elif grant:
+        out.print("Seeded from X_REFRESH_TOKEN, which has not been used yet.")
     else:
-        out.print(
-            "Seeded from X_REFRESH_TOKEN, which has not been used yet."
-            if grant
-            else advice_for(CHOSEN_ACCOUNT.get(), OAuth2.fix)
-        )
+        out.print(advice_for(CHOSEN_ACCOUNT.get(), OAuth2.fix))
     raise typer.Exit(0 if grant else 1)
 
 

@@ -9,7 +9,7 @@ from lastword.account.ownership import check_database_owner
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database, load_settings, posting
 from lastword.cli.runner import command
-from lastword.cli.terminal import ask, is_yes, out, print_json, say
+from lastword.cli.terminal import agrees, ask, out, print_json, say
 from lastword.config.accounts import is_one_of_several
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
@@ -87,7 +87,7 @@ def _choose(drafts: dict[str, Composed], settings: Settings) -> str | None:
     where = f"as @{settings.x_handle}" if is_one_of_several(settings) else "on X"
     while drafts and (choice := ask("Post which one? Its number, or Enter for none: ")):
         if choice in drafts:
-            return drafts[choice].text if is_yes(ask(f"Post it {where} now? [y/N] ")) else None
+            return drafts[choice].text if agrees(f"Post it {where} now?") else None
         out.print(f"Choose from {', '.join(drafts)}.")
     return None
 

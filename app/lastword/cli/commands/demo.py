@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.runner import command
-from lastword.cli.signals import stop_signal
+from lastword.cli.runner import command, stop_signal
 from lastword.cli.terminal import out, say
 from lastword.core.states import Reason, Status
 from lastword.sandbox.demo import sample_posts

@@ -9,7 +9,7 @@ import typer
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database, load_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
-from lastword.cli.terminal import err, out, print_json
+from lastword.cli.terminal import err, out, print_json, warn
 from lastword.core.costs import MemoryMeter
 from lastword.core.escaping import inert
 from lastword.core.formatting import counted
@@ -29,7 +29,7 @@ async def facts(
     if refresh and settings.facts_urls:
         await _read_sites()
     elif refresh:
-        err.print("FACTS_URLS is not set here, so there is no site to read.", style="yellow")
+        warn("FACTS_URLS is not set here, so there is no site to read.")
     _, known, _ = await prompts_facts_and_lessons(settings)
     if question is None and as_json:
         print_json(known.overview)

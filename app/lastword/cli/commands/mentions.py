@@ -12,7 +12,7 @@ from rich.text import Text
 from lastword.cli.arguments import AsJson, PostId
 from lastword.cli.database import database, posting
 from lastword.cli.runner import command
-from lastword.cli.terminal import ask, err, is_yes, out, print_fields, print_json, say
+from lastword.cli.terminal import agrees, out, print_fields, print_json, say
 from lastword.core.errors import Declined
 from lastword.core.escaping import inert
 from lastword.core.formatting import ago, day_and_time, dollars
@@ -77,8 +77,8 @@ async def reply(
     async with posting() as (_, db, actions):
         seen = await find_unanswered(db, post_id)
         if text is None and not yes and (why := await actions.why_stale(seen)):
-            err.print(f"{inert(seen.draft or '')}\n\n{why.sentence} Send it anyway? [y/N] ", end="")
-            if not (yes := is_yes(ask(""))):
+            yes = agrees(f"{inert(seen.draft or '')}\n\n{why.sentence} Send it anyway?")
+            if not yes:
                 raise Declined("stale", "The draft is stale, so it was not sent. Add --yes to send it anyway.")
         version = seen.version if text is None else None
         await actions.reply(seen.post_id, text, override_cap=override_cap, version=version, even_if_stale=yes)
@@ -129,9 +129,8 @@ def _print_page(page: Page) -> None:
         post = Text(_one_line(_words(item)))
         post.truncate(200, overflow="ellipsis")
         if item.draft:
-            post.append(
-                f"\n{'Reply' if item.status is Status.REPLIED else 'Draft'}: {_one_line(item.draft)}\n", "green"
-            )
+            label = "Reply" if item.status is Status.REPLIED else "Draft"
+            post.append(f"\n{label}: {_one_line(item.draft)}\n", "green")
         table.add_row(who, post, Text.assemble((item.reason or item.status, "yellow"), f"\n{item.explanation}\n"))
     out.print(table, soft_wrap=False)
     if page.next:

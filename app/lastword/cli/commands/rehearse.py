@@ -13,12 +13,10 @@ from lastword.account.credentials import open_credentials
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
-from lastword.cli.signals import interruptible
-from lastword.cli.terminal import err, out, print_fields, print_json, say
+from lastword.cli.terminal import agrees, err, out, print_fields, print_json, say, warn
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.rehearsal import Result
 from lastword.erasure.expiry import keep_expiring
@@ -89,7 +87,7 @@ async def rehearse(
     else:
         _print(report, "against" if against else "before")
     if report.state.note:
-        err.print(inert(f"{report.state.note} What is done is kept, and --continue does the rest."), style="yellow")
+        warn(f"{report.state.note} What is done is kept, and --continue does the rest.")
         raise typer.Exit(0 if report.items else 1)
 
 
@@ -128,8 +126,8 @@ def _agree(cost: str, *, yes: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise UserError("There is no terminal to ask in, so nothing was spent. Add --yes to agree.")
-    with interruptible():
-        typer.confirm("Go on?", abort=True, err=True)
+    if not agrees("Go on?"):
+        raise typer.Abort
 
 
 async def _run_with_progress(rehearsal: run.Rehearsal) -> None:
@@ -148,7 +146,7 @@ async def _run_with_progress(rehearsal: run.Rehearsal) -> None:
                     tenths = done * 10 // total
                     err.print(line)
                 if state.step and state.note and state.note != note:
-                    err.print(inert(note := state.note), style="yellow")
+                    warn(note := state.note)
             running.result()
         except asyncio.CancelledError:
             await cancel(running)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.runner import command
-from lastword.cli.signals import stop_signal
+from lastword.cli.arguments import handle_option
+from lastword.cli.runner import command, stop_signal
 from lastword.cli.terminal import out
 from lastword.runtime.http_server import bind
 from lastword.sandbox import help_site
@@ -14,7 +14,10 @@ from lastword.sandbox.server import open_sandbox
 
 
 @command
-async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001) -> None:
+async def sandbox(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Port to listen on.")] = 8001,
+    also: Annotated[str | None, handle_option("A further account, to rehearse `lastword init --account`.")] = None,
+) -> None:
     """Run the pretend X and model alone, to rehearse going live."""
     stop = stop_signal()
     async with open_sandbox(sock=bind("127.0.0.1", port)) as box:
@@ -30,6 +33,9 @@ async def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="Port
         )
         out.print("\nTo use the stream in place of the webhook, add --set X_STREAM=on.")
         out.print("To sign in as yourself, add --set OPERATORS=@you,you@example.com.")
+        if also and also != box.world.bot.handle:
+            box.add_account(also)
+            out.print(f"Then run `lastword init --account {also}`. The sign-in page asks which account you are.")
         out.print(f"The help site is at {box.url}{help_site.PATH}")
         out.print(f"Mention the bot at {box.url}")
         out.print(f'The companions can track @{sample_posts.TRACKED}, and scout for "{sample_posts.AGENDA}".')

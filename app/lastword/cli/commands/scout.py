@@ -8,8 +8,7 @@ import typer
 
 from lastword.account.credentials import open_credentials
 from lastword.cli.database import database
-from lastword.cli.runner import command
-from lastword.cli.signals import stop_signal
+from lastword.cli.runner import command, stop_signal
 from lastword.cli.terminal import err, out
 from lastword.config.needs import Need
 from lastword.core.escaping import inert

@@ -6,8 +6,7 @@ from typing import Annotated
 import structlog
 import typer
 
-from lastword.cli.runner import command
-from lastword.cli.signals import stop_signal
+from lastword.cli.runner import command, stop_signal
 from lastword.config.accounts import account_folders
 from lastword.config.load import load_settings, misspelt_names
 from lastword.config.needs import Need

@@ -9,13 +9,12 @@ import typer
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database, database_of
 from lastword.cli.runner import command
-from lastword.cli.terminal import ask, err, is_yes, print_fields, print_json
+from lastword.cli.terminal import agrees, err, print_fields, print_json, warn
 from lastword.config.accounts import account_folders, load_account
 from lastword.config.load import BadSettings
 from lastword.config.settings import Settings
 from lastword.core.costs import Budget
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
 from lastword.core.formatting import ago, counted, dollars
 from lastword.core.policy import Choices, Policy
 from lastword.core.states import Mode
@@ -75,10 +74,7 @@ async def _confirm_auto(db: Database, configured: Policy) -> None:
     """Shows the bot's record and asks. With no terminal and no input, as in a script, it goes on."""
     readiness = (await read_report(db, DEFAULT_DAYS, configured)).readiness
     err.print(f"{readiness.verdict} In the last {DEFAULT_DAYS} days: {readiness.explanation}")
-    err.print("Let the bot post without review? (y/N) ", end="")
-    answer = ask("")
-    agreed = not sys.stdin.isatty() if answer is None else is_yes(answer)
-    if not agreed:
+    if not agrees("Let the bot post without review?", without_input=not sys.stdin.isatty()):
         raise UserError("The mode was not changed.")
 
 
@@ -103,7 +99,7 @@ async def _other_accounts(shown: Settings, db: Database) -> dict[str, str]:
     try:
         further = account_folders(first)
     except BadSettings as error:
-        err.print(inert(str(error)), style="yellow")
+        warn(str(error))
         return {}
     for handle in (first.x_handle, *further):
         if handle and handle != shown.x_handle:
@@ -125,11 +121,10 @@ def _fields(bot_status: BotStatus, counts: dict[View, int], edited_prompts: dict
     advice = {problem.component: problem.advice for problem in bot_status.problems}
 
     def describe(component: ComponentStatus) -> str:
-        worked = (
-            f"last worked {ago(component.worked_at, bot_status.now)}" if component.worked_at else "has not worked yet"
-        )
+        at = component.worked_at
+        worked = f"last worked {ago(at, bot_status.now)}" if at else "has not worked yet"
         if component.state in (ComponentState.OK, ComponentState.UNUSED):
-            return f"{component.state}, {worked}" if component.worked_at else "not used yet"
+            return f"{component.state}, {worked}" if at else "not used yet"
         return f"{component.summary}, {worked}. {advice.get(component.component, '')}".rstrip()
 
     spent = f"{dollars(bot_status.spent[Budget.REPLIES])} of {dollars(bot_status.budget)}"

@@ -10,7 +10,7 @@ import typer
 from lastword.cli.database import load_settings
 from lastword.cli.runner import command
 from lastword.cli.signals import interruptible
-from lastword.cli.terminal import ask, is_yes, out
+from lastword.cli.terminal import agrees, out
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter
@@ -48,7 +48,7 @@ async def learn(
         raise UserError(f"This would replace your voice at {target}. Add --yes, or give --out another file.")
 
     voice = await show_proposal(settings, archive)
-    if must_ask and not is_yes(ask(f"Replace your voice at {target}? [y/N] ")):
+    if must_ask and not agrees(f"Replace your voice at {target}?"):
         out.print("Nothing was saved.")
         return
     try:
@@ -77,8 +77,6 @@ async def show_proposal(settings: Settings, archive: Path) -> str:
         voice = await propose_voice(model, meter, request)
     out.print(f"\n{inert(voice)}\nIt cost {dollars(meter.usd)}.")
     if lines := suggest_allowed(posts, allowed):
-        out.print(
-            "The guards would stop these habits. Add to allowed.txt those that you want, and only your own links:"
-        )
-        out.print(*map(inert, lines), sep="\n")
+        advice = "The guards would stop these habits. Add to allowed.txt those that you want, and only your own links:"
+        out.print(advice, *map(inert, lines), sep="\n")
     return voice
