@@ -29,13 +29,13 @@ from lastword.store.opening import open_account, open_database
 from lastword.store.vectors import CachedVectors
 
 
-def load_settings(*needs: Need) -> Settings:
+def chosen_settings(*needs: Need) -> Settings:
     return load_account(CHOSEN_ACCOUNT.get(), *needs)
 
 
 @asynccontextmanager
 async def database(*needs: Need) -> AsyncIterator[tuple[Settings, Database]]:
-    settings = load_settings(Need.DATABASE, *needs)
+    settings = chosen_settings(Need.DATABASE, *needs)
     register_companion_places()
     async with open_database(settings.database_url, settings.data_dir) as db:
         yield settings, await database_of(settings, db, *needs)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from lastword.config.files import BadFile, read_text
 from lastword.config.needs import Need, missing_settings
-from lastword.config.settings import SETTING_NAMES, Settings
+from lastword.config.settings import SETTING_NAMES, Settings, field_names
 from lastword.core.errors import UserError
 
 ENV_FILE = Path(".env")
@@ -52,9 +52,9 @@ def read_env_file(path: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def misspelt_names(account_folders: Iterable[Path]) -> Iterator[tuple[Path, str, str]]:
-    """Yield each near miss between its file and the setting's name. A misspelt REPLY_MODE would leave a bot in auto."""
+    """Yield the file, the name and the setting that was probably meant. A misspelt REPLY_MODE leaves a bot in auto."""
     for file in (ENV_FILE, *(folder / ENV_FILE for folder in account_folders)):
-        for name in set(read_env_file(file)[0]) - {*SETTING_NAMES, "X_API_BEARER_TOKEN"}:
+        for name in set(read_env_file(file)[0]) - {name.upper() for name in field_names(Settings)}:
             if close := get_close_matches(name, SETTING_NAMES, 1, 0.88):
                 yield file, name, close[0]
 

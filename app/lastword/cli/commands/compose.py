@@ -7,7 +7,7 @@ import typer
 
 from lastword.account.ownership import check_database_owner
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import as_served, database, load_settings, posting
+from lastword.cli.database import as_served, chosen_settings, database, posting
 from lastword.cli.runner import command
 from lastword.cli.terminal import agrees, ask, out, print_json, say
 from lastword.config.accounts import is_one_of_several
@@ -71,7 +71,7 @@ async def compose(
                 out.print("Nothing was posted.")
                 return
             # X's keys are needed only now, so that drafting works without them.
-            await check_database_owner(settings := load_settings(Need.REPLYING), db)
+            await check_database_owner(settings := chosen_settings(Need.REPLYING), db)
             async with open_actions(settings, db) as actions:
                 drafts.clear()
                 _print_outcome(await find_mention(db, await actions.post_standalone(chosen, topic)))

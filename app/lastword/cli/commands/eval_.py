@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import load_settings, prompts_facts_and_lessons
+from lastword.cli.database import chosen_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json
 from lastword.config.needs import Need
@@ -38,7 +38,7 @@ async def eval_(
     as_json: AsJson = False,
 ) -> None:
     """Run a file of cases through the model, and report how the voice did."""
-    settings = load_settings(Need.MODEL)
+    settings = chosen_settings(Need.MODEL)
     cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lastword.cli.arguments import AsJson
-from lastword.cli.database import database, load_settings, prompts_facts_and_lessons
+from lastword.cli.database import chosen_settings, database, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json, warn
 from lastword.core.costs import MemoryMeter
@@ -25,7 +25,7 @@ async def facts(
     as_json: AsJson = False,
 ) -> None:
     """List what the facts folder holds, or show the passages that a question gets."""
-    settings = load_settings()
+    settings = chosen_settings()
     if refresh and settings.facts_urls:
         await _read_sites()
     elif refresh:

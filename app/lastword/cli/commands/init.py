@@ -15,7 +15,7 @@ from lastword.cli.terminal import ask, out
 from lastword.config.accounts import load_account
 from lastword.config.load import ENV_FILE, BadSettings, build_settings, load_settings, read_env_file
 from lastword.config.needs import Need, missing_settings
-from lastword.config.settings import SETTING_NAMES
+from lastword.config.settings import SETTING_NAMES, Settings
 from lastword.core.errors import UserError
 from lastword.setup import env_file
 from lastword.setup.new_folders import copy_prompts, make_account_folder
@@ -30,21 +30,25 @@ async def init(
     account: Annotated[str | None, handle_option("Add a further account, or change its settings.")] = None,
 ) -> None:
     """Set up the keys, a help site, a voice, a rehearsal and review mode. Safe to repeat."""
-    existing, problems = read_env_file(ENV_FILE)
-    if problems:
-        raise BadSettings(problems)
     changes = {name.strip().upper(): value for name, _, value in (pair.partition("=") for pair in set_ or [])}
     for name, value in changes.items():
         if name not in SETTING_NAMES or not value:
             # Without its "=", the argument may be a pasted secret, so it is not echoed.
             raise UserError(f"--set {name[:40]}: no setting has that name." if value else "--set needs NAME=VALUE.")
     handle = account or CHOSEN_ACCOUNT.get()
-    if handle and handle != _first_handle():
-        if prompts:
-            raise UserError("An account's prompts are in its folder, so leave out --prompts.")
+    if not handle or handle == _first_handle():
+        CHOSEN_ACCOUNT.set(None)
+        await _set_up_first_account(changes, prompts, interactive=not no_input)
+    elif prompts:
+        raise UserError("An account's prompts are in its folder, so leave out --prompts.")
+    else:
         _add_account(handle, changes)
-        return
-    CHOSEN_ACCOUNT.set(None)
+
+
+async def _set_up_first_account(changes: dict[str, str], prompts: Path | None, *, interactive: bool) -> None:
+    existing, problems = read_env_file(ENV_FILE)
+    if problems:
+        raise BadSettings(problems)
     inherited = {n: v for n in SETTING_NAMES if (v := os.environ.get(n)) and n not in existing | changes}
     if inherited:
         out.print(f"Taken from the environment: {', '.join(inherited)}.")
@@ -53,7 +57,7 @@ async def init(
     answers = {"REPLY_MODE": "dry-run"} | inherited | existing | changes
     build_settings(answers)
     wants_more = False
-    if not no_input:
+    if interactive:
         # X shows its keys only once, so what has been pasted is saved whatever happens.
         with suppress(KeyboardInterrupt):
             _interview(answers)
@@ -78,9 +82,7 @@ async def init(
     for name, fault in missing_settings(settings, Need.SERVING):
         out.print(f"Still to do: {name} {fault}.", style="yellow")
     login = ["lastword auth login"] if settings.x_client_id else []
-    register = [] if settings.x_stream else ["lastword webhook register URL    (while it serves)"]
-    steps = [*login, "lastword serve", *register, "lastword doctor"]
-    out.print("Next:", *steps, sep="\n  ")
+    _print_next(settings, *login, "lastword serve")
     if not (settings.x_stream or settings.base_url):
         out.print("With no public address, set X_STREAM=on and X_BEARER_TOKEN, and skip `webhook register`.")
 
@@ -110,9 +112,13 @@ def _add_account(handle: str, changes: dict[str, str]) -> None:
     for name, fault in () if settings.oauth1 else missing_settings(settings, Need.OAUTH2):
         out.print(f"Still to do, in the main {ENV_FILE}: {name} {fault}.", style="yellow")
     login = [] if settings.oauth1 else [f"lastword --account {handle} auth login"]
-    register = [] if settings.x_stream else ["lastword webhook register    (while it serves)"]
     voice = f"Edit {folder / 'voice.md'}. X requires that your accounts differ in purpose and content."
-    out.print("Next:", voice, *login, "lastword serve    (or restart it)", *register, "lastword doctor", sep="\n  ")
+    _print_next(settings, voice, *login, "lastword serve    (or restart it)")
+
+
+def _print_next(settings: Settings, *first_steps: str) -> None:
+    register = f"lastword webhook register{'' if settings.base_url else ' URL'}    (while it serves)"
+    out.print("Next:", *first_steps, *([] if settings.x_stream else [register]), "lastword doctor", sep="\n  ")
 
 
 def _interview(answers: dict[str, str]) -> None:

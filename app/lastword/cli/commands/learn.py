@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.database import database, load_settings
+from lastword.cli.database import chosen_settings, database
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say
 from lastword.config.needs import Need
@@ -38,7 +38,7 @@ async def learn(
 
 
 async def _propose(db: Database) -> list[Explained]:
-    settings = load_settings(Need.MODEL)
+    settings = chosen_settings(Need.MODEL)
     async with open_required_model(settings.model) as model:
         await service.propose(db, Proposer.load(model, Prompts(settings.prompts_dir)), settings.policy)
     if not (proposed := (await service.listing(db)).proposed):

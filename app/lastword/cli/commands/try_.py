@@ -1,11 +1,11 @@
 """`lastword try`. It needs a model, but not X. It uses the stored files and lessons if there is a database."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rich.text import Text
 
-from lastword.cli.database import load_settings, prompts_facts_and_lessons
+from lastword.cli.database import chosen_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, out, say, typed_path
 from lastword.config.needs import Need
@@ -16,6 +16,7 @@ from lastword.core.escaping import inert
 from lastword.core.formatting import dollars
 from lastword.core.guards import RECENT
 from lastword.core.notices import Notice
+from lastword.knowledge.facts import Facts
 from lastword.llm.client import open_required_model
 from lastword.writing.attachments import read_image
 from lastword.writing.brief import Brief
@@ -34,69 +35,70 @@ _BLANK = Turn("", "")
 @command
 async def try_() -> None:
     """Talk to the bot in the terminal, through the real cap, writer and guards. Needs only a model."""
-    settings = load_settings(Need.MODEL)
-    who, turns, recent = "you", list[Turn](), list[str]()
-    next_turn, last_request, notices = _BLANK, None, list[Notice]()
+    settings = chosen_settings(Need.MODEL)
     prompts, facts, lessons = await prompts_facts_and_lessons(settings)
     resources = Resources.load(settings, facts)
     async with open_required_model(settings.model) as model:
         bot = Reloadable(lambda: TrialBot.load(settings, prompts, model, resources, lessons))
-        handle = bot.current.handle
-        out.print(f"Talking to @{handle}, written by {settings.llm_model}. {_HELP}", style="dim")
-        while (line := ask(f"{'@' + who:>12}  ")) not in (None, "/quit"):
-            match (line or "").split():
-                case []:
-                    pass
-                case ["/new"]:
-                    turns, next_turn = [], _BLANK
-                case ["/image", _, *_]:
-                    next_turn = _with_image(next_turn, (line or "").split(maxsplit=1)[1], vision=settings.llm_vision)
-                case ["/notice" | "/serious" as word, *words]:
-                    notices = _pretend_notices(" ".join(words), serious=word == "/serious")
-                case ["/prompt"]:
-                    _print_prompt(last_request)
-                case ["/as", name] if name.lstrip("@").lower() not in (BOT, ""):
-                    who = inert(name.lstrip("@").lower())
-                case [word, *_] if word.startswith("/"):
-                    out.print(_HELP, style="dim")
-                case _:
-                    turn = replace(next_turn, who=who, text=line or "")
-                    bot.reload()
-                    await facts.read_folder()
-                    for problem in filter(None, [bot.problem, *facts.problems]):
-                        say("warning", f"{problem} The last good version is still in use.", "yellow", "yellow")
-                    try:
-                        trial = await run_trial(bot.current, [*turns, turn], recent[:RECENT], notices)
-                    except UserError as error:
-                        say("error", str(error), "red", "red")
-                        continue
-                    turns.append(turn)
-                    next_turn = _BLANK
-                    if trial.draft:
-                        last_request = bot.current.drafter.writer, trial.brief
-                    _print_trial(trial, handle)
-                    if text := trial.posted:
-                        turns.append(Turn(BOT, text))
-                        recent.insert(0, text)
+        chat = _Chat(bot, facts, settings.llm_vision)
+        out.print(f"Talking to @{bot.current.handle}, written by {settings.llm_model}. {_HELP}", style="dim")
+        while (line := ask(f"{'@' + chat.who:>12}  ")) not in (None, "/quit"):
+            try:
+                await chat.take(line or "")
+            except UserError as error:
+                say("error", str(error), "red", "red")
 
 
-def _pretend_notices(text: str, *, serious: bool) -> list[Notice]:
-    notices = []
-    try:
-        notices = [trial_notice(text, serious=serious)] if text else []
-    except UserError as error:
-        say("error", str(error), "red", "red")
-    out.print("The notice is open, here only." if notices else "No notice is open.", style="dim")
-    return notices
+@dataclass
+class _Chat:
+    bot: Reloadable[TrialBot]
+    facts: Facts
+    vision: bool
+    who: str = "you"
+    turns: list[Turn] = field(default_factory=list)
+    next_turn: Turn = _BLANK
+    recent: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    last_request: tuple[Writer, Brief] | None = None
+
+    async def take(self, line: str) -> None:
+        match line.split():
+            case ["/new"]:
+                self.turns, self.next_turn = [], _BLANK
+            case ["/image", _, *_]:
+                self.next_turn = _with_image(self.next_turn, line.split(maxsplit=1)[1], vision=self.vision)
+            case ["/notice" | "/serious" as word, *words]:
+                self.notices = [trial_notice(" ".join(words), serious=word == "/serious")] if words else []
+                out.print("The notice is open, here only." if words else "No notice is open.", style="dim")
+            case ["/prompt"]:
+                _print_prompt(self.last_request)
+            case ["/as", name] if name.lstrip("@").lower() not in (BOT, ""):
+                self.who = inert(name.lstrip("@").lower())
+            case [word, *_] if word.startswith("/"):
+                out.print(_HELP, style="dim")
+            case [_, *_]:
+                await self._answer(replace(self.next_turn, who=self.who, text=line))
+
+    async def _answer(self, turn: Turn) -> None:
+        self.bot.reload()
+        await self.facts.read_folder()
+        for problem in filter(None, [self.bot.problem, *self.facts.problems]):
+            say("warning", f"{problem} The last good version is still in use.", "yellow", "yellow")
+        bot = self.bot.current
+        trial = await run_trial(bot, [*self.turns, turn], self.recent[:RECENT], self.notices)
+        self.turns.append(turn)
+        self.next_turn = _BLANK
+        if trial.draft:
+            self.last_request = bot.drafter.writer, trial.brief
+        _print_trial(trial, bot.handle)
+        if trial.posted:
+            self.turns.append(Turn(BOT, trial.posted))
+            self.recent.insert(0, trial.posted)
 
 
 def _with_image(turn: Turn, typed: str, *, vision: bool) -> Turn:
     path = str(typed_path(typed))
-    try:
-        image = read_image(Path(path))
-    except UserError as error:
-        say("error", str(error), "red", "red")
-        return turn
+    image = read_image(Path(path))
     unseen = "" if vision else " LLM_VISION is off, so the writer is only told that there is an image."
     out.print(f"The image goes with your next message.{unseen}", style="dim")
     images = {**turn.images, path: image} if vision else {}
@@ -124,9 +126,8 @@ def _print_trial(trial: Trial, handle: str) -> None:
         if attempt.faults:
             say("stopped", attempt.text, "dim", "dim", " ".join(attempt.faults))
     if draft and not ruling:
-        say(
-            f"@{handle}", trial.posted, "green", note=f"{trial.brief.thread.cap.summary}, stance {draft.stance}, {cost}"
-        )
+        note = f"{trial.brief.thread.cap.summary}, stance {draft.stance}, {cost}"
+        say(f"@{handle}", trial.posted, "green", note=note)
     elif draft and draft.text:
         say("draft", draft.text, "dim", "dim")
     if ruling:

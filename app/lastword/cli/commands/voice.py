@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lastword.cli.database import load_settings
+from lastword.cli.database import chosen_settings
 from lastword.cli.runner import command
 from lastword.cli.signals import interruptible
 from lastword.cli.terminal import agrees, out
@@ -37,7 +37,7 @@ async def learn(
     yes: Annotated[bool, typer.Option("--yes", help="Replace the file without asking.")] = False,
 ) -> None:
     """Propose a voice.md from the public posts in X's archive of your account."""
-    settings = load_settings(Need.MODEL)
+    settings = chosen_settings(Need.MODEL)
     in_use = settings.prompts_dir and settings.prompts_dir / "voice.md"
     target = file or in_use or Path("voice.md")
     if target.is_dir() or not target.parent.is_dir():
