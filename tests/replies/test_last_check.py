@@ -9,6 +9,7 @@ import pytest
 from lastword.core.outcomes import Outcome
 from lastword.core.states import LEGAL_CHANGES, Status
 from lastword.operator import controls
+from lastword.replies.moving import IllegalChange, move
 from lastword.sandbox.faults import OUTAGE, Fault
 from lastword.sandbox.server import CHAT, LOOKUP, POST, TIMELINE
 from lastword.store import engagements
@@ -173,10 +174,8 @@ async def test_no_code_can_make_a_change_of_status_that_the_table_forbids(bot):
         bot.sql("UPDATE engagements SET status = %s, not_before = 'infinity'", before.value)
         for after in set(Status) - allowed:
             assert (await db.execute(engagements.transition(after, None, "test"))).rowcount == 0
-            with pytest.raises(engagements.IllegalChange):
-                await engagements.move(
-                    db, await engagements.get(db, mention.id), type("To", (Outcome,), {"status": after})()
-                )
+            with pytest.raises(IllegalChange):
+                await move(db, await engagements.get(db, mention.id), type("To", (Outcome,), {"status": after})())
 
 
 @pytest.mark.parametrize("fault", [Fault(429, delay=1), Fault(503, delay=1)], ids=["refused", "unconfirmed"])

@@ -11,9 +11,10 @@ from sqlalchemy import select
 
 from lastword.core.errors import BadInput
 from lastword.core.own_posts import due_time
+from lastword.replies.queue import ranking
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import POST
-from lastword.store import queue, ranking
+from lastword.store import queue
 from tests.support.rig import eventually
 
 NEW_YEAR, BERLIN = datetime(2030, 1, 1, tzinfo=UTC), ZoneInfo("Europe/Berlin")
@@ -63,7 +64,7 @@ async def test_a_scheduled_post_is_no_backlog_and_goes_out_once_after_a_restart(
     assert (await bot.api.post(path, json={"text": "Seven.", "version": item["version"]})).status_code == 409
     db = bot.site.db
     assert not (await db.execute(select(queue.HAS_WORK))).scalar()
-    assert (await queue.waiting(db), await ranking.under_way(db)) == ([], 0)
+    assert (await queue.waiting(db), await db.scalar(ranking.BACKLOG)) == ([], 0)
 
     bot.x.fail_next(POST, Fault(503, after=True))
     await bot.post(path, at=(datetime.now(UTC) + timedelta(seconds=2)).isoformat())

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Boolean, bindparam, case, func, insert, select, update
+from sqlalchemy import Boolean, bindparam, case, exists, func, insert, select, update
 
 from lastword.core.admission import AuthorRecord
 from lastword.core.costs import Budget
@@ -18,7 +18,7 @@ from lastword.store import health, ledger, queue
 from lastword.store.database import Executor
 from lastword.store.engagements import history_entry
 from lastword.store.sql import any_of, fixed, rows_for
-from lastword.store.tables import authors, engagements
+from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 _e = engagements.c
 
@@ -38,30 +38,13 @@ class Arrival:
     """The author's record as it was just before this post."""
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
-    """What the store already holds about a batch of posts."""
-
-    authors: dict[str, AuthorRecord]
-    mention_ids: set[str]
-
-
 _known_ids = select(_e.post_id).where(_e.post_id == any_of("post_ids")).scalar_subquery()
 _KNOWN = select(authors.c.id, *author_store.RECORD_COLUMNS, func.array(_known_ids).label("known_ids")).where(
     authors.c.id == any_of("author_ids")
 )
 
-_NEW: tuple[str, ...] = (
-    "post_id",
-    "target_id",
-    "author_id",
-    "conversation_id",
-    "source",
-    "posted_at",
-    "status",
-    "reason",
-)
-_NEW += ("detail", "urgent", "priority", "turn")
+_ABOUT_THE_POST = ("post_id", "target_id", "author_id", "conversation_id", "source", "posted_at")
+_NEW = (*_ABOUT_THE_POST, "status", "reason", "detail", "urgent", "priority", "turn")
 _given = rows_for(engagements, *_NEW, parameter="arrivals").subquery()
 # The poll finds a mention late, and without events nothing tells us if the owner has answered it meanwhile.
 _read_timeline_after = case((_given.c.source == fixed(Source.POLL), func.now()))
@@ -77,11 +60,11 @@ _SAVE = queueing_jobs(queue.ready_and_new(_created)).add_cte(
 )
 
 
-async def known(db: Executor, seen: Collection[Post]) -> Known:
-    """The posts' authors must have been saved first."""
+async def known(db: Executor, seen: Collection[Post]) -> tuple[dict[str, AuthorRecord], set[str]]:
+    """The records of the posts' authors, who must have been saved first, and the ids of the known mentions."""
     ids = {"post_ids": [post.first_id for post in seen], "author_ids": [post.author.id for post in seen]}
     rows = (await db.execute(_KNOWN, ids)).mappings().all()
-    return Known({row["id"]: author_store.read_record(row) for row in rows}, set(rows[0]["known_ids"]))
+    return {row["id"]: author_store.read_record(row) for row in rows}, set(rows[0]["known_ids"])
 
 
 async def save(
@@ -115,3 +98,12 @@ async def mark_heard(db: Executor, ids: Collection[str], source: Source) -> None
     """Notes that an event has now come for mentions that the poll found first."""
     found_by_poll = update(engagements).where(_e.post_id.in_(ids), _e.source == Source.POLL)
     await db.execute(found_by_poll.values(source=source))
+
+
+async def is_muted(db: Executor, post_id: str) -> bool:
+    """Whether its conversation is muted. The old event format has no conversation id, so its parents are asked too."""
+    columns = select(posts.c.id, posts.c.parent_id, posts.c.conversation_id)
+    chain = columns.where(posts.c.id == post_id).cte(recursive=True)
+    chain = chain.union(columns.where(posts.c.id == chain.c.parent_id))
+    muted = exists().where(muted_conversations.c.id == func.coalesce(chain.c.conversation_id, chain.c.id))
+    return bool((await db.execute(select(muted))).scalar())

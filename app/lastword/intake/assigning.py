@@ -3,15 +3,25 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.account.token_store import encrypted_grant
 from lastword.config.settings import Settings
 from lastword.core.own_accounts import addressees, choose_taker, count_delays, is_one_of
 from lastword.core.posts import PostEvent, User
-from lastword.store import account, assignments, authors, snapshots
-from lastword.store.assignments import Assignment
+from lastword.store import authors, snapshots
 from lastword.store.every_account import visiting
+from lastword.store.sql import rows_for, shared
+from lastword.store.tables import account, assignments
+
+# The first account to decide stores the taker for all. A later copy or edit of the post can only add addressees.
+_table = shared(assignments)
+_new = insert(_table).from_select(_table.c.keys(), rows_for(assignments, *_table.c.keys()))
+_SAVE = _new.on_conflict_do_update(
+    index_elements=["post_id"], set_={"addressed_ids": _table.c.addressed_ids + _new.excluded.addressed_ids}
+).returning(_table.c.post_id, _table.c.taker_id, _table.c.taker_handle)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +37,12 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
     """A post that speaks to one account is assigned too, because an edit may add another."""
     if len(every) < 2:
         return Assigned(set(), {})
+    stored_ids = select(*(select(shared(account, each.database_schema).c.user_id).scalar_subquery() for each in every))
     async with visiting(tx, None):
-        ids = await account.ids_in(tx, [each.database_schema for each in every])
+        ids = (await tx.execute(stored_ids)).one()
     accounts = {
-        bot if each.x_handle == bot.handle else User(ids[each.database_schema] or "", each.x_handle): each
-        for each in every
+        bot if each.x_handle == bot.handle else User(user_id or "", each.x_handle): each
+        for each, user_id in zip(every, ids, strict=True)
     }
     policies = {user: settings.policy for user, settings in accounts.items()}
     by_own_account, proposed = set(), {}
@@ -41,11 +52,15 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
         elif bot in (candidates := addressees(event, bot, policies)):
             rivals = candidates if len(candidates) > 1 else []
             delays = {each: await _delays(tx, each, accounts, event.post.author) for each in rivals}
+            taker = choose_taker(delays, bot)
             # An opt-out must be heard whatever the settings, so it goes to every addressee.
-            everyone = addressees(event, bot, dict.fromkeys(accounts))
-            proposed[event.post.first_id] = Assignment(choose_taker(delays, bot), everyone)
-    takers = await assignments.save(tx, proposed) if proposed else {}
-    return Assigned(by_own_account, {post_id: taker.handle for post_id, taker in takers.items() if taker.id != bot.id})
+            everyone = [each.id for each in addressees(event, bot, dict.fromkeys(accounts)) if each.id]
+            row = {"taker_id": taker.id, "taker_handle": taker.handle, "addressed_ids": everyone}
+            proposed[event.post.first_id] = row
+    # The rows are sorted, so that two accounts lock them in the same order.
+    rows = [{"post_id": post_id, **proposed[post_id]} for post_id in sorted(proposed)]
+    saved = await tx.execute(_SAVE, {"rows": rows}) if rows else ()
+    return Assigned(by_own_account, {row.post_id: row.taker_handle for row in saved if row.taker_id != bot.id})
 
 
 async def _delays(tx: AsyncConnection, user: User, accounts: Mapping[User, Settings], author: User) -> int | None:

@@ -9,14 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.config.reloading import Reloadable
 from lastword.config.settings import Settings
-from lastword.core.admission import (
-    EVERYWHERE,
-    AuthorRecord,
-    Mention,
-    admit,
-    admit_for_drafting,
-    speaks_to,
-)
+from lastword.core.admission import EVERYWHERE, AuthorRecord, Mention, admit, admit_for_drafting, speaks_to
 from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import Budget, x_cost
 from lastword.core.engagement import Engagement
@@ -65,7 +58,7 @@ class Intake:
 
         # X echoes every post of ours. An echo adds no mention, so it needs no lock and only one statement.
         if source is not Source.POLL and len(own) == len(events) == len(every_post) and not any(p.edit_of for p in own):
-            await replies.record_events(self.db, own, source, _charges(events))
+            await replies.record(self.db, own, source, event_charges=_charges(events))
             return []
 
         async with self.db.transaction() as tx:
@@ -83,12 +76,10 @@ class Intake:
             phrases = self.person_phrases.last_good or Phrases()
             admissions = _Admissions(tx, bot, self.policy, phrases, source, deleted)
             new = await admissions.admit_all(mentions, self.every_account) if mentions else []
-            await arrivals.save(
-                tx, new, _charges(events) if source is not Source.POLL else [], source, self.worker.job_queue_size
-            )
-            await settle_new_holds(
-                tx, [(each.post, each.ruling) for each in new if isinstance(each.ruling, Hold)], source
-            )
+            charges = [] if source is Source.POLL else _charges(events)
+            await arrivals.save(tx, new, charges, source, self.worker.job_queue_size)
+            held = [(each.post, each.ruling) for each in new if isinstance(each.ruling, Hold)]
+            await settle_new_holds(tx, held, source)
             if Revocation(bot.id) in events:
                 await StoredMeter(tx, Budget.OVERHEAD).report(Component.READS, self.halt_if_revoked)
 
@@ -100,10 +91,8 @@ class Intake:
 
 def _charges(events: Sequence[Event]) -> list[Charge]:
     """X charges for every event that it delivers, whether or not we have a use for it."""
-    post_events = [
-        Charge(x_cost("post_event"), event.post.first_id) for event in events if isinstance(event, PostEvent)
-    ]
-    return [*post_events, Charge(x_cost("restriction_event", sum(isinstance(event, Restriction) for event in events)))]
+    charges = [Charge(x_cost("post_event"), event.post.first_id) for event in events if isinstance(event, PostEvent)]
+    return [*charges, Charge(x_cost("restriction_event", sum(isinstance(event, Restriction) for event in events)))]
 
 
 async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> None:
@@ -135,23 +124,22 @@ class _Admissions:
 
     async def admit_all(self, events: Sequence[PostEvent], every_account: Sequence[Settings]) -> list[Arrival]:
         newest = {event.post.first_id: event for event in events}
-        known = await arrivals.known(self.tx, [event.post for event in events])
-        self._authors = known.authors
+        self._authors, known_ids = await arrivals.known(self.tx, [event.post for event in events])
         # Consent is applied first, so that "stop" also stops what came just before it.
         for event in newest.values():
             await self._apply_to_author(event)
         self._assigned = await assign(self.tx, self.bot, every_account, newest.values())
         new = []
         for first_id, event in newest.items():
-            if first_id in known.mention_ids:
+            if first_id in known_ids:
                 await self._seen_again(event)
             else:
                 author = self._authors[event.post.author.id]
                 new.append(Arrival(event.post, await self._admit(event), author))
             if event.post.edit_of:
                 await posts.follow_edit(self.tx, event.post)
-        if known.mention_ids and self.source is not Source.POLL:
-            await arrivals.mark_heard(self.tx, known.mention_ids, self.source)
+        if known_ids and self.source is not Source.POLL:
+            await arrivals.mark_heard(self.tx, known_ids, self.source)
         return new
 
     async def _apply_to_author(self, event: PostEvent) -> None:
@@ -186,7 +174,7 @@ class _Admissions:
         # The mode bears only on a hold, and the pipeline looks for a mute in every mention that is queued.
         # So only a hold needs these statements.
         if isinstance(ruling, Hold):
-            mention = replace(mention, conversation_muted=await posts.is_in_muted_conversation(self.tx, post.id))
+            mention = replace(mention, conversation_muted=await arrivals.is_muted(self.tx, post.id))
             ruling = admit_for_drafting(mention, await policy_in_use(self.tx, self.policy))
         if ruling is None:
             self._authors[post.author.id] = replace(author, waiting=author.waiting + 1)

@@ -6,9 +6,9 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import compress
-from typing import NamedTuple
 
 import structlog
 
@@ -38,15 +38,15 @@ class Backoff:
     """X's schedule for trying again, which is different for each kind of failure."""
 
     def __init__(self, timing: Timing) -> None:
-        self._timing = timing
+        self.timing = timing
         self._tries: Counter[str] = Counter()
 
     def after(self, error: Exception) -> float:
         if isinstance(error, Disconnected):
-            return self._timing.stream_network_retry * min(self._count("network"), 64)
+            return self.timing.stream_network_retry * min(self._count("network"), 64)
         if isinstance(error, RateLimited) or (isinstance(error, Refused) and error.status == 429):
-            return self._timing.stream_limit_retry * 2.0 ** min(self._count("limit"), 4)
-        return self._timing.stream_http_retry * 2.0 ** min(self._count("http"), 6)
+            return self.timing.stream_limit_retry * 2.0 ** min(self._count("limit"), 4)
+        return self.timing.stream_http_retry * 2.0 ** min(self._count("http"), 6)
 
     def reset(self) -> None:
         self._tries.clear()
@@ -62,30 +62,38 @@ class _Part(Enum):
     CONNECTION = auto()
 
 
-class _Faults:
-    """Notes an account's failures in memory and stores them later, so that reading never waits for the database."""
+@dataclass
+class StreamAccount:
+    """An account that the stream serves. Its failures are noted here and stored later, so that reading never waits."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._unproven = set(_Part)
-        self._unsaved: list[str] = []
-        self._recovery_saved = False
+    db: Database
+    identity: Identity
+    subscriber: Subscriber
+    _unproven: set[_Part] = field(default_factory=lambda: set(_Part))
+    _unsaved: str | None = None
+    _recovery_saved: bool = False
 
     def failed(self, part: _Part, said: str) -> None:
         self._unproven.add(part)
-        self._unsaved = [said]
+        self._unsaved = said
 
     def worked(self, part: _Part) -> None:
         self._unproven.discard(part)
 
-    async def save(self) -> None:
-        if unsaved := self._unsaved:
-            self._recovery_saved = False
-            await health.mark_failed(self._db, Component.EVENTS, unsaved[0])
-            unsaved.clear()
-        if not (self._unproven or self._recovery_saved):
-            await health.mark_recovered(self._db, Component.EVENTS)
-            self._recovery_saved = True
+    async def keep_saving_health(self, seconds_between: float) -> None:
+        while True:
+            try:
+                if said := self._unsaved:
+                    self._recovery_saved = False
+                    await health.mark_failed(self.db, Component.EVENTS, said)
+                    if self._unsaved is said:
+                        self._unsaved = None
+                if not (self._unproven or self._recovery_saved):
+                    await health.mark_recovered(self.db, Component.EVENTS)
+                    self._recovery_saved = True
+            except Exception as error:
+                _log_and_describe(error)
+            await asyncio.sleep(seconds_between)
 
 
 def _log_and_describe(error: Exception) -> str:
@@ -102,24 +110,16 @@ async def clear_fault_of_disused_stream(accounts: Sequence[Database]) -> None:
             await health.mark_recovered(db, Component.EVENTS)
 
 
-class Subscribed(NamedTuple):
-    db: Database
-    identity: Identity
-    subscriber: Subscriber
-
-
+@dataclass
 class EventStream:
-    def __init__(
-        self, db: Database, app: Transport, accounts: Sequence[Subscribed], router: Router, timing: Timing
-    ) -> None:
-        self._db = db
-        self._app = app
-        self._accounts = accounts
-        self._router = router
-        self._timing = timing
-        self._holder: str | None = None
-        self._unstored: asyncio.Queue[Delivery] = asyncio.Queue(_MAX_UNSTORED)
-        self._last_event_at = -math.inf
+    db: Database
+    app: Transport
+    accounts: Sequence[StreamAccount]
+    router: Router
+    timing: Timing
+    _holder: str | None = None
+    _unstored: asyncio.Queue[Delivery] = field(default_factory=lambda: asyncio.Queue(_MAX_UNSTORED))
+    _last_event_at: float = -math.inf
 
     async def run(self, stop: asyncio.Event) -> None:
         """Runs until `stop` is set, and then stores all that it has received."""
@@ -130,9 +130,9 @@ class EventStream:
         with suppress(TimeoutError, *UNAVAILABLE):
             async with asyncio.timeout(_RELEASE_SECONDS):
                 if self._holder:
-                    await leases.STREAM.renew(self._db, self._holder, 0)
+                    await leases.STREAM.renew(self.db, self._holder, 0)
         try:
-            await asyncio.wait_for(self._unstored.join(), self._timing.grace)
+            await asyncio.wait_for(self._unstored.join(), self.timing.grace)
         except TimeoutError:
             log.warning("stopped before events from the stream were stored")
         await cancel(storing)
@@ -150,13 +150,13 @@ class EventStream:
         while True:
             if await self._has_lease():
                 await self._hold()
-            await asyncio.sleep(self._timing.tick)
+            await asyncio.sleep(self.timing.tick)
 
     async def _has_lease(self) -> bool | None:
         """None if the database cannot say."""
         try:
-            if not (self._holder and await leases.STREAM.renew(self._db, self._holder, self._timing.presumed_dead)):
-                self._holder = await leases.STREAM.take(self._db, self._timing.presumed_dead)
+            if not (self._holder and await leases.STREAM.renew(self.db, self._holder, self.timing.presumed_dead)):
+                self._holder = await leases.STREAM.take(self.db, self.timing.presumed_dead)
             return self._holder is not None
         except Exception as error:
             _log_and_describe(error)
@@ -168,73 +168,68 @@ class EventStream:
         The stream stays open while the database is down, because X never sends an event again.
         """
         log.info("holding the stream")
-        faults, subscribed = [_Faults(account.db) for account in self._accounts], asyncio.Event()
+        # Each holding begins with nothing proven, since another process may have stored a failure meanwhile.
+        self.accounts = [StreamAccount(each.db, each.identity, each.subscriber) for each in self.accounts]
+        subscribed = asyncio.Event()
         loops = (
-            *(self._keep_subscribed(*each, subscribed) for each in zip(self._accounts, faults, strict=True)),
-            self._keep_reading(faults, subscribed),
-            *map(self._keep_saving, faults),
+            *(self._keep_subscribed(account, subscribed) for account in self.accounts),
+            self._keep_reading(subscribed),
+            *(account.keep_saving_health(self.timing.tick) for account in self.accounts),
         )
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             while await self._has_lease() is not False:
-                await asyncio.sleep(self._timing.presumed_dead / 2)
+                await asyncio.sleep(self.timing.presumed_dead / 2)
             log.info("another process took the stream")
         finally:
             await cancel(*tasks)
 
-    async def _keep_saving(self, faults: _Faults) -> None:
-        while True:
-            try:
-                await faults.save()
-            except Exception as error:
-                _log_and_describe(error)
-            await asyncio.sleep(self._timing.tick)
-
-    async def _keep_subscribed(self, account: Subscribed, faults: _Faults, subscribed: asyncio.Event) -> None:
+    async def _keep_subscribed(self, account: StreamAccount, subscribed: asyncio.Event) -> None:
         """A stream that has lost its subscriptions looks the same as a quiet one, so they are checked regularly."""
-        backoff = Backoff(self._timing)
+        backoff = Backoff(self.timing)
         while True:
             try:
                 await account.subscriber.ensure_for_stream((await account.identity.bot()).id)
             except Exception as error:
-                faults.failed(_Part.SUBSCRIPTIONS, f"Could not subscribe to X's stream. {_log_and_describe(error)}")
+                account.failed(_Part.SUBSCRIPTIONS, f"Could not subscribe to X's stream. {_log_and_describe(error)}")
                 await asyncio.sleep(backoff.after(error))
             else:
-                faults.worked(_Part.SUBSCRIPTIONS)
+                account.worked(_Part.SUBSCRIPTIONS)
                 subscribed.set()
                 backoff.reset()
-                await asyncio.sleep(self._timing.stream_recheck)
+                await asyncio.sleep(self.timing.stream_recheck)
 
-    async def _keep_reading(self, faults: Sequence[_Faults], subscribed: asyncio.Event) -> None:
+    async def _keep_reading(self, subscribed: asyncio.Event) -> None:
         # X refuses the stream to an app that has no subscription.
         await subscribed.wait()
-        backoff = Backoff(self._timing)
+        backoff = Backoff(self.timing)
         while True:
             opened_at = time.monotonic()
             try:
-                await self._read(faults)
+                await self._read()
             except Exception as error:
-                said = f"X's stream is not connected. {_log_and_describe(error)}"
-                for each in faults:
-                    each.failed(_Part.CONNECTION, said)
+                self._connection_failed(f"X's stream is not connected. {_log_and_describe(error)}")
                 # A connection that ends as soon as it opens must not start the waits afresh.
-                if time.monotonic() - opened_at >= self._timing.stream_silence:
+                if time.monotonic() - opened_at >= self.timing.stream_silence:
                     backoff.reset()
                 await asyncio.sleep(backoff.after(error))
 
-    async def _read(self, faults: Sequence[_Faults]) -> None:
-        async with aclosing(read_stream(self._app, self._timing.stream_silence)) as lines:
+    async def _read(self) -> None:
+        async with aclosing(read_stream(self.app, self.timing.stream_silence)) as lines:
             async for line in lines:
                 if isinstance(line, BadLine):
                     log.warning("stream line dropped")
-                    for each in faults:
-                        each.failed(_Part.CONNECTION, f"X's stream could not be read. {line.fault}")
+                    self._connection_failed(f"X's stream could not be read. {line.fault}")
                     continue
-                for each in faults:
-                    each.worked(_Part.CONNECTION)
+                for account in self.accounts:
+                    account.worked(_Part.CONNECTION)
                 if line.events:
                     self._last_event_at = time.monotonic()
                     await self._unstored.put(line)
+
+    def _connection_failed(self, said: str) -> None:
+        for account in self.accounts:
+            account.failed(_Part.CONNECTION, said)
 
     async def _keep_storing(self) -> None:
         """Deliveries that wait are passed on together, so that they share one commit."""
@@ -243,17 +238,17 @@ class EventStream:
             batch += [self._unstored.get_nowait() for _ in range(min(self._unstored.qsize(), MAX_BATCH - 1))]
             while batch := list(compress(batch, await asyncio.gather(*map(self._try_to_store, batch)))):
                 log.warning("events from the stream wait", count=len(batch) + self._unstored.qsize())
-                await asyncio.sleep(self._timing.first_retry)
+                await asyncio.sleep(self.timing.first_retry)
 
     async def _try_to_store(self, delivery: Delivery) -> bool:
         """Returns whether it must be tried again."""
         try:
-            await self._router.receive(delivery)
+            await self.router.receive(delivery)
         except (NotReady, TimeoutError, *UNAVAILABLE):
             return True
         except Exception as error:
             said = f"An event from X's stream could not be stored. {_log_and_describe(error)}"
             with suppress(Exception):
-                await health.mark_failed(self._db, Component.EVENTS, said)
+                await health.mark_failed(self.db, Component.EVENTS, said)
         self._unstored.task_done()
         return False

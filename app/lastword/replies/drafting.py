@@ -13,8 +13,9 @@ from lastword.core.policy import Policy
 from lastword.core.posts import User
 from lastword.core.states import Mode, Reason
 from lastword.llm.structured import BadAnswer
+from lastword.replies.halts import refusals
+from lastword.replies.moving import mark_drafting
 from lastword.replies.setbacks import MAX_WAITS_FOR_IMAGES, Setbacks
-from lastword.store import engagements, refusals
 from lastword.store.database import Database
 from lastword.store.meter import DraftMeter
 from lastword.store.snapshots import Snapshot
@@ -36,7 +37,7 @@ class DraftingStep:
         kept = None
         if engagement.draft:
             kept = Draft(Action.REPLY, "", engagement.draft, engagement.stance, query=snapshot.query)
-        await engagements.mark_drafting(self.db, engagement, snapshot.thread)
+        await mark_drafting(self.db, engagement, snapshot.thread)
         # The wait rule has just allowed this draft. If it crosses the budget, it is still finished.
         meter = DraftMeter(self.db, Budget.REPLIES, engagement.post_id, already_permitted=[MODEL])
         try:
@@ -54,7 +55,7 @@ class DraftingStep:
             outcome = await self.setbacks.after_model_error(draft.check_error, Component.CHECKER, tried)
             return outcome.keeping(changes | Changes(tries=tried.tries))
         if snapshot.model_has_refused:
-            await refusals.clear(self.db, Component.MODEL)
+            await refusals.clear_for_model(self.db)
         ruling = draft.ruling
         if ruling and ruling.reason in (Reason.WRITER_DECLINED, Reason.UNSAFE_DRAFT) and snapshot.is_with_person:
             ruling = Hold(Reason.WITH_PERSON, ruling.detail)

@@ -12,48 +12,67 @@ from lastword.core.outcomes import MAX_TRIES, Hold, OptOut, Outcome, Replied, Re
 from lastword.core.posts import Post, User
 from lastword.core.states import UNDER_WAY, URGENT_REASONS, Reason, Status
 from lastword.replies.halts.refusals import halt_if_repeated
+from lastword.replies.moving import OutgoingT, move
 from lastword.store import account, alerts, authors, engagements, posts, replies, takeovers
 from lastword.store.database import Executor, atomically
-from lastword.store.engagements import OutgoingT
 from lastword.store.every_account import in_every_account
 
 log = structlog.get_logger()
 
 
 async def settle(db: Executor, outgoing: OutgoingT, outcome: Outcome, actor: str = "bot") -> OutgoingT:
-    """Raises `EngagementChanged`, and stores nothing, if the row has changed since `outgoing` was read."""
+    """Raises `EngagementChanged`, and stores nothing, if the row has changed since `outgoing` was read.
+
+    A caller that passes its own transaction must already hold the author's lock.
+    """
     if isinstance(outcome, Replied):
         await replies.record(db, [outcome.reply], actor, outgoing.post_id)
         return replace(outgoing, status=Status.REPLIED, reply_id=outcome.reply.id)
     stored = _as_stored(outcome, outgoing)
     if actor == "operator" or outcome.refusal or isinstance(stored, Hold | OptOut):
         async with atomically(db) as tx:
-            settled = await _store_with_consequences(tx, outgoing, outcome, actor)
+            if tx is not db and isinstance(outgoing, Engagement):
+                # Intake locks an author before their mentions and takeovers, so the same order avoids a deadlock.
+                await authors.lock(tx, outgoing.author_id)
+            if outcome.changes.get("typed"):
+                # What a person typed does not depend on why the mention waits, which the queue may have just changed.
+                outgoing = await _after_waiting(tx, outgoing)
+            if outcome.refusal and (halt := await halt_if_repeated(tx, outcome.refusal, outgoing.post_id)):
+                stored = _as_stored(Wait(Reason.HALTED, str(halt), changes=outcome.changes), outgoing)
+            settled = await _store_with_consequences(tx, outgoing, stored, actor)
     else:
-        settled = await engagements.move(db, outgoing, stored, actor)
+        settled = await move(db, outgoing, stored, actor)
     if settled.status is not Status.POSTING or settled.reason:
         log.info(f"mention {settled.status}", post_id=settled.post_id, reason=settled.reason, actor=actor)
     return settled
 
 
+async def _after_waiting(tx: AsyncConnection, outgoing: OutgoingT) -> OutgoingT:
+    """Locks the row, and returns it as it now stands if it has only moved through the queue since it was read."""
+    now = await engagements.get(tx, outgoing.post_id, locked=True)
+    moves = ("status", "reason", "version", "changed_at", "due", "read_timeline_after", "setbacks", "conversation_id")
+    moved = replace(outgoing, **{name: getattr(now, name) for name in moves if hasattr(now, name)})
+    return moved if moved == now and {outgoing.status, now.status} <= {Status.QUEUED, Status.DRAFTING} else outgoing
+
+
 async def _store_with_consequences(tx: AsyncConnection, outgoing: OutgoingT, outcome: Outcome, actor: str) -> OutgoingT:
-    if isinstance(outgoing, Engagement):
-        # Intake locks an author before their mentions and takeovers, so the same order avoids a deadlock.
-        await authors.lock(tx, outgoing.author_id)
-    if outcome.changes.get("typed"):
-        # What a person typed does not depend on why the mention waits, which the queue may have just changed.
-        outgoing = await engagements.after_waiting(tx, outgoing)
-    if outcome.refusal and (halt := await halt_if_repeated(tx, outcome.refusal, outgoing.post_id)):
-        outcome = Wait(Reason.HALTED, str(halt), changes=outcome.changes)
-    outcome = _as_stored(outcome, outgoing)
     if outgoing.status is Status.POSTING and outcome.status is Status.HELD:
         # Only the publisher does this, once it knows that the reply is not on X.
-        outgoing = await engagements.move(tx, outgoing, Wait())
-    settled = await engagements.move(tx, outgoing, outcome, actor)
-    if isinstance(settled, Engagement):
-        await _follow_up(tx, settled, outcome, actor)
-    elif isinstance(outcome, Hold) and actor != "operator":
-        await alerts.add_held_post(tx, settled.post_id, settled.version, outcome.reason)
+        outgoing = await move(tx, outgoing, Wait())
+    settled = await move(tx, outgoing, outcome, actor)
+    if not isinstance(settled, Engagement):
+        if isinstance(outcome, Hold) and actor != "operator":
+            await alerts.add_held_post(tx, settled.post_id, settled.version, outcome.reason)
+    elif actor == "operator":
+        if settled.typed and settled.approval:
+            # The takeover begins now, so that the bot does not answer them while this reply waits.
+            await takeovers.record_reply(tx, settled.author_id, settled.conversation_id)
+    elif isinstance(outcome, Hold):
+        await _call_a_person(tx, settled.post_id, settled.author_id, settled.conversation_id, outcome.reason)
+    elif isinstance(outcome, OptOut):
+        await opt_out(tx, settled.author_id, settled.target_id, actor)
+        if len(outcome.account_ids) > 1:
+            await in_every_account(tx, partial(_opt_out_if_addressed, tx, settled, outcome, actor))
     return settled
 
 
@@ -77,19 +96,6 @@ def _as_stored(outcome: Outcome, outgoing: Outgoing) -> Outcome:
     if outcome.reason in URGENT_REASONS and isinstance(outgoing, Engagement) and not outgoing.urgent:
         changes |= Changes(urgent=True, warning=outcome.detail)
     return replace(outcome, changes=changes)
-
-
-async def _follow_up(tx: AsyncConnection, settled: Engagement, outcome: Outcome, actor: str) -> None:
-    if actor == "operator":
-        if settled.typed and settled.approval:
-            # The takeover begins now, so that the bot does not answer them while this reply waits.
-            await takeovers.record_reply(tx, settled.author_id, settled.conversation_id)
-    elif isinstance(outcome, Hold):
-        await _call_a_person(tx, settled.post_id, settled.author_id, settled.conversation_id, outcome.reason)
-    elif isinstance(outcome, OptOut):
-        await opt_out(tx, settled.author_id, settled.target_id, actor)
-        if len(outcome.account_ids) > 1:
-            await in_every_account(tx, partial(_opt_out_if_addressed, tx, settled, outcome, actor))
 
 
 async def _opt_out_if_addressed(tx: AsyncConnection, settled: Engagement, outcome: OptOut, actor: str) -> None:

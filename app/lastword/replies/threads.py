@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from sqlalchemy import func
+
 from lastword.core.costs import Meter
 from lastword.core.failures import Outage
 from lastword.core.posts import Absence, Post, User
 from lastword.core.thread import Thread
-from lastword.store import authors, posts, snapshots
+from lastword.store import authors, posts, snapshots, tables
 from lastword.store.database import Database
 from lastword.store.snapshots import Snapshot
 from lastword.writing.attachments import picture_urls
@@ -51,7 +53,7 @@ class Threads:
         conversation_id, chain = snapshot.thread.conversation_id, snapshot.thread.chain
         unplaced = [post.id for post in chain if post.created_at and post.conversation_id != conversation_id]
         if conversation_id and unplaced:
-            await posts.set_conversation(self.db, unplaced, conversation_id)
+            await posts.change(self.db, unplaced, conversation_id=conversation_id)
             snapshot = await self.reload(snapshot)
         return snapshot
 
@@ -94,7 +96,10 @@ class Threads:
         for handle in set(mention.unresolved) - {bot.handle, (mention.author.handle or "").lower()}:
             if user := await self.reader.user(meter, handle):
                 await authors.save(self.db, [user])
-                await posts.resolve_tag(self.db, mention.id, handle, user.id)
+                # Whose handle this is goes on record, because asking X again would cost money.
+                tagged = func.array_append(tables.posts.c.tagged_ids, user.id)
+                unresolved = func.array_remove(tables.posts.c.unresolved, handle)
+                await posts.change(self.db, [mention.id], tagged_ids=tagged, unresolved=unresolved)
                 ids.add(user.id)
         return ids - {mention.author.id, bot.id}
 

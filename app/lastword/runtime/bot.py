@@ -91,7 +91,7 @@ class Bot(PostingParts):
             self.wait_rule,
             phrases,
         )
-        self.worker = Worker(db, shared.jobs, pipeline, policy, self.wait_rule)
+        self.worker = Worker(db, shared.jobs, pipeline, self.wait_rule)
         self.intake = Intake(db, self.worker, policy, phrases, rejected(self.transport.credential), shared.accounts)
         self.poll = MentionPoll(db, self.identity, self.reader, self.intake, settings, timing)
         app = credentials.app

@@ -22,7 +22,7 @@ from lastword.core.states import Mode
 from lastword.intake.arrivals import Source
 from lastword.intake.batching import Batcher
 from lastword.intake.routing import Router
-from lastword.intake.stream import EventStream, Subscribed, clear_fault_of_disused_stream
+from lastword.intake.stream import EventStream, StreamAccount, clear_fault_of_disused_stream
 from lastword.llm.client import open_model
 from lastword.operator.choices import adopt_settings
 from lastword.replies.queue.jobs import JobQueue
@@ -63,7 +63,7 @@ async def running(
         if bots:
             services.append(shared.jobs.run)
             if settings.x_stream and (app := site.credentials.app):
-                subscribed = [Subscribed(bot.db, bot.identity, bot.subscriber) for bot in bots if bot.subscriber]
+                subscribed = [StreamAccount(bot.db, bot.identity, bot.subscriber) for bot in bots if bot.subscriber]
                 stream = EventStream(shared.db, app, subscribed, _router(bots, Source.STREAM), shared.timing)
                 services.append(stream.run)
             else:

@@ -18,6 +18,7 @@ from lastword.operator.alerts.rush import rush_is_possible, watch_for_rush
 from lastword.operator.alerts.sender import AlertSender, alerts_are_due
 from lastword.replies import plugin_events
 from lastword.replies.halts.probing import probe_shared
+from lastword.replies.queue import waiting
 from lastword.replies.send import retraction
 from lastword.replies.timing import Timing
 from lastword.runtime.bot import Bot
@@ -100,7 +101,7 @@ async def resume(bot: Bot) -> None:
     await account.first_started_at(db)
     await bot.identity.confirm_without_x()
     await suspensions.probe_soon(db)
-    await queue.require_timeline_read(db)
+    await waiting.require_timeline_read(db)
     await health.mark_worked(db, Component.WORKER)
     if any(bot.plugins.implementations("on_event")):
         await plugin_events.start_following(db)

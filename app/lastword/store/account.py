@@ -1,13 +1,11 @@
 """The one X account that this schema belongs to."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import func, select, update
 
 from lastword.core.posts import User
 from lastword.store.database import Executor
-from lastword.store.sql import shared
 from lastword.store.tables import account
 
 BOT_ID = select(account.c.user_id).scalar_subquery()
@@ -21,12 +19,6 @@ async def get(db: Executor) -> User | None:
 
 async def bot_id(db: Executor) -> str | None:
     return (await db.execute(select(account.c.user_id))).scalar()
-
-
-async def ids_in(db: Executor, schemas: Sequence[str | None]) -> dict[str | None, str | None]:
-    """The id of the account in each of these schemas, read in one statement."""
-    ids = select(*(select(shared(account, schema).c.user_id).scalar_subquery() for schema in schemas))
-    return dict(zip(schemas, (await db.execute(ids)).one(), strict=True))
 
 
 async def save(db: Executor, bot: User) -> bool:

@@ -3,21 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from sqlalchemy import (
-    ColumnElement,
-    Insert,
-    Select,
-    bindparam,
-    case,
-    false,
-    func,
-    or_,
-    select,
-    text,
-    true,
-    tuple_,
-    update,
-)
+from sqlalchemy import ColumnElement, Insert, Select, bindparam, case, func, select, text, true, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -70,6 +56,7 @@ _a_day_ago = func.now() - text("interval '24 hours'")
 _answered_today = _their_count.where(text("theirs.status IN ('posting', 'replied')"), _theirs.c.sent_at > _a_day_ago)
 _under_way = _their_count.where(is_under_way(_theirs))
 _held_today = _their_count.where(_theirs.c.status == fixed("held"), _theirs.c.received_at > _a_day_ago)
+# Reads for a mention are counted as waste, and so is the model if no reply came of it.
 _wasted_on_one = select(func.sum(ledger.c.usd)).where(
     ledger.c.post_id == _theirs.c.post_id,
     text("budget = 'replies' AND (item IN ('post_read', 'user_read') OR theirs.status <> 'replied')"),
@@ -80,8 +67,8 @@ _wasted_today = select(func.coalesce(func.sum(_wasted_on_one.scalar_subquery()),
     _theirs.c.cap.is_not(None),
     _theirs.c.received_at > _a_day_ago,
 )
-_profile_is_recent = func.coalesce(authors.c.profile_seen_on >= TODAY - fixed(PROFILE_DAYS), false())
-IS_BLOCKED = or_(authors.c.blocked, authors.c.blocked_on_x).label("blocked")
+_profile_is_recent = (authors.c.profile_seen_on >= TODAY - fixed(PROFILE_DAYS)).is_(True)
+IS_BLOCKED = (authors.c.blocked | authors.c.blocked_on_x).label("blocked")
 RECORD_COLUMNS = (
     authors.c.opted_out,
     authors.c.consent_post_id,
@@ -89,8 +76,8 @@ RECORD_COLUMNS = (
     func.array(takeovers.conversations_of(authors.c.id).scalar_subquery()).label("taken_over_in"),
     IS_BLOCKED,
     authors.c.muted_on_x.label("muted"),
-    func.coalesce(authors.c.automated & _profile_is_recent, false()).label("automated"),
-    func.coalesce(authors.c.protected & _profile_is_recent, false()).label("protected"),
+    (authors.c.automated & _profile_is_recent).is_(True).label("automated"),
+    (authors.c.protected & _profile_is_recent).is_(True).label("protected"),
     (~_profile_is_recent).label("profile_is_due"),
     _answered_today.label("replies_today"),
     (_under_way.scalar_subquery() + _held_today.scalar_subquery()).label("waiting"),

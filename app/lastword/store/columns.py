@@ -2,15 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    DateTime,
-    Integer,
-    MetaData,
-    Table,
-    func,
-)
+from sqlalchemy import Boolean, Column, DateTime, Integer, MetaData, Table, func
 
 metadata = MetaData()
 

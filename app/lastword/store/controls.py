@@ -41,9 +41,8 @@ async def is_paused(db: Executor) -> bool:
 
 
 async def set_paused(db: Executor, *, paused: bool) -> None:
-    await db.execute(
-        update(controls).values(paused_at=func.coalesce(controls.c.paused_at, func.now()) if paused else None)
-    )
+    since = func.coalesce(controls.c.paused_at, func.now()) if paused else None
+    await db.execute(update(controls).values(paused_at=since))
 
 
 async def served_mode(db: Executor) -> ServedMode:

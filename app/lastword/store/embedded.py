@@ -74,7 +74,7 @@ class EmbeddedPostgres:
             return
         # Postgres refuses to start while a pid file from before a power cut names any live process.
         self._pid_file.unlink(missing_ok=True)
-        # No TCP, and a socket in a folder that only this user can enter: hence no password.
+        # It needs no password, because it has no TCP port and only this user can enter the folder of its socket.
         options = shlex.join(["-h", "", "-k", self._socket_folder()])
         self._run("pg_ctl", "start", "-w", "-D", self.data, "-l", self.data / "server.log", "-o", options)
 
@@ -91,7 +91,7 @@ class EmbeddedPostgres:
             return False
 
     def _create(self) -> None:
-        """Built aside and then renamed, so that an interrupted first start leaves nothing half made."""
+        """It is built in another folder and then renamed, so that an interrupted first start leaves nothing behind."""
         fresh = self.home / "creating"
         shutil.rmtree(fresh, ignore_errors=True)
         fresh.mkdir(mode=0o700)
@@ -101,7 +101,7 @@ class EmbeddedPostgres:
         fresh.rename(self.data)
 
     def _socket_folder(self) -> str:
-        """Short, as a socket's path is limited to about 100 bytes, and kept while others are attached."""
+        """It is in /tmp, because a socket's path may have only about 100 bytes. It is kept while others use it."""
         known = Path(self._socket_note.read_text()) if self._socket_note.exists() else None
         if not (known and known.is_dir() and known.lstat().st_uid == os.geteuid()):
             self._socket_note.write_text(tempfile.mkdtemp(prefix="lastword-", dir="/tmp"))
@@ -133,8 +133,7 @@ def _is_only_user(users: IO[str]) -> bool:
 
 
 def without_root() -> list[str]:
-    """Postgres refuses to be root. As nobody, it keeps the right to pass through root's folders,
-    which therefore need no change of permissions."""
+    """Postgres refuses to run as root. It runs as nobody instead, with the right to pass through root's folders."""
     if os.geteuid() != 0:
         return []
     setpriv = shutil.which("setpriv")

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, TableClause, Update, case, func, null, sel
 
 from lastword.core.health import FRESH_FOR, USED_ON_DEMAND, Component
 from lastword.store.database import Executor
-from lastword.store.sql import fixed, shared
+from lastword.store.sql import fixed, read_as, shared
 from lastword.store.tables import health
 
 _SHARED = (Component.WORKER, Component.ALERTS)
@@ -65,7 +65,4 @@ async def worked_at(db: Executor, component: Component) -> datetime | None:
 
 
 async def read_all(db: Executor) -> dict[Component, ComponentRecord]:
-    rows = await db.execute(_ALL)
-    return {
-        Component(row.link): ComponentRecord(row.worked_at, row.failing_since, row.failed_at, row.said) for row in rows
-    }
+    return {Component(row["link"]): read_as(ComponentRecord, row) for row in (await db.execute(_ALL)).mappings()}

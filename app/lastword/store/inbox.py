@@ -65,12 +65,9 @@ class Page:
 
 async def _matching(db: Executor, wanted: Filter) -> Select[Any]:
     chosen = select(engagements).where(_VIEWS[wanted.view or View.ALL])
-    if wanted.status:
-        chosen = chosen.where(_e.status == wanted.status)
-    if wanted.reason:
-        chosen = chosen.where(_e.reason == wanted.reason)
-    if wanted.kind:
-        chosen = chosen.where(_e.kind == wanted.kind)
+    for column, value in (_e.status, wanted.status), (_e.reason, wanted.reason), (_e.kind, wanted.kind):
+        if value:
+            chosen = chosen.where(column == value)
     if wanted.topic:
         chosen = chosen.where(topics.is_about(wanted.topic))
     if wanted.author == STANDALONE_AUTHOR:

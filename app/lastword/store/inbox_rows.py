@@ -11,7 +11,7 @@ from sqlalchemy import Column, Row, Select, Text, bindparam, case, exists, func,
 from lastword.core.admission import AuthorRecord, Mention, bars_the_operator
 from lastword.core.cap import Cap
 from lastword.core.engagement import Attempt
-from lastword.core.labels import Kind, Labels
+from lastword.core.labels import Labels
 from lastword.core.passages import PassageName
 from lastword.core.posts import Absence, Post, User, post_url
 from lastword.core.staleness import Staleness
@@ -19,6 +19,7 @@ from lastword.core.states import UNDER_WAY, Rank, Reason, Stance, Status
 from lastword.store import takeovers
 from lastword.store.authors import IS_BLOCKED
 from lastword.store.database import Executor
+from lastword.store.sql import read_as
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 _e = engagements.c
@@ -46,7 +47,7 @@ class HistoryEntry:
     status: Status
     reason: Reason | None
     actor: str
-    name: str | None
+    name: str | None = None
     """Which operator it was, if they had signed in as themselves."""
 
 
@@ -163,48 +164,21 @@ def _note(row: Row[*tuple[Any, ...]]) -> str | None:
     return detail or (row.writer_reason if is_unstopped and not row.typed else None) or None
 
 
-def _labels(row: Row[*tuple[Any, ...]]) -> Labels:
-    if row.author_id is None:
-        return Labels()
-    return Labels(row.kind and Kind(row.kind), row.topic, row.language, row.translation, row.missing_fact)
-
-
 def _read(row: Row[*tuple[Any, ...]]) -> InboxRow:
-    flags = ("urgent", "priority", "retracting", "with_person_until", "edited_version")
-    plain = ("seq", "post_id", "target_id", "conversation_id", "text", "posted_at", "received_at", "changed_at")
-    return InboxRow(
-        **{
-            name: getattr(row, name)
-            for name in (*plain, *flags, "draft", "query", "reply_id", "reviewed_at", "version", "due_at")
-        },
-        author=User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
-        absence=row.absence and Absence(row.absence),
-        barred=_barred(row),
-        stale=Staleness(row.stale) if row.stale and row.draft and row.status != Status.REPLIED else None,
-        reason_has_ended=_reason_has_ended(row),
-        warning=None if row.status == Status.REPLIED else row.warning,
-        note=_note(row),
-        was_retracted=row.retracted_at is not None,
-        labels=_labels(row),
-        may_keep_reply=row.status == Status.REPLIED and row.typed and row.missing_fact and not row.gap_closed,
-        status=Status(row.status),
-        reason=row.reason and Reason(row.reason),
-        stance=row.stance and Stance(row.stance),
-        rank=row.rank and Rank(row.rank),
-        cap=row.cap and Cap(**row.cap),
-        attempts=tuple(Attempt(each["text"], tuple(each["faults"])) for each in row.attempts),
-        passages=tuple(PassageName(**each) for each in row.passages),
-        history=tuple(
-            HistoryEntry(
-                datetime.fromisoformat(s["at"]),
-                Status(s["status"]),
-                s["reason"] and Reason(s["reason"]),
-                s["actor"],
-                s.get("name"),
-            )
-            for s in row.history
-        ),
-    )
+    """The fields that are not worked out here come from the column of the same name."""
+    is_replied, columns = row.status == Status.REPLIED, row._asdict()
+    worked_out = {
+        "author": User(row.author_id, row.handle, row.name, row.automated) if row.author_id else None,
+        "labels": columns if row.author_id else Labels(),
+        "barred": _barred(row),
+        "stale": row.stale if row.draft and not is_replied else None,
+        "reason_has_ended": _reason_has_ended(row),
+        "warning": None if is_replied else row.warning,
+        "note": _note(row),
+        "was_retracted": row.retracted_at is not None,
+        "may_keep_reply": is_replied and row.typed and row.missing_fact and not row.gap_closed,
+    }
+    return read_as(InboxRow, columns | worked_out)
 
 
 def _in_full(chosen: Select[Any], order: Sequence[Column[Any]] = ()) -> Select[Any]:

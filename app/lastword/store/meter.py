@@ -48,9 +48,8 @@ class StoredMeter:
             raise OverBudget(f"Today's ${self.daily_limit} is spent. It renews at midnight UTC.")
 
     async def report(self, component: Component, failure: Failure) -> None:
-        if isinstance(failure, Refused) and (
-            failure.understood or (component is Component.READS and failure.status == 404)
-        ):
+        is_read = component is Component.READS
+        if isinstance(failure, Refused) and (failure.understood or (is_read and failure.status == 404)):
             return
         component = self._own(component)
         if isinstance(failure, RateLimited | Halted):
@@ -58,12 +57,11 @@ class StoredMeter:
             await suspensions.put(self.db, Side.REPLIES, component, failure)
         if isinstance(failure, RateLimited):
             log.warning("rate-limited", scope=failure.scope, until=failure.until.isoformat())
-            return
-        if isinstance(failure, Halted):
+        elif isinstance(failure, Halted):
             log.error("halted", scope=failure.scope, cause=failure.cause)
-            return
-        lasted = failure.waited if isinstance(failure, Outage) else 0
-        await health.mark_failed(self.db, component, what_happened(failure), lasted=lasted)
+        else:
+            lasted = failure.waited if isinstance(failure, Outage) else 0
+            await health.mark_failed(self.db, component, what_happened(failure), lasted=lasted)
 
     async def charge(self, costs: Sequence[Cost], worked: Component | None = None) -> None:
         # The poll marks itself as working, once every page is stored.

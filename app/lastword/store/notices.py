@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, DateTime, RowMapping, Text, column, func, select, true
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -10,10 +9,9 @@ from lastword.core.formatting import Json
 from lastword.core.notices import Notice
 from lastword.core.states import ANSWERED
 from lastword.store.database import Executor, lock
-from lastword.store.sql import as_json, fixed
+from lastword.store.sql import as_json, fixed, read_as
 from lastword.store.tables import engagements, notices
 
-_NOTICES = TypeAdapter(list[Notice])
 _n, _sent = notices.c, engagements.alias("sent").c
 
 IS_OPEN = ~_n.ended & (_n.ends_at > func.now())
@@ -31,7 +29,7 @@ OPEN: ColumnElement[list[Json]] = as_json(select(*COLUMNS).where(IS_OPEN).order_
 
 
 def read_notices(rows: Iterable[Json]) -> tuple[Notice, ...]:
-    return tuple(_NOTICES.validate_python(rows))
+    return tuple(read_as(Notice, row) for row in rows)
 
 
 async def open_notices(db: Executor) -> tuple[Notice, ...]:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Text, cast, delete, func, select, update
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, insert
@@ -22,7 +21,7 @@ from lastword.store import ledger
 from lastword.store.authorship import authorship
 from lastword.store.database import Database, Executor, atomically
 from lastword.store.leases import Lease
-from lastword.store.sql import any_of
+from lastword.store.sql import any_of, read_as
 from lastword.store.tables import authors, rehearsal, rehearsal_posts, rehearsal_results
 
 LEASE = Lease("rehearsal")
@@ -32,7 +31,6 @@ IS_UNDER_WAY = select(IS_ASKED_IN_CONSOLE | LEASE.is_held)
 _p, _r = rehearsal_posts.c, rehearsal_results.c
 _TEXT = _p.post["text"].astext
 AUTHORSHIP = authorship(author_id=_p.author_id, handle=_p.handle, post_id=_p.id, text=_TEXT)
-_STATE, _PAST_POST, _RESULT = TypeAdapter(State), TypeAdapter(PastPost), TypeAdapter(Result)
 
 
 @dataclass
@@ -62,7 +60,7 @@ class RehearsalMeter:
 
 
 async def state(db: Executor) -> State:
-    return _STATE.validate_python(dict((await db.execute(select(rehearsal))).mappings().one()))
+    return read_as(State, (await db.execute(select(rehearsal))).mappings().one())
 
 
 async def set_state(db: Executor, **values: Any) -> None:
@@ -91,13 +89,13 @@ async def save_posts(db: Executor, found: Iterable[PastPost], *, from_x: bool = 
 
 async def get_posts(db: Executor, ids: Collection[str]) -> dict[str, PastPost]:
     rows = await db.execute(select(_p.id, _p.post, _p.addressed).where(_p.id == any_of("ids")), {"ids": list(ids)})
-    return {row.id: _PAST_POST.validate_python(dict(row)) for row in rows.mappings()}
+    return {row.id: read_as(PastPost, row) for row in rows.mappings()}
 
 
 async def own_replies(db: Executor, bot_id: str) -> dict[str, Post]:
     """What the account really answered, by the id of the post that it answered."""
     own = select(_p.post).where(_p.post["author"]["id"].astext == bot_id, _TEXT.is_not(None)).order_by(_p.id.desc())
-    found = (_PAST_POST.validate_python(dict(row)).post for row in (await db.execute(own)).mappings())
+    found = (read_as(PastPost, row).post for row in (await db.execute(own)).mappings())
     return {post.parent_id: post for post in found if post.parent_id}
 
 
@@ -127,9 +125,7 @@ async def save_result(
 async def results(db: Executor, run: int) -> dict[str, tuple[Result, Result | None]]:
     """Each result of that run, with the one that it is compared with, by its mention's id."""
     rows = await db.execute(select(rehearsal_results).where(_r.run == run))
-    return {
-        r.mention_id: (_RESULT.validate_python(r.result), r.before and _RESULT.validate_python(r.before)) for r in rows
-    }
+    return {r.mention_id: (read_as(Result, r.result), r.before and read_as(Result, r.before)) for r in rows}
 
 
 async def count_results(db: Executor, run: int) -> int:

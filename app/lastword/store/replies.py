@@ -4,45 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 import structlog
-from sqlalchemy import (
-    Boolean,
-    Executable,
-    Numeric,
-    Select,
-    Text,
-    bindparam,
-    case,
-    column,
-    delete,
-    exists,
-    func,
-    literal_column,
-    null,
-    select,
-)
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import Numeric, Select, Text, bindparam, case, delete, exists, func, literal_column, null, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.costs import Budget, Cost, post_cost
+from lastword.core.costs import Budget, post_cost
 from lastword.core.health import Component
 from lastword.core.posts import Post
 from lastword.core.states import Status
-from lastword.store import authors, corrections, health, ledger, suspensions, takeovers
+from lastword.store import authors, corrections, health, ledger, post_merging, suspensions, takeovers
 from lastword.store import posts as post_store
 from lastword.store.database import Executor, atomically
 from lastword.store.engagements import transition
-from lastword.store.sql import fixed, precompiled, rows_for
+from lastword.store.sql import fixed, json_rows, precompiled, rows_for
 from lastword.store.tables import engagements, posts, refusals
 
 log = structlog.get_logger()
 
 _e = engagements.c
-_is_new = literal_column("posts.xmax = 0", Boolean).label("is_new")
-_given = (
-    func.jsonb_to_recordset(bindparam("answers", type_=JSONB))
-    .table_valued(column("reply_id", Text), column("answers", Text), column("item", Text), column("usd", Numeric))
-    .render_derived(name="given", with_types=True)
-)
+_is_new: Any = literal_column("posts.xmax = 0").label("is_new")
+_given = json_rows("answers", {"reply_id": Text, "answers": Text, "item": Text, "usd": Numeric})
 _first_version = select(posts.c.edit_of).where(posts.c.id == _given.c.answers).correlate(_given).scalar_subquery()
 _answered_id = func.coalesce(_first_version, _given.c.answers).label("post_id")
 _answer = select(_answered_id, _given.c.reply_id, _given.c.item, _given.c.usd).cte("answer")
@@ -60,7 +40,7 @@ _typed = _e.typed | _first_sent_at.is_(None)
 
 
 def _recording(rows: Select[Any]) -> Select[*tuple[Any, ...]]:
-    saved = post_store.saving(rows).returning(posts.c.id, posts.c.text, posts.c.absence, _is_new).cte("saved")
+    saved = post_merging.saving(rows).returning(posts.c.id, posts.c.text, posts.c.absence, _is_new).cte("saved")
     sent_text = func.coalesce(case((_was_sending, _e.draft)), saved.c.text)
     settled = (
         transition(Status.REPLIED, null(), bindparam("actor"))
@@ -96,7 +76,7 @@ def _recording(rows: Select[Any]) -> Select[*tuple[Any, ...]]:
     )
 
 
-_posts = rows_for(posts, *post_store.COLUMNS)
+_posts = rows_for(posts, *post_merging.COLUMNS)
 _post = _posts.selected_columns
 _is_by_the_bot = select(func.bool_or(~_e.typed & (_was_sending | (_e.reply_id == _post.id))))
 _record_bots = _recording(_posts.where(_is_by_the_bot.where(_e.target_id == _post.parent_id).scalar_subquery()))
@@ -110,41 +90,28 @@ _RECORD_BOTS_AND_EVENTS = precompiled(
 )
 
 
-async def record(db: Executor, own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> None:
+async def record(
+    db: Executor,
+    own_posts: Sequence[Post],
+    actor: str,
+    standalone_id: str | None = None,
+    *,
+    event_charges: Sequence[ledger.Charge] = (),
+) -> None:
     """Saves the posts, and marks the mentions that they answer as replied, whatever status those had.
 
     A reply is charged only the first time that we hear of it. A standalone post has no parent by which to find
-    its row, so `standalone_id` names it.
+    its row, so `standalone_id` names it. With `event_charges`, the same statement does the rest of intake's work.
     """
-    await _execute(db, own_posts, _RECORD_BOTS, _parameters(own_posts, actor, standalone_id))
-
-
-async def record_events(db: Executor, own_posts: Sequence[Post], actor: str, charges: Sequence[ledger.Charge]) -> None:
-    """Like `record`, and in the same statement charges for the events and notes that events are arriving.
-
-    It also keeps the handles that the posts tag, since the event for an answer from one of them may have none.
-    """
-    people = authors.rows_to_save(user for post in own_posts for user in post.tagged)
-    await _execute(
-        db,
-        own_posts,
-        _RECORD_BOTS_AND_EVENTS,
-        _parameters(own_posts, actor) | {"lines": ledger.lines(Budget.OVERHEAD, charges), "people": people},
-    )
-
-
-def _parameters(own_posts: Sequence[Post], actor: str, standalone_id: str | None = None) -> dict[str, Any]:
-    answers = [
-        {"reply_id": post.id, "answers": post.parent_id or standalone_id, "item": cost.item, "usd": str(cost.usd)}
-        for post, cost in zip(own_posts, map(_price, own_posts), strict=True)
-    ]
-    return {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
-
-
-async def _execute(db: Executor, own_posts: Sequence[Post], statement: Executable, parameters: dict[str, Any]) -> None:
-    """The bot's own replies need only `statement`. Any other post may begin a takeover, in the same transaction."""
     by_id = {post.id: post for post in own_posts}
-    recorded = list(await db.execute(statement, parameters))
+    answers = [_as_answer(post, standalone_id) for post in own_posts]
+    parameters = {"rows": post_store.rows_to_save(own_posts), "answers": answers, "actor": actor}
+    if event_charges:
+        # The handles that the posts tag are kept, since the event for an answer from one of them may have none.
+        people = authors.rows_to_save(user for post in own_posts for user in post.tagged)
+        parameters |= {"lines": ledger.lines(Budget.OVERHEAD, event_charges), "people": people}
+    recorded = list(await db.execute(_RECORD_BOTS_AND_EVENTS if event_charges else _RECORD_BOTS, parameters))
+    # That statement takes only the bot's own replies. Any other post may begin a takeover, and needs a transaction.
     if len(recorded) < len(by_id):
         async with atomically(db) as tx:
             for row in await tx.execute(_RECORD_ANY, parameters):
@@ -153,12 +120,12 @@ async def _execute(db: Executor, own_posts: Sequence[Post], statement: Executabl
                     await _record_human_post(tx, by_id[row.id], sent_by_us=row.first_sent_at is not None)
     for row in recorded:
         if row.post_id:
-            log.info("replied", post_id=row.post_id, reply_id=row.id, actor=parameters["actor"])
+            log.info("replied", post_id=row.post_id, reply_id=row.id, actor=actor)
 
 
 async def _record_human_post(tx: AsyncConnection, post: Post, *, sent_by_us: bool) -> None:
     """The takeover for a reply that we sent began when it was typed, and may have been handed back since."""
-    await post_store.mark_by_person(tx, post.id)
+    await post_store.change(tx, [post.id], by_person=True)
     if post.parent_id and post.parent_author_id not in (None, post.author.id):
         # The old event format has no conversation id, but the parent may have been given one.
         parent = (await post_store.get(tx, [post.parent_id])).get(post.parent_id)
@@ -167,5 +134,6 @@ async def _record_human_post(tx: AsyncConnection, post: Post, *, sent_by_us: boo
         await record(tx, post.parent_author_id, conversation_id, post.created_at)
 
 
-def _price(post: Post) -> Cost:
-    return post_cost(post.text or "", is_reply=bool(post.parent_id))
+def _as_answer(post: Post, standalone_id: str | None) -> dict[str, Any]:
+    cost = post_cost(post.text or "", is_reply=bool(post.parent_id))
+    return {"reply_id": post.id, "answers": post.parent_id or standalone_id, "item": cost.item, "usd": str(cost.usd)}

@@ -2,44 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from sqlalchemy import (
-    ARRAY,
-    ColumnElement,
-    Select,
-    Text,
-    bindparam,
-    case,
-    cast,
-    exists,
-    false,
-    func,
-    null,
-    select,
-    union_all,
-)
+from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, exists, false, func, null, select, union_all
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from lastword.core.admission import MAX_BACKLOG, AuthorRecord, Mention
 from lastword.core.costs import Budget
-from lastword.core.engagement import Changes, Engagement, Outgoing
+from lastword.core.engagement import Changes, Engagement, Outgoing, StandalonePost
 from lastword.core.health import Component
 from lastword.core.posts import Absence
 from lastword.core.states import Reason, Status
 from lastword.core.thread import Exchange, Thread
 from lastword.core.waiting import Conditions
-from lastword.store import assignments, ledger, lessons, notices, queue, suspensions, topics
 from lastword.store import authors as author_store
 from lastword.store import engagements as engagement_store
+from lastword.store import ledger, lessons, notices, queue, suspensions, topics
 from lastword.store import posts as post_store
 from lastword.store.account import BOT_ID
 from lastword.store.controls import CHOICES, IS_PAUSED, read_choices
 from lastword.store.database import Executor
-from lastword.store.sql import as_json, fixed, precompiled
-from lastword.store.tables import authors, engagements, muted_conversations, posts, refusals
+from lastword.store.sql import as_json, fixed, precompiled, read_as, shared
+from lastword.store.tables import assignments, authors, engagements, muted_conversations, posts, refusals
 
 MAX_ANCESTORS = 500
+_NO_ROWS = cast(fixed("{}"), ARRAY(Text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +48,7 @@ class Snapshot:
     model_has_refused: bool
     """Whether the model has refused a mention since its last usable answer."""
     taken_by: str | None
+    """The handle of another of the deployment's accounts, if that one answers the post."""
     addressed_ids: set[str]
 
     def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
@@ -81,6 +69,7 @@ class Snapshot:
         return Changes(cap=self.thread.cap, conversation_id=self.thread.conversation_id)
 
 
+_e, _assigned = engagements.c, shared(assignments).c
 _sending = engagements.alias("sending")
 _in_flight = (
     select(func.coalesce(func.sum(_sending.c.send_usd), fixed(0)))
@@ -118,20 +107,21 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
     conversation = known.order_by(chain.c.depth.desc()).limit(fixed(1)).cte("conversation")
     conversation_id = select(conversation.c.conversation_id).scalar_subquery()
 
+    is_assignment = _assigned.post_id == mention.c.post_id
     only_the_writer_needs = {
         "exchanges": as_json(_exchanges(author_id, select(mention.c.post_id).scalar_subquery())),
         "recent_replies": func.array(post_store.RECENT_TEXTS.scalar_subquery()),
         "lessons": func.array(lessons.ACCEPTED_TEXTS.scalar_subquery()),
         "recent_topics": func.array(topics.RECENT.scalar_subquery()),
     }
-    nothing = cast(fixed("{}"), ARRAY(Text))
     return select(
         mention,
-        *((value if for_writer else nothing).label(name) for name, value in only_the_writer_needs.items()),
+        *((value if for_writer else _NO_ROWS).label(name) for name, value in only_the_writer_needs.items()),
         *_conditions_for(mention.c.post_id),
         exists().where(refusals.c.link == fixed(Component.MODEL)).label("model_has_refused"),
         *author_store.RECORD_COLUMNS,
-        *assignments.columns_for(mention.c.post_id),
+        select(_assigned.taker_handle).where(is_assignment, _assigned.taker_id != BOT_ID).label("taken_by"),
+        select(_assigned.addressed_ids).where(is_assignment).label("addressed_ids"),
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
@@ -145,12 +135,8 @@ def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any])
     answered = posts.alias("answered")
     its_conversation = select(answered.c.conversation_id).where(answered.c.id == posts.c.parent_id).scalar_subquery()
     being_sent = select(
-        engagements.c.target_id.label("post_id"), cast(null(), Text).label("reply_id"), false().label("deleted")
-    ).where(
-        engagements.c.author_id == author_id,
-        engagements.c.conversation_id == conversation_id,
-        engagements.c.status == fixed(Status.POSTING),
-    )
+        _e.target_id.label("post_id"), cast(null(), Text).label("reply_id"), false().label("deleted")
+    ).where(_e.author_id == author_id, _e.conversation_id == conversation_id, _e.status == fixed(Status.POSTING))
     deleted = posts.c.absence.is_not_distinct_from(fixed(Absence.DELETED))
     posted = select(posts.c.parent_id, case((~deleted, posts.c.id)), deleted).where(
         posts.c.author_id == BOT_ID,
@@ -179,7 +165,6 @@ def _exchanges(author_id: ColumnElement[Any], except_post_id: ColumnElement[Any]
     return latest.order_by(other.c.seq.desc()).limit(fixed(MAX_BACKLOG))
 
 
-_e = engagements.c
 _engagement = select(*engagement_store.COLUMNS, _e.query, _e.attempts)
 _by_id = _engagement.where(_e.post_id == bindparam("id"))
 _BY_ID, _BY_ID_FOR_RULES = precompiled(_snapshot_of(_by_id)), precompiled(_snapshot_of(_by_id, for_writer=False))
@@ -202,7 +187,7 @@ async def load_next(db: Executor, job_key: str) -> tuple[Outgoing | None, Snapsh
     if row is None:
         return None, None
     if row["author_id"] is None:
-        return engagement_store.read_standalone_post(row), None
+        return read_as(StandalonePost, row), None
     snapshot = _read_snapshot(row)
     return snapshot.engagement, snapshot
 
@@ -221,24 +206,15 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         retracted={answer["post_id"] for answer in row["answers"] if answer["deleted"]},
         muted=row["thread_muted"],
     )
-    exchanges = [
-        Exchange(**each | {"posted_at": datetime.fromisoformat(each["posted_at"])})
-        for each in reversed(row["exchanges"])
-        if each["text"]
-    ]
-    engagement, author = engagement_store.read_engagement(row), author_store.read_record(row)
+    duplicates = (each["text"] for each in row["attempts"] if Reason.DUPLICATE.sentence in each["faults"])
     return Snapshot(
-        engagement,
-        _read_conditions(row),
-        author,
-        thread,
-        exchanges,
-        row["recent_replies"],
-        row["lessons"],
-        row["recent_topics"],
-        next((each["text"] for each in row["attempts"] if Reason.DUPLICATE.sentence in each["faults"]), None),
-        row["query"] or "",
-        row["model_has_refused"],
-        row["taken_by"],
-        set(row["addressed_ids"] or ()),
+        engagement=read_as(Engagement, row),
+        conditions=_read_conditions(row),
+        author=author_store.read_record(row),
+        thread=thread,
+        exchanges=[read_as(Exchange, each) for each in reversed(row["exchanges"]) if each["text"]],
+        duplicate=next(duplicates, None),
+        query=row["query"] or "",
+        addressed_ids=set(row["addressed_ids"] or ()),
+        **{name: row[name] for name in ("recent_replies", "lessons", "recent_topics", "model_has_refused", "taken_by")},
     )

@@ -1,12 +1,15 @@
-"""Pieces of SQL that keep a statement the same from call to call, so that it is compiled and planned only once."""
+"""Helpers for SQL. Most keep a statement the same from call to call, so that it is compiled and planned only once."""
 
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import Any, LiteralString
+from functools import cache
+from typing import Any, LiteralString, TypeVar
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
-    BindParameter,
     ClauseElement,
     ColumnElement,
+    FromClause,
     Select,
     Table,
     TableClause,
@@ -26,6 +29,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 _DIALECT = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+T = TypeVar("T")
 
 SCHEMA = "__[SCHEMA__none]."
 """In `account_text`, this becomes a further account's schema and a dot, or nothing for the first account."""
@@ -70,16 +75,21 @@ def shared(own: Table, schema: str | None = None) -> TableClause:
     return table(own.name, *(column(each.name, each.type) for each in own.c), schema=schema)
 
 
-def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:
-    """Selects the list of dicts that is bound as `parameter`, typed like those columns of `table`."""
-    typed = (column(name, table.c[name].type) for name in names)
+def json_rows(parameter: str, types: Mapping[str, Any]) -> FromClause:
+    """The list of dicts that is bound as `parameter`, as a table with these columns."""
+    typed = (column(name, type_) for name, type_ in types.items())
     rows = func.jsonb_to_recordset(bindparam(parameter, type_=JSONB)).table_valued(*typed)
-    return select(rows.render_derived(name="given", with_types=True))
+    return rows.render_derived(name="given", with_types=True)
+
+
+def rows_for(table: Table, *names: str, parameter: str = "rows") -> Select[Any]:
+    """Selects `json_rows` that are typed like those columns of `table`."""
+    return select(json_rows(parameter, {name: table.c[name].type for name in names}))
 
 
 def any_of(name: str) -> Any:
     """Compares a column with the list that is bound as `name`: `column == any_of("ids")`."""
-    values: BindParameter[Any] = bindparam(name, type_=ARRAY(Text))
+    values: Any = bindparam(name, type_=ARRAY(Text))
     return any_(values)
 
 
@@ -102,3 +112,9 @@ def precompiled(statement: ClauseElement) -> TextClause:
         for parameter, name in compiled.bind_names.items()  # type: ignore[attr-defined]
     )
     return account_text(str(compiled).replace("::", r"\:\:")).bindparams(*parameters)
+
+
+def read_as(kind: type[T], row: Mapping[Any, Any]) -> T:
+    """Makes a dataclass from the columns, or the keys of a JSON object, that are named like its fields."""
+    made: T = _adapter(kind).validate_python(dict(row))
+    return made

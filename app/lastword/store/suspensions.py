@@ -14,17 +14,15 @@ from typing import Any
 from sqlalchemy import (
     CTE,
     ColumnElement,
-    Row,
+    Executable,
     Select,
     TableClause,
-    and_,
     bindparam,
     case,
     delete,
     exists,
     func,
     select,
-    true,
     union_all,
     update,
 )
@@ -33,7 +31,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.core.failures import HaltCause, Halted, RateLimited
 from lastword.core.health import Component
 from lastword.store.database import Executor
-from lastword.store.sql import SCHEMA, account_text, any_of, fixed, shared
+from lastword.store.sql import SCHEMA, account_text, any_of, fixed, read_as, shared
 from lastword.store.tables import suspensions
 
 _FIRST_PROBE = timedelta(seconds=30)
@@ -86,7 +84,7 @@ _shared = shared(suspensions)
 _BINDING = {suspensions: ~_is_shared_row(suspensions), _shared: _is_shared_row(_shared)}
 """Which rows of each table bind the account. For the first account, the two tables are the same."""
 _s = union_all(*(select(rows).where(binds) for rows, binds in _BINDING.items())).subquery("binding").c
-# A rate limit lapses before the request that renews it is sent, so lapsing does not end the wait. Working does.
+# A rate limit always lapses before the request that renews it is sent. So a wait ends only when a request works.
 _has_not_worked = account_text(
     f"NOT EXISTS (SELECT FROM {SCHEMA}health WHERE link = suspensions.link AND worked_at > suspensions.since)"
 )
@@ -120,7 +118,7 @@ RATE_LIMITED_SCOPES = _reply_scopes.where(_s.halt.is_(None), _s.until > func.now
 
 def halted_scopes(post_id: ColumnElement[Any]) -> Select[str]:
     """The scopes that are halted for this mention, which leaves out any halt that it has been chosen to test."""
-    return _reply_scopes.where(_s.halt.is_not(None), func.coalesce(_s.let_through != post_id, true()))
+    return _reply_scopes.where(_s.halt.is_not(None), (_s.let_through == post_id).is_not(True))
 
 
 def is_let_through(post_id: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -132,18 +130,14 @@ def lifting_those_tested_by(post_ids: Select[Any]) -> list[CTE]:
     return [delete(rows).where(binds, rows.c.let_through.in_(post_ids)).cte() for rows, binds in _BINDING.items()]
 
 
-def _read(row: Row[*tuple[Any, ...]]) -> Suspension:
-    halt = row.halt and HaltCause(row.halt)
-    return Suspension(row.scope, Component(row.link), halt, row.detail, row.since, row.until, row.let_through)
+async def _read(db: Executor, statement: Executable, parameters: Any = None) -> list[Suspension]:
+    rows = await db.execute(statement, parameters)
+    return [read_as(Suspension, {**row, "component": row["link"]}) for row in rows.mappings()]
 
 
 async def in_force(db: Executor, side: Side, scopes: Sequence[str] | None = None) -> list[Suspension]:
     """Halts come before rate limits, and a wider scope before a narrower one."""
-    if scopes is None:
-        rows = await db.execute(_IN_FORCE, {"side": side})
-    else:
-        rows = await db.execute(_IN_FORCE_ON, {"side": side, "scopes": list(scopes)})
-    return list(map(_read, rows))
+    return await _read(db, _IN_FORCE if scopes is None else _IN_FORCE_ON, {"side": side, "scopes": list(scopes or ())})
 
 
 async def put(db: Executor, side: Side, component: Component, failure: Halted | RateLimited) -> None:
@@ -151,27 +145,17 @@ async def put(db: Executor, side: Side, component: Component, failure: Halted | 
     halt = failure.cause if isinstance(failure, Halted) else None
     until = failure.until if isinstance(failure, RateLimited) else func.now() + _FIRST_PROBE
     rows = _table(shared=_is_shared(failure.scope, halt))
-    new = insert(rows).values(
-        side=side, scope=failure.scope, link=component, halt=halt, detail=str(failure), until=until
-    )
-    old = rows.c
+    cause = {"link": component, "halt": halt, "detail": str(failure)}
+    new, old = insert(rows).values(side=side, scope=failure.scope, until=until, **cause), rows.c
     is_in_force = old.halt.is_not(None) | (old.until > func.now())
-    is_same_wait = and_(old.until > func.now() - _LONGEST_GAP_IN_A_WAIT, _has_not_worked)
-    since = case((is_in_force if halt else is_in_force | is_same_wait, old.since), else_=func.now())
-    await db.execute(
-        new.on_conflict_do_update(
-            index_elements=["side", "scope"],
-            set_={
-                "link": component,
-                "halt": halt,
-                "detail": str(failure),
-                "since": since,
-                "until": case((old.halt.is_not(None), _next_probe(rows)), else_=until),
-                "let_through": None,
-            },
-            where=None if halt else old.halt.is_(None) & (old.until < until),
-        )
-    )
+    is_same_wait = (old.until > func.now() - _LONGEST_GAP_IN_A_WAIT) & _has_not_worked
+    renewed = cause | {
+        "since": case((is_in_force if halt else is_in_force | is_same_wait, old.since), else_=func.now()),
+        "until": case((old.halt.is_not(None), _next_probe(rows)), else_=until),
+        "let_through": None,
+    }
+    may_replace = None if halt else old.halt.is_(None) & (old.until < until)
+    await db.execute(new.on_conflict_do_update(index_elements=["side", "scope"], set_=renewed, where=may_replace))
 
 
 async def lift(db: Executor, scope: str) -> None:
@@ -195,7 +179,7 @@ async def claim_probes(db: Executor, *, shared: bool) -> list[Suspension]:
     """
     rows = _table(shared=shared)
     claimed = update(rows).where(_is_due_a_probe(rows)).values(until=_next_probe(rows), let_through=None)
-    return list(map(_read, await db.execute(claimed.returning(*rows.c))))
+    return await _read(db, claimed.returning(*rows.c))
 
 
 async def let_through(db: Executor, halt: Suspension, post_id: str) -> None:

@@ -319,7 +319,7 @@ alerts = Table(
     flag("sent"),
     flag("urgent"),
     Column("post_id", Text),
-    Column("unanswered", Integer, nullable=False, server_default="0"),
+    counter("unanswered"),
     flag("needs_reminder"),
 )
 
@@ -353,7 +353,7 @@ health = Table(
     Column("said", Text),
 )
 
-# The outages that an alert has reported, and whose end is still to be reported.
+# Every version of the owner's text that is not on disk.
 stored_files = Table(
     "stored_files",
     metadata,
@@ -373,6 +373,7 @@ stored_files_revision = single_row_table(
     "stored_files_revision", Column("revision", BigInteger, nullable=False, server_default="0")
 )
 
+# The outages that an alert has reported, and whose end is still to be reported.
 announced_outages = Table("announced_outages", metadata, Column("name", Text, primary_key=True), timestamp_now("since"))
 
 # The one X account that the database belongs to.

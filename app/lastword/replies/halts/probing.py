@@ -13,8 +13,10 @@ from lastword.core.failures import FILES, MODEL, Failure, HaltCause, Halted, Ref
 from lastword.core.health import Component
 from lastword.core.waiting import NextStep, WaitRule
 from lastword.llm.structured import BadAnswer
+from lastword.replies.halts import refusals
 from lastword.replies.pipeline import Pipeline
-from lastword.store import health, queue, refusals, snapshots, suspensions
+from lastword.replies.queue import waiting
+from lastword.store import health, snapshots, suspensions
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.store.suspensions import Suspension
@@ -55,7 +57,7 @@ class HaltProber:
         # A halt that reads can test too is not worth a new draft.
         steps = [step for step in NextStep if step is not NextStep.DRAFT or halt.scope == self.posting_endpoint_scope]
         open_steps = [step for step in steps if not self.wait_rule.reason(step, conditions)]
-        chosen = await queue.next_to_probe_with(self.db, open_steps, self.wait_rule.policy)
+        chosen = await waiting.next_to_probe_with(self.db, open_steps, self.wait_rule.policy)
         if chosen is None:
             return False
         await suspensions.let_through(self.db, halt, chosen.post_id)
@@ -89,7 +91,7 @@ class HaltProber:
             if halt.halt is HaltCause.REFUSALS:
                 await health.mark_failed(self.db, Component.MODEL, str(error))
                 raise Halted(halt.scope, halt.halt, halt.detail) from error
-        await refusals.clear(self.db, Component.MODEL)
+        await refusals.clear_for_model(self.db)
 
     async def _read_from_x(self, meter: StoredMeter) -> None:
         bot = await self.identity.verify(meter)

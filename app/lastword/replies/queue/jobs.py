@@ -19,20 +19,7 @@ import structlog
 from procrastinate.jobs import Job, Notification, Status
 from procrastinate.manager import JobManager, NotificationCallback
 from psycopg_pool import AsyncConnectionPool
-from sqlalchemy import (
-    Boolean,
-    Executable,
-    Integer,
-    Select,
-    bindparam,
-    column,
-    delete,
-    exists,
-    func,
-    select,
-    table,
-    update,
-)
+from sqlalchemy import Integer, Interval, Select, bindparam, column, delete, exists, func, select, table, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from lastword.core.health import Component
@@ -65,6 +52,14 @@ _FETCH = """
 """
 _FINISH = delete(_jobs).where(_jobs.c.id == bindparam("job")).returning(HAS_WORK)
 
+_is_this_worker = _workers.c.id == bindparam("this_worker")
+_is_alive = _is_this_worker | (_workers.c.last_heartbeat >= func.now() - bindparam("presumed_dead", type_=Interval))
+_is_abandoned = (_jobs.c.status == fixed("doing")) & ~exists().where(_workers.c.id == _jobs.c.worker_id, _is_alive)
+_beat = update(_workers).where(_is_this_worker).values(last_heartbeat=func.now())
+_report = health.marking_worked(Component.WORKER).where(bindparam("working"))
+_HEARTBEAT = delete(_jobs).where(_is_abandoned).returning(_jobs.c.id).add_cte(_beat.cte(), _report.cte())
+"""It also deletes the jobs of dead workers, which Procrastinate does not recover. New ones are then queued."""
+
 
 def queueing_jobs(keys: Select[Any]) -> Select[Any]:
     """A statement that gives a job to each of the first `job_key`s that has none, until `size` jobs are waiting.
@@ -79,19 +74,6 @@ def queueing_jobs(keys: Select[Any]) -> Select[Any]:
         .subquery()
     )
     return select(func.procrastinate_defer_jobs_v1(func.array_agg(_job))).select_from(next_keys)
-
-
-def _heartbeat(presumed_dead: float) -> Executable:
-    """One statement says that this worker lives, reports its health, and deletes the jobs of workers that are dead.
-
-    Procrastinate does not recover a killed worker's jobs. Once they are deleted, new ones are queued.
-    """
-    is_this_worker = _workers.c.id == bindparam("this_worker")
-    is_alive = is_this_worker | (_workers.c.last_heartbeat >= func.now() - timedelta(seconds=presumed_dead))
-    beat = update(_workers).where(is_this_worker).values(last_heartbeat=func.now())
-    report = health.marking_worked(Component.WORKER).where(bindparam("working", type_=Boolean))
-    abandoned = (_jobs.c.status == fixed("doing")) & ~exists().where(_workers.c.id == _jobs.c.worker_id, is_alive)
-    return delete(_jobs).where(abandoned).returning(_jobs.c.id).add_cte(beat.cte(), report.cte())
 
 
 @dataclass
@@ -235,7 +217,9 @@ class JobQueue:
         while not self._manager.stopping:
             try:
                 await self._pool.check()
-                self._poll_seconds = await self._choose_poll_seconds()
+                async with self._pool.connection() as connection:
+                    can_listen = connection.is_direct  # LISTEN does not work behind a pooler.
+                self._poll_seconds = self._timing.job_poll_while_listening if can_listen else self._timing.job_poll
                 await self._app.run_worker_async(
                     concurrency=self._manager.slots,
                     install_signal_handlers=False,
@@ -246,31 +230,24 @@ class JobQueue:
                 )
             except Exception as error:
                 log.warning("the worker stopped and will start again", kind=type(error).__name__)
-                await self._replace_connections()
+                # What broke one connection has often broken the rest, and each stalled one takes seconds to notice.
+                with suppress(psycopg.Error):
+                    await self._pool.drain()
             if not self._manager.stopping:
                 await asyncio.sleep(self._timing.tick)
 
-    async def _choose_poll_seconds(self) -> float:
-        """LISTEN does not work behind a pooler."""
-        async with self._pool.connection() as connection:
-            return self._timing.job_poll_while_listening if connection.is_direct else self._timing.job_poll
-
     async def _keep_sending_heartbeats(self) -> None:
         """Procrastinate stops its heartbeats as shutdown begins, so another process would redo the jobs in flight."""
-        heartbeat = _heartbeat(self._timing.presumed_dead)
+        presumed_dead = timedelta(seconds=self._timing.presumed_dead)
         while True:
             # A worker that is starting, or whose last heartbeat failed, is reported as soon as it can be.
             wait = self._timing.tick / 2
             if (worker_id := self._manager.worker_id) is not None:
+                values = {"this_worker": worker_id, "working": self.working, "presumed_dead": presumed_dead}
                 try:
-                    for job in await self._db.execute(heartbeat, {"this_worker": worker_id, "working": self.working}):
+                    for job in await self._db.execute(_HEARTBEAT, values):
                         log.warning("taking over from a worker that stopped answering", job=job.id)
                     wait = self._timing.heartbeat
                 except (SQLAlchemyError, *UNAVAILABLE) as error:
                     log.warning("heartbeat failed", kind=type(error).__name__)
             await asyncio.sleep(wait)
-
-    async def _replace_connections(self) -> None:
-        """What broke one connection has often broken the rest, and each stalled one takes seconds to notice."""
-        with suppress(psycopg.Error):
-            await self._pool.drain()

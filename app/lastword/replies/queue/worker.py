@@ -12,11 +12,11 @@ from contextlib import suppress
 
 import structlog
 
-from lastword.core.policy import Policy
-from lastword.core.waiting import NextStep, WaitRule
+from lastword.core.waiting import WaitRule
 from lastword.replies.pipeline import Pipeline
+from lastword.replies.queue import waiting
 from lastword.replies.queue.jobs import JobQueue, queueing_jobs
-from lastword.store import queue, snapshots
+from lastword.store import queue
 from lastword.store.database import UNAVAILABLE, Database
 
 log = structlog.get_logger()
@@ -29,11 +29,10 @@ _QUEUE_JOBS = queueing_jobs(queue.READY)
 
 
 class Worker:
-    def __init__(self, db: Database, jobs: JobQueue, pipeline: Pipeline, policy: Policy, wait_rule: WaitRule) -> None:
+    def __init__(self, db: Database, jobs: JobQueue, pipeline: Pipeline, wait_rule: WaitRule) -> None:
         self._db = db
         self._jobs = jobs
         self._pipeline = pipeline
-        self._policy = policy
         self._wait_rule = wait_rule
         self._work_is_left = jobs.add_account(db, self._run_job)
         self._last_posted: dict[str, float] = {}
@@ -53,9 +52,7 @@ class Worker:
 
     async def review_queue(self) -> None:
         """Updates why each mention waits, and queues jobs for waits that have ended, due retries and lost jobs."""
-        conditions = await snapshots.conditions(self._db)
-        reasons = {step: self._wait_rule.reason(step, conditions) for step in NextStep}
-        await queue.mark_waiting(self._db, reasons, self._policy)
+        await waiting.update_reasons(self._db, self._wait_rule)
         await self._queue_jobs()
         await self._jobs.look_for_jobs()
 

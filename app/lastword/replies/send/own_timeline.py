@@ -7,19 +7,23 @@ The database may come from a backup. In each case the timeline is read before an
 import asyncio
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from sqlalchemy import exists, func, select
 
 from lastword.account.identity import Identity
 from lastword.core.costs import Budget
 from lastword.core.engagement import Engagement, Outgoing, StandalonePost
 from lastword.core.health import Component
-from lastword.core.posts import Post
 from lastword.core.states import UNDER_WAY, Status
 from lastword.replies.timing import Timing
-from lastword.store import engagements, posts, replies
+from lastword.store import replies
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
+from lastword.store.posts import own_posts
+from lastword.store.tables import engagements, posts
 from lastword.x.reader import Reader
 
 _FRESH_SECONDS = 30
@@ -73,8 +77,13 @@ class OwnTimeline:
 
     async def check_held(self) -> None:
         """At start, checks X for replies to held mentions, because their owner may have answered while we were down."""
-        if oldest := await engagements.oldest_posted_at(self._db, [Status.HELD], self._max_age):
+        if oldest := await self._oldest_posted_at([Status.HELD]):
             await self._read(oldest - _MARGIN, await self._db.now())
+
+    async def _oldest_posted_at(self, statuses: Collection[Status]) -> datetime | None:
+        e = engagements.c
+        recent = e.status.in_(statuses) & e.author_id.is_not(None) & (e.posted_at > func.now() - self._max_age)
+        return (await self._db.execute(select(func.min(e.posted_at)).where(recent))).scalar()
 
     def _covers(self, since: datetime, after: datetime) -> bool:
         read = self._latest
@@ -84,16 +93,14 @@ class OwnTimeline:
         async with self._reading:
             if self._covers(since, after):
                 return
-            if oldest := await engagements.oldest_posted_at(self._db, UNDER_WAY, self._max_age):
+            if oldest := await self._oldest_posted_at(UNDER_WAY):
                 since = min(since, oldest - _MARGIN)
             start = since
             if self._latest and self._latest.since <= since <= self._latest.resume_from:
                 since, start = self._latest.since, self._latest.resume_from
 
-            bot, meter = (
-                await self._identity.bot(),
-                StoredMeter(self._db, Budget.OVERHEAD, post_id, reads_component=Component.TIMELINE),
-            )
+            bot = await self._identity.bot()
+            meter = StoredMeter(self._db, Budget.OVERHEAD, post_id, reads_component=Component.TIMELINE)
             started_at, expires, resume_from = await self._db.now(), time.monotonic() + _FRESH_SECONDS, start
             async for page in self._reader.own_posts(meter, bot.id, start):
                 own = [event.post for event in page if not event.is_repost]
@@ -103,7 +110,8 @@ class OwnTimeline:
 
     async def _find_standalone_post(self, outgoing: StandalonePost, since: datetime) -> None:
         """It has no parent to be recognised by, so its words are compared."""
-        candidates: list[Post] = await posts.untracked_standalone_posts(self._db, since)
+        is_on_record = exists().where(engagements.c.author_id.is_(None), engagements.c.reply_id == posts.c.id)
+        candidates = await own_posts(self._db, posts.c.parent_id.is_(None), posts.c.created_at >= since, ~is_on_record)
         if found := [post for post in candidates if _words(post.text) == _words(outgoing.draft)]:
             await replies.record(self._db, found[:1], "bot", outgoing.post_id)
 

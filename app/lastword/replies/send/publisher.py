@@ -156,10 +156,9 @@ class Publisher:
     def _after_failure(self, outgoing: Outgoing, failure: Failure) -> Outcome:
         if isinstance(failure, Refused):
             # The bot's own reply is skipped. One that a person sent is held, so that they see the refusal.
-            refusal = (
-                None if failure.understood else Refusal(Component.POSTING, self.poster.scopes.endpoint, str(failure))
-            )
-            return (Hold if outgoing.approval else Skip)(Reason.X_REFUSED, str(failure), refusal=refusal)
+            outcome = (Hold if outgoing.approval else Skip)(Reason.X_REFUSED, str(failure))
+            refusal = Refusal(Component.POSTING, self.poster.scopes.endpoint, str(failure))
+            return outcome if failure.understood else replace(outcome, refusal=refusal)
         if isinstance(failure, Outage) and failure.maybe_done:
             return self._unconfirmed(outgoing, failure).keeping(Changes(setbacks=outgoing.setbacks + 1))
         return self.setbacks.wait_out(failure, outgoing)
