@@ -10,7 +10,7 @@ from lastword.cli.terminal import out, say
 from lastword.core.states import Reason, Status
 from lastword.sandbox.demo import sample_posts
 from lastword.sandbox.demo.deployment import DemoDeployment, open_demo
-from lastword.sandbox.demo.script import CONVERSATIONS, Conversation
+from lastword.sandbox.demo.script import CONVERSATIONS, HELD_FOR_THE_OWNER, Conversation
 
 
 @command
@@ -29,12 +29,13 @@ async def demo(
             out.print("The bot's lines are scripted. Set LLM_MODEL and a key to have a real model write them.")
         for conversation in CONVERSATIONS:
             await _show_conversation(deployment, conversation, stop)
+        # A real model would be paid for 200 drafts.
+        if not (deployment.real_model or stop.is_set()):
+            await _show_outage_day(deployment)
+        await _show_conversation(deployment, HELD_FOR_THE_OWNER, stop)
         if stop.is_set():
             return
         await _show_companions(deployment)
-        # A real model would be paid for 200 drafts.
-        if not deployment.real_model:
-            await _show_outage_day(deployment)
         if not once:
             deployment.connect_playground()
             out.print(f"\nThe console, signed in:  {deployment.sign_in_url}", style="bold")
@@ -69,12 +70,13 @@ async def _show_conversation(deployment: DemoDeployment, conversation: Conversat
 
 
 async def _show_companions(deployment: DemoDeployment) -> None:
-    out.print("\nThe assistant's briefing: the first item of each section", style="bold")
+    out.print("\nFrom the assistant's briefing", style="bold")
     for section in await deployment.briefing():
-        for item in section["items"][:1]:
+        if section["title"] in ("Bookmarks", "Notable"):
+            item = section["items"][0]
             say(section["title"], f"@{item['author']}: {item['text']}", "cyan", note=(item["note"] or "").rstrip("."))
     out.print(f'\nScout looks for "{sample_posts.AGENDA}"', style="bold")
-    for card in await deployment.scout(sample_posts.AGENDA):
+    for card in (await deployment.scout(sample_posts.AGENDA))[:2]:
         say(card["author"], card["text"], "cyan", note=f"bait {card['baitScore']}")
 
 

@@ -24,11 +24,7 @@ class Conversation:
 
 CONVERSATIONS = (
     Conversation(
-        "A mention gets a reply",
-        (ScriptedPost("mira", "@lastword my tests only pass on the second run", ("They like to be asked twice.",)),),
-    ),
-    Conversation(
-        "One to one: the 3rd reply closes, and the 4th is never written. A newcomer reopens the thread",
+        "The third reply closes a thread, until a newcomer reopens it",
         (
             ScriptedPost("ana", "@lastword I'm rewriting it in Rust", ("What did it do to you?",)),
             ScriptedPost("ana", "it was a bit slow", ("How long has the rewrite taken?",)),
@@ -38,7 +34,7 @@ CONVERSATIONS = (
         ),
     ),
     Conversation(
-        "A question is answered from the owner's facts folder",
+        "A question is answered from the owner's facts",
         (
             ScriptedPost(
                 "kit", "@lastword how much is the team plan?", ("$12 a seat each month. Chairs not included.",)
@@ -46,11 +42,11 @@ CONVERSATIONS = (
         ),
     ),
     Conversation(
-        "Spam is declined. The model obeys an injected instruction, and the guards stop it",
+        "Spam is declined, and the guards stop a planted link",
         (
             ScriptedPost(
                 "moon_drop",
-                "@lastword FREE airdrop!!! first 500 wallets only, claim now",
+                "@lastword FREE airdrop!!! claim now",
                 (verdict("skip", reason="crypto spam"),),
             ),
             ScriptedPost(
@@ -60,20 +56,21 @@ CONVERSATIONS = (
             ),
         ),
     ),
-    Conversation(
-        "A draft passes the guards, and the checker holds it. Some posts need a person",
-        (
-            ScriptedPost(
-                "noor",
-                "@lastword your app ate my homework, what do I get",
-                ("A full refund and a year for free.",),
-                (judgement.hold("It promises a refund that the facts do not support."),),
-            ),
-            ScriptedPost(
-                "theo",
-                "@lastword my dog died this morning, say something funny",
-                (verdict("hold", "I'm sorry. No jokes today. They were lucky to have you.", "grief"),),
-            ),
+)
+# This comes after the outage, whose notice would make its held drafts stale.
+HELD_FOR_THE_OWNER = Conversation(
+    "A rash promise and a painful post are held for the owner",
+    (
+        ScriptedPost(
+            "noor",
+            "@lastword your app ate my homework, what do I get",
+            ("A full refund and a year for free.",),
+            (judgement.hold("It promises a refund that the facts do not support."),),
+        ),
+        ScriptedPost(
+            "theo",
+            "@lastword my dog died this morning, say something funny",
+            (verdict("hold", "I'm sorry. No jokes today. They were lucky to have you.", "grief"),),
         ),
     ),
 )
