@@ -30,9 +30,9 @@ async def a2a(operator, method, **params):
     return (await operator.post("/a2a", jsonrpc="2.0", id=1, method=method, params=params))["result"]
 
 
-async def ask_over_a2a(operator, question):
+async def ask_over_a2a(operator, question, **more):
     message = {"role": "user", "messageId": "1", "contextId": "chat", "parts": [{"kind": "text", "text": question}]}
-    return await a2a(operator, "message/send", message=message)
+    return await a2a(operator, "message/send", message=message, **more)
 
 
 async def test_a_conversation_outlives_its_process_and_an_hour_and_then_expires(app):
@@ -112,6 +112,20 @@ async def test_a_question_whose_process_died_stops_waiting(app):
     assert await states(app) == ["waiting"]
     app.sql("UPDATE assistant_exchanges SET overdue_at = now()")
     assert await states(app) == ["interrupted"]
+
+
+async def test_an_a2a_task_can_be_cancelled_and_is_then_listed(app):
+    app.sandbox.llm.fail_next(CHAT, Fault(delay=30))
+    task = await ask_over_a2a(app, "any mentions?", configuration={"blocking": False})
+    await eventually(lambda: app.sandbox.llm.requests[CHAT])
+    assert (await a2a(app, "tasks/cancel", id=task["id"]))["status"]["state"] == "canceled"
+
+    async def is_listed_as_cancelled():
+        request = {"jsonrpc": "2.0", "id": 1, "method": "ListTasks", "params": {}}
+        (listed,) = (await app.api.post("/a2a", json=request, headers={"A2A-Version": "1.0"})).json()["result"]["tasks"]
+        return listed["status"]["state"] == "TASK_STATE_CANCELED"
+
+    await eventually(is_listed_as_cancelled)
 
 
 async def test_topics_gaps_and_notices_are_told_and_a_topic_goes_with_its_mention(app):

@@ -154,6 +154,7 @@ async def test_whoever_took_over_the_old_handle_is_not_forgotten(bot, stored_by)
     await stored_by.feed("ana")
     assert await controls.forget(bot.site.db, post.author.id) == 1
     assert traces(bot, "marmalade", "chutney", "Name of ana") == ["chutney", "Name of ana"]
+    assert (await bot.site.assistant.tools.call("high_engagement", {}))["count"] == 1
 
 
 async def test_an_unknown_person_is_an_error_that_says_what_to_try(bot):

@@ -1,7 +1,6 @@
 """The OAuth 2.0 token store: in Postgres, encrypted, and refreshed by one process at a time."""
 
 import asyncio
-import base64
 import hashlib
 import json
 import time
@@ -9,15 +8,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 
-from cryptography.fernet import Fernet, InvalidToken
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.fernet import InvalidToken
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.failures import HaltCause, Halted
 from lastword.store import suspensions
 from lastword.store.database import Database, Executor, lock
+from lastword.store.encryption import cipher_for
 from lastword.store.tables import oauth2_grant, oauth2_seeds
 from lastword.x.oauth2 import SCOPE, DeadGrant, Grant, OAuth2, TokenEndpoint
 
@@ -30,8 +28,7 @@ class TokenStore:
         self._endpoint = endpoint
         self._db = db
         self._seed = seed
-        key = HKDF(SHA256(), 32, salt=None, info=b"lastword token store").derive(secret.encode())
-        self._cipher = Fernet(base64.urlsafe_b64encode(key))
+        self._cipher = cipher_for("token store", secret)
         self._cached: Grant | None = None
         self._renewals: dict[str | None, asyncio.Task[Grant]] = {}
 

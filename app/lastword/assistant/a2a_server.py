@@ -95,7 +95,7 @@ class _Tasks(InMemoryTaskStore):
         task.history.append(new_text_message(exchange.question, role=types.Role.ROLE_USER))
         text = self._assistant.as_plain_text(exchange.answer, exchange.state)
         if task.status.state == TaskState.TASK_STATE_COMPLETED:
-            task.artifacts.append(new_text_artifact("answer", text, artifact_id=str(exchange.id)))
+            task.artifacts.append(new_text_artifact("answer", text, artifact_id="answer"))
         else:
             task.status.message.CopyFrom(new_text_message(text))
         return task
@@ -116,7 +116,7 @@ class _Executor(AgentExecutor):
                 if update.state is State.WAITING:
                     await task.start_work(task.new_agent_message(parts))
                 else:
-                    await task.add_artifact(parts, name="answer", last_chunk=True)
+                    await task.add_artifact(parts, artifact_id="answer", name="answer", last_chunk=True)
         except ToolFailure as failure:
             await task.failed(task.new_agent_message([new_text_part(str(failure))], {"kind": failure.code}))
         else:

@@ -11,11 +11,6 @@ class ToolFailure(CodedError):
     """Its code is the kind: needs_reauth, config, rate_limited, budget, transient or bad_argument."""
 
 
-class NoXKeys(ToolFailure):
-    def __init__(self) -> None:
-        super().__init__("config", "Reading X needs X_BEARER_TOKEN, or the account's own keys.")
-
-
 EXPECTED = (UserError, TimeoutError, exc.SQLAlchemyError)
 
 

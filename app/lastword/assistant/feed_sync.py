@@ -1,20 +1,19 @@
 """Syncs a source of our own feed when a question needs it and it is stale. Only new posts are read."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
-from lastword.assistant.failures import NoXKeys, ToolFailure, as_failure
+from lastword.assistant.failures import ToolFailure, as_failure
 from lastword.assistant.store import tracking
-from lastword.assistant.store.feed import FeedPost
 from lastword.assistant.store.tracking import Source
+from lastword.assistant.tracker import Tracker
 from lastword.core.advice import explain
 from lastword.core.costs import X_PRICES
 from lastword.core.failures import Failure, Refused
-from lastword.store.database import Database
+from lastword.core.formatting import Json
 from lastword.store.meter import CompanionMeter
-from lastword.x.feeds import Feeds
 
 LARGE_PAGE = 50
 _SMALLEST_PAGE = 5
@@ -26,18 +25,10 @@ _MAX_POST_PRICE = X_PRICES["post_read"] + X_PRICES["user_read"]
 _UNFINISHED = ToolFailure("transient", "The feed is still catching up. Ask again.")
 
 
-@dataclass(frozen=True, slots=True)
-class Freshness:
-    synced_at: datetime | None
-    """When the least recently synced source was synced."""
-    failure: ToolFailure | None = None
-    source_count: int = 0
-
-
 class FeedSync:
-    def __init__(self, db: Database, x: Feeds | None, meter: CompanionMeter, fresh_for: timedelta) -> None:
-        self._db = db
-        self._x = x
+    def __init__(self, tracker: Tracker, meter: CompanionMeter, fresh_for: timedelta) -> None:
+        self._db = tracker.db
+        self._tracker = tracker
         self._meter = meter
         self._running: set[asyncio.Task[ToolFailure | None]] = set()
         self._fresh_for = fresh_for
@@ -45,7 +36,9 @@ class FeedSync:
         self._one_at_a_time = asyncio.Lock()
         self._slots = asyncio.Semaphore(_CONCURRENT_SOURCES)
 
-    async def refresh(self, wanted: Callable[[Source], bool]) -> Freshness:
+    async def refresh(self, wanted: Callable[[Source], bool]) -> tuple[list[Source], ToolFailure | None]:
+        """Returns the wanted sources as they are afterwards, and the reason if any of them is still stale."""
+
         async def chosen() -> list[Source]:
             return list(filter(wanted, await tracking.sources(self._db)))
 
@@ -57,42 +50,31 @@ class FeedSync:
                 failures = await asyncio.gather(*map(self._sync, filter(is_stale, await chosen())))
             return next(filter(None, failures), None)
 
-        failure = None
-        if any(map(is_stale, sources := await chosen())):
-            # A slow sync continues in the background, and the question is answered from the posts already stored.
-            self._running.add(task := asyncio.create_task(sync_stale_sources()))
-            task.add_done_callback(self._running.discard)
-            await asyncio.wait([task], timeout=WAIT_SECONDS)
-            failure = task.result() if task.done() else _UNFINISHED
-            sources = await chosen()
-        stalest = min((source.synced_at for source in sources if source.synced_at), default=None)
-        return Freshness(stalest, failure, len(sources))
+        if not any(map(is_stale, sources := await chosen())):
+            return sources, None
+        # A slow sync continues in the background, and the question is answered from the posts already stored.
+        self._running.add(task := asyncio.create_task(sync_stale_sources()))
+        task.add_done_callback(self._running.discard)
+        await asyncio.wait([task], timeout=WAIT_SECONDS)
+        failure = task.result() if task.done() else _UNFINISHED
+        return await chosen(), failure
 
-    async def with_text(self, posts: Sequence[FeedPost]) -> list[FeedPost]:
+    async def with_text(self, rows: list[Json]) -> list[Json]:
         """Reads expired text again from X. A post that X no longer has is dropped."""
-        expired = {post.id: post.username for post in posts if post.text is None}
+        expired = {row["id"]: row["username"] for row in rows if row["text"] is None}
         if not expired:
-            return list(posts)
-        reread = {each.post.id: each for each in await self._feeds().by_id(expired) if each.post.id in expired}
-        await tracking.save_posts(self._db, [(expired[id_], each) for id_, each in reread.items()])
-        await tracking.drop_posts(self._db, expired.keys() - reread.keys())
-        return [
-            replace(post, text=reread[post.id].post.text, metrics=reread[post.id].metrics)
-            if post.id in reread
-            else post
-            for post in posts
-            if post.text is not None or post.id in reread
-        ]
+            return rows
+        found = [each for each in await self._tracker.x.by_id(expired) if each.post.id in expired]
+        reread = {each.post.id: {"text": each.post.text, **asdict(each.metrics)} for each in found}
+        gone = expired.keys() - reread.keys()
+        await tracking.save_posts(self._db, [(expired[each.post.id], each) for each in found])
+        await tracking.drop_posts(self._db, gone)
+        return [row | reread.get(row["id"], {}) for row in rows if row["id"] not in gone]
 
     async def aclose(self) -> None:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
-
-    def _feeds(self) -> Feeds:
-        if self._x is None:
-            raise NoXKeys
-        return self._x
 
     async def _page_size(self, source: Source) -> int:
         """X takes no `since_id` for a list, so small pages are read until one reaches a post that we have."""
@@ -124,9 +106,9 @@ class FeedSync:
         """Stores the page together with the position after it, so that no page is paid for twice."""
         size = await self._page_size(source)
         if source.kind == "person":
-            page, token = await self._feeds().by_person(source.id, size, source.newest_id, source.page_token)
+            page, token = await self._tracker.x.by_person(source.id, size, source.newest_id, source.page_token)
         else:
-            page, token = await self._feeds().in_list(source.id, size, source.page_token)
+            page, token = await self._tracker.x.in_list(source.id, size, source.page_token)
         new = [each for each in page if int(each.post.id) > int(source.newest_id or 0)]
         top_id = max(
             filter(None, [source.top_id, source.newest_id, *(each.post.id for each in new)]), key=int, default=None

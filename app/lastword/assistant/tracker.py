@@ -3,50 +3,58 @@
 import re
 from dataclasses import dataclass
 
-from lastword.assistant.failures import NoXKeys
+from sqlalchemy import delete, select, union
+from sqlalchemy.dialects.postgresql import insert
+
+from lastword.assistant.failures import ToolFailure
 from lastword.assistant.store import tracking
-from lastword.assistant.store.feed import FeedList
-from lastword.assistant.store.tracking import Source
-from lastword.core.costs import Meter
+from lastword.assistant.store.tables import feed_lists, feed_members, feed_people, feed_posts
 from lastword.core.errors import NotFound, UserError
 from lastword.store.database import Database
 from lastword.x.feeds import Feeds
-from lastword.x.reader import Reader
 
 
 @dataclass(frozen=True)
 class Tracker:
     db: Database
-    reader: Reader | None
-    meter: Meter
+    feeds: Feeds | None
 
-    async def sources(self) -> list[Source]:
-        return await tracking.sources(self.db)
+    @property
+    def x(self) -> Feeds:
+        if self.feeds is None:
+            raise ToolFailure("config", "Reading X needs X_BEARER_TOKEN, or the account's own keys.")
+        return self.feeds
 
     async def track_person(self, handle: str) -> None:
-        if not self.reader:
-            raise NoXKeys
-        if not (user := await self.reader.user(self.meter, handle)):
+        if not (user := await self.x.reader.user(self.x.meter, handle)):
             raise UserError(f"X has no account called @{handle}.")
         await tracking.track_person(self.db, handle, user)
 
-    async def track_list(self, list_id: str) -> FeedList:
-        if not self.reader:
-            raise NoXKeys
-        x = Feeds(self.reader, self.meter)
-        if not (found := await x.list_details(list_id)):
+    async def track_list(self, list_id: str) -> None:
+        if not (found := await self.x.list_details(list_id)):
             raise UserError(f"X has no public list with the id {list_id}.")
-        tracked = FeedList(list_id, _slug(found.name) or list_id, found.name, found.description, found.member_count)
-        await tracking.track_list(self.db, tracked, await x.list_members(list_id))
-        return tracked
+        members = await self.x.list_members(list_id)
+        details = found.model_dump() | {"id": list_id, "file_id": _slug(found.name) or list_id}
+        async with self.db.transaction() as tx:
+            await tx.execute(
+                insert(feed_lists).values(details).on_conflict_do_update(index_elements=["id"], set_=details)
+            )
+            await tx.execute(delete(feed_members).where(feed_members.c.list_id == list_id))
+            await tracking.add_members(tx, list_id, members)
 
-    async def untrack(self, kind: str, key: str) -> Source:
-        """`key` is the source's id, its lower-case name or its slug."""
-        for source in await self.sources():
-            if source.kind == kind and key in (source.id, source.name.lower(), _slug(source.name)):
-                await tracking.untrack(self.db, source)
-                return source
-        raise NotFound(f"tracked {kind}", key)
+    async def untrack(self, kind: str, key: str) -> str:
+        """Returns the source's name. `key` is its id, its lower-case name or its slug."""
+        sources = [each for each in await tracking.sources(self.db) if each.kind == kind]
+        source = next((each for each in sources if key in (each.id, each.name.lower(), _slug(each.name))), None)
+        if source is None:
+            raise NotFound(f"tracked {kind}", key)
+        async with self.db.transaction() as tx:
+            await tx.execute(delete(source.table).where(source.table.c.id == source.id))
+            if kind == "list":
+                await tx.execute(delete(feed_members).where(feed_members.c.list_id == source.id))
+            still_tracked = union(select(feed_people.c.username), select(feed_members.c.username))
+            await tx.execute(delete(feed_posts).where(feed_posts.c.username.not_in(still_tracked)))
+        return source.name
 
 
 def _slug(name: str) -> str:

@@ -1,14 +1,14 @@
 """Turns a model provider's errors into the kinds of failure in `core.failures`."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from lastword.core.failures import MODEL, Failure, HaltCause, Halted, Outage, RateLimited, Refused
 from lastword.core.posts import storable
 from lastword.llm.config import ModelConfig
-from lastword.llm.echoes import before_echo
 
 # Gemini and xAI report a bad key as a 400.
 _NO_ACCESS = re.compile(
@@ -23,6 +23,11 @@ _NO_MONEY = re.compile(
 )
 _RATE_LIMIT = re.compile(r"rate.limit (?:exceeded|reached)", re.IGNORECASE)
 _MAX_WAIT_SECONDS = 50
+_SHARED_BYTES = 15
+"""This much text in common is taken for a quotation: about three English words, or five Chinese characters."""
+_SPACING = re.compile(r"[\s!-/:-@\[-`{-~]+")
+_WORD = re.compile(r"\\?[a-zA-Z]+|\S")
+_INTRODUCED_WORD = re.compile(r"(?:(?<!\w)['\"`‘“«「(\[@#]|: )\W*(\w+)")
 
 
 def classify(
@@ -37,7 +42,7 @@ def classify(
     whole = str(fields.get("message") or fields.get("detail") or error)
     whole = storable(whole.replace(config.api_key, "[key]") if config.api_key else whole)
     whole = re.sub(r"\S*\*{3,}\S*", "[key]", whole[:1000])[:300]
-    message = before_echo(whole, request)
+    message = _before_echo(whole, request)
     # The error is judged without any post that it quotes, so that a stranger's words cannot halt the bot.
     # A 429 is about the account and quotes no post, so its whole message is used.
     codes = f"{fields.get('type')} {fields.get('code')}"
@@ -53,3 +58,31 @@ def classify(
         wait = min(max(int(retry_after), 1), _MAX_WAIT_SECONDS) if retry_after.isdecimal() else 5
         return RateLimited(MODEL, datetime.now(UTC) + timedelta(seconds=wait))
     return Refused(status, message)
+
+
+def _before_echo(error: str, messages: Sequence[dict[str, Any]]) -> str:
+    """Cuts the error where it starts to quote the request, because errors are stored where no erasure reaches.
+
+    The rest goes too, as it may be escaped or abridged.
+    """
+    sent = " ".join(_texts(messages))
+    sent = f"{sent} {json.dumps(sent)}"
+    letters, words = _letters(sent), set(re.findall(r"\w+", sent.casefold()))
+    starts = [match.start() for match in _INTRODUCED_WORD.finditer(error) if match[1].casefold() in words]
+    for start in (word.start() for word in _WORD.finditer(error)):
+        passage = _letters(error[start:])[:_SHARED_BYTES]
+        if len(passage) == _SHARED_BYTES and passage in letters:
+            starts.append(start)
+            break
+    return f"{error[: min(starts)].rstrip()} [the request's own words]".lstrip() if starts else error
+
+
+def _texts(messages: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for message in messages:
+        if message["role"] != "system":
+            content = message.get("content") or ""
+            yield from [content] if isinstance(content, str) else (part.get("text", "") for part in content)
+
+
+def _letters(text: str) -> bytes:
+    return _SPACING.sub("", text.casefold()).encode(errors="ignore")

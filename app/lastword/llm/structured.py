@@ -46,10 +46,5 @@ def read_answer(content: str, shape: type[T]) -> T:
 
 
 def strict_object(**properties: dict[str, Any]) -> dict[str, Any]:
-    """Build an object's schema from only the keywords that every provider's strict mode accepts."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    """Builds an object's schema from only the keywords that every provider's strict mode accepts."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -13,8 +13,8 @@ from lastword.assistant.briefing import Briefings
 from lastword.assistant.feed_sync import FeedSync
 from lastword.assistant.feed_tools import FeedTools
 from lastword.assistant.service import Assistant
-from lastword.assistant.store import feed
 from lastword.assistant.store.conversations import Conversations
+from lastword.assistant.store.feed import Feed, twitter_feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
 from lastword.config.settings import Settings
@@ -42,13 +42,11 @@ async def open_assistant(
     async with AsyncExitStack() as stack:
         if settings.feed_database_url:
             theirs = await stack.enter_async_context(aclosing(Database(settings.feed_database_url, pool_size=2)))
-            feed_tools, tracker = FeedTools(db, feed.Feed(theirs, feed.TWITTER_FEED), None), None
+            feed_tools, tracker = FeedTools(db, twitter_feed(theirs), None), None
         else:
-            transport = credentials.app or credentials.user
-            sync = FeedSync(db, feeds_for(transport), meter, fresh_for)
-            stack.push_async_callback(sync.aclose)
-            feed_tools = FeedTools(db, feed.Feed(db, feed.OWN), sync)
-            tracker = Tracker(db, Reader(transport) if transport else None, meter)
+            tracker = Tracker(db, feeds_for(credentials.app or credentials.user))
+            sync = await stack.enter_async_context(aclosing(FeedSync(tracker, meter, fresh_for)))
+            feed_tools = FeedTools(db, Feed(db), sync)
         account = AccountTools(db, feeds_for(credentials.user), feeds_for(credentials.oauth2), settings.x_user_id)
         bot, further_account = BotTools(db, settings.console_path), settings.x_handle if settings.console_path else None
         stoppages = partial(describe_stoppages, db, settings.policy)

@@ -1,15 +1,12 @@
 """Conversations with the assistant. Answers are stored encrypted, since they may quote bookmarks."""
 
-import base64
 import json
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.fernet import InvalidToken
 from sqlalchemy import ColumnElement, Row, exists, func, insert, select, update
 
 from lastword.assistant import links
@@ -17,6 +14,7 @@ from lastword.assistant.store.read_posts import digest
 from lastword.assistant.store.tables import assistant_exchanges, assistant_posts
 from lastword.core.posts import storable
 from lastword.store.database import Database
+from lastword.store.encryption import cipher_for
 from lastword.store.sql import any_of
 
 _MOST_LISTED = 50
@@ -44,7 +42,6 @@ SENTENCES = {
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    id: int
     conversation: str
     task_id: str | None
     question: str
@@ -60,8 +57,7 @@ class Conversations:
         """A question that makes no progress for `patience` counts as interrupted, because its process has died."""
         self._db = db
         self._overdue_at = func.now() + patience
-        key = HKDF(SHA256(), 32, salt=None, info=b"lastword conversations").derive(secret.encode())
-        self._cipher = Fernet(base64.urlsafe_b64encode(key))
+        self._cipher = cipher_for("conversations", secret)
 
     async def exchanges(self, conversation: str) -> list[Exchange]:
         return await self._latest(_e.conversation == storable(conversation))
@@ -106,4 +102,4 @@ class Conversations:
             answer, shown = json.loads(self._cipher.decrypt(row.answer)) if row.answer else (SENTENCES[state], [])
         except InvalidToken:
             state, answer, shown = State.FAILED, "This answer cannot be read, since its encryption key has changed.", []
-        return Exchange(row.id, row.conversation, row.task_id, row.question, state, answer, frozenset(shown))
+        return Exchange(row.conversation, row.task_id, row.question, state, answer, frozenset(shown))

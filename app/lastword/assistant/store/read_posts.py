@@ -41,7 +41,7 @@ async def record_and_filter(db: Executor, found: Sequence[Json]) -> list[Json]:
     rows = [
         {
             "digest": digest(post_id),
-            "author_id": post.get("author", {}).get("id"),
+            "author_id": post["author"]["id"] if "author" in post else post.get("author_id"),
             "handle": post.get("author", post)["username"],
         }
         for post_id, post in sorted(by_id.items())

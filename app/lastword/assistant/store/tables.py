@@ -1,9 +1,24 @@
 """The assistant's tables. `author_id` is null in rows from before migration 0007 whose author was not known."""
 
+from typing import Any
+
 from sqlalchemy import BigInteger, Column, DateTime, Index, Integer, Table, Text, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from lastword.store.columns import counter, metadata, timestamp, timestamp_now
+
+COUNT_COLUMNS = {
+    "likes": "like_count",
+    "retweets": "retweet_count",
+    "replies": "reply_count",
+    "quotes": "quote_count",
+    "impressions": "impression_count",
+}
+
+
+def _sync_progress() -> list[Column[Any]]:
+    return [Column("newest_id", Text), Column("page_token", Text), Column("top_id", Text), timestamp("synced_at")]
+
 
 feed_posts = Table(
     "feed_posts",
@@ -28,10 +43,7 @@ feed_people = Table(
     Column("username", Text, primary_key=True),
     Column("display_name", Text),
     Column("id", Text, nullable=False),
-    Column("newest_id", Text),
-    Column("page_token", Text),
-    Column("top_id", Text),
-    timestamp("synced_at"),
+    *_sync_progress(),
 )
 
 feed_lists = Table(
@@ -42,10 +54,7 @@ feed_lists = Table(
     Column("name", Text, nullable=False),
     Column("description", Text),
     Column("member_count", Integer),
-    Column("newest_id", Text),
-    Column("page_token", Text),
-    Column("top_id", Text),
-    timestamp("synced_at"),
+    *_sync_progress(),
 )
 
 feed_members = Table(

@@ -12,6 +12,7 @@ from lastword.account.credentials import open_credentials
 from lastword.assistant.briefing import as_text
 from lastword.assistant.failures import as_failure
 from lastword.assistant.service import Assistant
+from lastword.assistant.store import tracking
 from lastword.assistant.store.conversations import State
 from lastword.cli.arguments import AsJson
 from lastword.cli.database import database
@@ -105,7 +106,7 @@ async def track(
             await tracker.track_person(_handle(handle))
         if list_id := list_ and _list_id(list_):
             await tracker.track_list(list_id)
-        sources = await tracker.sources()
+        sources = await tracking.sources(assistant.db)
     names = [f"@{each.name}" if each.kind == "person" else f"{inert(each.name)} (list {each.id})" for each in sources]
     out.print(f"Tracking: {', '.join(names) or 'nothing yet'}")
 
@@ -120,7 +121,7 @@ async def untrack(
         raise UserError("Give a handle, or --list.")
     async with assistant_from_settings() as assistant:
         if handle:
-            out.print(f"No longer tracking @{(await assistant.tracker().untrack('person', _handle(handle))).name}")
+            out.print(f"No longer tracking @{await assistant.tracker().untrack('person', _handle(handle))}")
         if list_:
-            source = await assistant.tracker().untrack("list", _list_id(list_) or list_.strip().lower())
-            out.print(f"No longer tracking {inert(source.name)}")
+            name = await assistant.tracker().untrack("list", _list_id(list_) or list_.strip().lower())
+            out.print(f"No longer tracking {inert(name)}")
