@@ -106,7 +106,12 @@ async def test_only_a_finished_run_with_threads_of_its_own_replaces_the_earlier_
     assert (await app.scout(agenda="sqlite", queries=["sqlite"]))[-1]["stopReason"] == "terminal_error"
     assert await lists() == [("sqlite", 2), ("postgres", 1)]
     await app.scout(agenda="sqlite", queries=["sqlite"], targetCool=2)
+    assert await lists() == [("sqlite", 2), ("postgres", 1)], "That run read no post."
+    app.fill(1, "sqlite remark")
+    await app.scout(agenda="sqlite", queries=["sqlite"], targetCool=2)
     assert await lists() == [("sqlite", 2)]
+    await app.scout(targetCool=1)
+    assert await lists() == [("postgres", 1), ("sqlite", 2)], "Threads that were paid for earlier are shown again."
 
 
 async def test_a_run_that_read_nothing_or_found_nothing_before_it_failed_changes_no_list(app):

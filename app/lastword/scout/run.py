@@ -126,17 +126,20 @@ class Run:
     async def finish(self, reason: StopReason, message: str) -> None:
         """The earlier lists go only when a complete run has something to show in their place."""
         await self._read_marks()
+        listed = {post_id for saved in await lists.newest_first(self.db) for post_id in saved.post_ids}
+        has_unlisted = any(each.post.id not in listed for each in self.cool)
         async with self.db.transaction() as tx:
-            if self._is_complete and self.cool:
+            if self._is_complete and self.cool and (self.pages.posts_read or has_unlisted):
                 await self._save_list(tx, keep=1)
             await runs.update_latest(tx, progress=self._outcome(reason, message), ended_at=func.now())
             await runs.add_to_log(tx, "done", message)
 
     async def _save_list(self, tx: AsyncConnection, keep: int) -> None:
-        """Dismissed threads are saved too, since the operator can bring one back."""
+        """Dismissed threads are saved too, since they can be brought back. A run that read no post removes no list."""
         post_ids = [each.post.id for each in self.scored if each.verdict.cool]
         await lists.save(tx, self.started_at, self.request.agenda, self.queries, post_ids)
-        await lists.keep_newest(tx, keep)
+        if self.pages.posts_read:
+            await lists.keep_newest(tx, keep)
 
     async def _read_marks(self) -> None:
         """The operator marks cards while the run goes on, perhaps through another process."""
