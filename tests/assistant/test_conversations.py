@@ -97,14 +97,14 @@ async def test_an_erased_post_leaves_the_briefing_the_conversation_and_what_the_
 
 async def test_a_post_that_is_forgotten_while_the_model_answers_is_not_quoted(app):
     app.sandbox.feeds.bookmarks.append(app.world.post("ana", "marmalade"))
-    app.sandbox.llm.fail_next(CHAT, Fault(), Fault(delay=1))
-
-    async def forget_once_shown():
-        await eventually(lambda: app.sql("SELECT id FROM assistant_exchanges WHERE post_digests != '{}'"))
+    on_screen = await app.post("/api/assistant/briefing")
+    app.model.says(Raw("Ana wrote marmalade."))
+    with app.sandbox.llm.stalled():
+        asking = asyncio.create_task(ask(app, "who is first?", briefing=on_screen))
+        await eventually(lambda: app.sandbox.llm.requests[CHAT])
         await controls.forget(app.site.db, "ana")
-
-    answer, _ = await asyncio.gather(ask(app, "my bookmarks?"), forget_once_shown())
-    assert ("was erased" in answer.json()["message"], await states(app)) == (True, ["erased"])
+    assert "was erased" in (await asking).json()["message"]
+    assert await states(app) == ["erased"]
 
 
 async def test_a_question_whose_process_died_stops_waiting(app):

@@ -1,4 +1,4 @@
-"""The tools that read the account on X. Bookmarks and the home timeline are private, and are never stored."""
+"""The tools that read the account on X. Bookmarks and the home timeline are private, so they store no text."""
 
 import asyncio
 

@@ -93,7 +93,7 @@ class Assistant:
             message = advice_for(self.tools.further_account, str(failure))
             await self.conversations.save(exchange_id, State.FAILED, set(), message)
             raise ToolFailure(failure.code, message) from None
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, GeneratorExit):
             await self.conversations.save(exchange_id, State.INTERRUPTED, set())
             raise
 
