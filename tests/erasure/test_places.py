@@ -11,7 +11,7 @@ from lastword.core.errors import NotFound
 from lastword.core.posts import User
 from lastword.erasure import places
 from lastword.erasure.exempt import EXEMPT
-from lastword.erasure.expiry import keep_expiring
+from lastword.erasure.places import keep_expiring
 from lastword.operator import controls
 from lastword.runtime.companion_places import register_companion_places
 from lastword.sandbox.faults import Fault

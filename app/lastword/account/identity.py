@@ -49,7 +49,7 @@ class Identity:
         return self._confirmed
 
     async def for_delivery(self, delivery: Delivery) -> User | None:
-        """For intake, which cannot wait for X. A signed event that names the bot also gives its id."""
+        """Never asks X, because intake cannot wait for it. A signed event that names the bot also gives its id."""
         if self._confirmed:
             return self._confirmed
         named = posts.people_in([event.post for event in delivery.events if isinstance(event, PostEvent)])

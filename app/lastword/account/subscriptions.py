@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lastword.account.credentials import Credentials
-from lastword.core.costs import MemoryMeter
 from lastword.core.failures import ALL_OF_X, Failure, Halted, Refused
 from lastword.x.transport import Transport
 from lastword.x.webhooks import Subscription, Webhook, WebhookApi
@@ -57,7 +56,7 @@ class Subscriber:
         return [name for name in self.wanted if name not in have]
 
     async def ensure(self, bot_id: str, hook: Webhook | None) -> list[Outcome]:
-        """Safe to repeat. The stream carries every subscription, so with no `hook` none is moved."""
+        """It is safe to repeat. With no `hook`, no subscription is moved, because the stream carries them all."""
         existing = {each.event_type: each for each in await self.existing(bot_id)}
         outcomes = [
             await self._keep(existing[name], hook) if name in existing else await self._add(name, bot_id, hook)
@@ -101,7 +100,6 @@ class Subscriber:
 
 
 def subscriber_for(app: Transport, credentials: Credentials, *, quotes: bool) -> Subscriber:
-    """Its failures go to no stored meter, because they must not halt replies."""
     # X's guide asks for OAuth 2.0 on private events, while some apps find that only OAuth 1.0a works.
     users = {OAUTH2: credentials.oauth2, OAUTH1: credentials.oauth1}
-    return Subscriber(WebhookApi(app, MemoryMeter()), {name: user for name, user in users.items() if user}, quotes)
+    return Subscriber(WebhookApi(app), {name: user for name, user in users.items() if user}, quotes)

@@ -3,7 +3,9 @@
 A test fails if a text, array or JSON column is neither named by a place nor listed in `exempt.py`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -15,7 +17,8 @@ from lastword.erasure import mentions, people
 from lastword.erasure.people import Person
 from lastword.store import lessons, rehearsals
 from lastword.store.authorship import Authorship, authorship
-from lastword.store.database import Executor
+from lastword.store.cancelling import cancel
+from lastword.store.database import UNAVAILABLE, Database, Executor
 from lastword.store.every_account import in_every_account
 from lastword.store.tables import authors, posts
 
@@ -109,3 +112,21 @@ async def forget(tx: AsyncConnection, who: str) -> int:
 async def expire_all(db: Executor, retention: timedelta) -> None:
     for place in all_places():
         await place.expire(db, retention)
+
+
+@asynccontextmanager
+async def keep_expiring(db: Database, retention: timedelta, every_seconds: float = 60) -> AsyncIterator[None]:
+    """Expires text before and during a command, because someone who uses only commands has no `serve` to do it."""
+
+    async def repeat() -> None:
+        while True:
+            await asyncio.sleep(every_seconds)
+            with suppress(*UNAVAILABLE):
+                await expire_all(db, retention)
+
+    await expire_all(db, retention)
+    repeating = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        await cancel(repeating)

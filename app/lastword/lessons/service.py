@@ -30,7 +30,7 @@ class Explained:
     id: int
     text: str
     corrections: list[Correction]
-    """Those behind it whose text is still kept."""
+    """The corrections that led to the lesson, as far as their text is still kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +125,7 @@ def _texts(stored: Collection[Lesson], state: State) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    """Invisible characters go, because the writer could read in them what the operator cannot. Joiners shape words."""
+    """Removes invisible characters, which the writer could read but the operator cannot. Some scripts need joiners."""
     visible = (char for char in storable(text) if char in _JOINERS or unicodedata.category(char) != "Cf")
     return " ".join("".join(visible).split())
 

@@ -19,7 +19,7 @@ _e = engagements.c
 _was_reviewed = _e.history.contains([{"reason": Reason.REVIEW}])
 _auto_would_have_posted = _e.history.contains([{"reason": Reason.REVIEW, "actor": "bot"}])
 _REDRAFT = '$[*] ? (@.status == "held" && @.actor == "operator" && !exists(@.restores))'
-# The first condition only spares most rows the second, which is slower.
+# The first condition is only for speed: it rules out most rows before the slower second one.
 _was_redrafted = _e.history.contains([{"status": Status.HELD, "actor": "operator"}]) & func.jsonb_path_exists(
     _e.history, cast(fixed(_REDRAFT), JSONPATH)
 )

@@ -136,7 +136,7 @@ async def read_report(db: Database, day_count: int, configured: Policy) -> Repor
     totals = sum((counts[str(day)] for day in dates), Counter[str]())
     total = Figures(spent=sum((day.spent for day in days), Decimal()), **totals)
 
-    # The average divides the two lists, so that no reply is on both when there are only a few.
+    # The best are at or above the average and the worst below it, so that no reply is on both lists.
     average = (total.likes + total.reply_backs) / (total.replies or 1)
     best = [reply for row in reception.best if (reply := Reply(**row)).score >= average]
     worst = [reply for row in reception.worst if (reply := Reply(**row)).score < average or not reply.score]

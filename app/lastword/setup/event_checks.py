@@ -8,7 +8,6 @@ from typing import Literal
 from urllib.parse import quote
 
 from lastword.config.settings import Settings
-from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Failure, Halted
 from lastword.core.formatting import ago
 from lastword.core.health import Component
@@ -54,7 +53,7 @@ class EventChecks:
     async def _examine_former_accounts(self, app: Transport, db: Database) -> None:
         # If X cannot list the subscriptions, each account's own check of them says so.
         with suppress(Failure):
-            for handle in await leftover_subscriptions(self.settings, db, WebhookApi(app, MemoryMeter())):
+            for handle in await leftover_subscriptions(self.settings, db, WebhookApi(app)):
                 problem = f"{no_folder(handle, self.settings)}, but is still subscribed, and X charges for its events."
                 self.findings.add(Check("subscriptions", "warn", f"{problem} Run `lastword webhook prune`."))
 
@@ -112,12 +111,12 @@ class EventChecks:
         if not self.app:
             return Check("bearer token", "skip", "None is set. Scout needs one.")
         try:
-            await WebhookApi(self.app, MemoryMeter()).webhooks()
+            await WebhookApi(self.app).webhooks()
         except Failure as failure:
             token = self.settings.x_bearer_token or ""
             if isinstance(failure, Halted) and (encoded := quote(token, safe="%")) != token:
                 with suppress(Failure):
-                    await WebhookApi(replace(self.app, credential=AppBearer(encoded)), MemoryMeter()).webhooks()
+                    await WebhookApi(replace(self.app, credential=AppBearer(encoded))).webhooks()
                     fix = "Paste it as X shows it, with its %2B, %2F and %3D."
                     return Check("bearer token", "fail", f"X_BEARER_TOKEN was URL-decoded on its way here. {fix}")
             return failed_at_x("bearer token", failure)

@@ -49,7 +49,7 @@ def read(data: Any, account_id: str | None) -> Event | None:
             tagged = seen.post.unresolved or any(user.id == account_id for user in seen.post.tagged)
             if tagged or not (len(text := event.payload["text"]) > 200 and _CUT.search(text)):
                 return seen
-            # A long post, cut before the handle that set off this event. It will be read whole.
+            # X cut this long post off before the bot's handle, so its text is dropped and will be read whole.
             return replace(seen, post=replace(seen.post, text=None, absence=Absence.EXPIRED), handle_cut_off=True)
         case "post.quote.create":
             # The quoted post may be left out, but the event's type says whose it is.

@@ -105,7 +105,7 @@ class TokenEndpoint:
         await self._post("/2/oauth2/revoke", urlencode({"token": token}))
 
     def transport_for(self, grant: Grant) -> Transport:
-        """For asking X whose a grant is before it is stored. The token is not renewed."""
+        """Lets a sign-in ask X which account it is for, before its grant is stored. The token is not renewed."""
         return Transport(self._http, AppBearer(grant.access_token))
 
     async def _grant(self, grant_type: str, **fields: Any) -> Grant:

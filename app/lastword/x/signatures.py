@@ -29,7 +29,7 @@ class WebhookKeys:
         return sign(secret, token.encode())
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
-        """Accept a valid signature in either header. Each header has its own secret."""
+        """Accepts a valid signature in either header. Each header has its own secret."""
         pairs = (
             ("x-twitter-webhooks-signature", self.api_secret),
             ("x-twitter-webhooks-signature-oauth2", self.client_secret),

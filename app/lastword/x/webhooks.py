@@ -1,10 +1,10 @@
 """X's endpoints for webhooks and X Activity subscriptions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import AliasPath, Field
 
-from lastword.core.costs import Meter
+from lastword.core.costs import MemoryMeter
 from lastword.x.reader import Answer, parse
 from lastword.x.transport import Transport
 from lastword.x.wire import Id, Wire
@@ -29,7 +29,8 @@ class Subscription(Wire):
 @dataclass(frozen=True)
 class WebhookApi:
     app: Transport
-    meter: Meter
+    meter: MemoryMeter = field(default_factory=MemoryMeter)
+    """Failures are not stored, because they must not halt replies."""
 
     async def webhooks(self) -> list[Webhook]:
         return [parse(Webhook, item) for item in parse(Answer, await self.app.read(self.meter, _WEBHOOKS)).items]

@@ -22,7 +22,7 @@ from lastword.core.errors import UserError
 from lastword.core.escaping import inert
 from lastword.core.failures import Failure
 from lastword.core.posts import parse_handle
-from lastword.erasure.expiry import keep_expiring
+from lastword.erasure.places import keep_expiring
 from lastword.llm.client import open_model
 from lastword.runtime.companions import open_assistant
 

@@ -19,7 +19,7 @@ from lastword.config.settings import Settings
 from lastword.core.errors import UserError
 from lastword.core.formatting import dollars
 from lastword.core.rehearsal import Result
-from lastword.erasure.expiry import keep_expiring
+from lastword.erasure.places import keep_expiring
 from lastword.knowledge.facts import read_facts
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.llm.client import Model, open_required_model
