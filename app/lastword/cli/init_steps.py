@@ -17,7 +17,7 @@ from lastword.cli.terminal import ask, err, is_yes, out, typed_path
 from lastword.config.load import ENV_FILE, BadSettings, build_settings, load_settings
 from lastword.config.needs import Need, missing_settings
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
+from lastword.core.formatting import inert
 from lastword.core.states import Mode
 from lastword.setup import env_file
 from lastword.writing.prompt_editing import open_prompt, save_prompt

@@ -15,7 +15,7 @@ from lastword.cli.signals import STOP_SIGNALS, receives_signals
 from lastword.cli.terminal import err
 from lastword.core.advice import advice_for
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
+from lastword.core.formatting import inert
 from lastword.core.validation import describe
 from lastword.runtime.logs import configure_logging
 

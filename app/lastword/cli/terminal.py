@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lastword.cli.signals import interruptible
-from lastword.core.escaping import inert
+from lastword.core.formatting import inert
 
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)

@@ -1,10 +1,12 @@
-"""Times and money as the operator and API clients read them."""
+"""Times, money and text as the operator and API clients read them."""
 
+import re
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
 Json = dict[str, Any]
+_ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def moment(at: datetime | None) -> str | None:
@@ -40,3 +42,8 @@ def day_and_time(at: datetime) -> str:
 
 def counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
+
+
+def inert(text: str | None) -> str:
+    """Writes control and direction characters as escapes, so that they cannot act on a terminal. Newlines stay."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text or "")

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
 
-from lastword.core.escaping import inert
-from lastword.core.formatting import moment
+from lastword.core.formatting import inert, moment
 from lastword.core.posts import post_url
 from lastword.scout.store.interactions import Interaction
 

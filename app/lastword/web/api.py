@@ -12,8 +12,8 @@ from lastword.core.errors import Declined
 from lastword.core.formatting import Json
 from lastword.core.length import MAX_LENGTH, weighted_length
 from lastword.core.states import UNDER_WAY
-from lastword.operator import controls, export, json_views
-from lastword.operator.filters import ListQuery
+from lastword.operator import controls, json_views
+from lastword.operator.lists import ListQuery, csv_lines
 from lastword.operator.mentions import find_mention, open_mention
 from lastword.operator.redrafting import MAX_TOGETHER, stale_offer
 from lastword.store import activity, decisions, inbox
@@ -61,7 +61,7 @@ async def list_engagements(request: Request, site: Site) -> Json:
 
 @routes.get("/api/engagements.csv")
 async def export_engagements(request: Request, site: Site) -> Response:
-    lines = export.as_csv(site.db, ListQuery.of(request.query_params).filter)
+    lines = csv_lines(site.db, ListQuery.of(request.query_params).filter)
     return StreamingResponse(lines, media_type="text/csv", headers=attachment(site, "engagements.csv"))
 
 

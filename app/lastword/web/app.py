@@ -34,10 +34,22 @@ from lastword.web.webhook import webhook_route
 
 
 def account_routes(site: Site) -> list[BaseRoute]:
-    subjects = (api, assistant, console, controls, knowledge, lessons, notices, own_posts, rehearsal, results, voice)
+    subjects = (
+        api,
+        assistant,
+        console,
+        controls,
+        knowledge,
+        lessons,
+        notices,
+        own_posts,
+        rehearsal,
+        results,
+        scout,
+        voice,
+    )
     return [
         *(route for subject in subjects for route in subject.routes),
-        *scout.ROUTES,
         *assistant.protocol_routes(site),
     ]
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from pydantic import ValidationError
 
 from lastword.core.validation import describe
-from lastword.operator.filters import ListQuery
+from lastword.operator.lists import ListQuery
 from lastword.store.inbox import Dates
 from lastword.store.inbox_rows import View
 

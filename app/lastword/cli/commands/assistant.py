@@ -19,8 +19,8 @@ from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.cli.terminal import ask, err, out, print_json
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
 from lastword.core.failures import Failure
+from lastword.core.formatting import inert
 from lastword.core.posts import parse_handle
 from lastword.erasure.places import keep_expiring
 from lastword.llm.client import open_model

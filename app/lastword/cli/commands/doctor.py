@@ -9,7 +9,7 @@ from rich.text import Text
 from lastword.cli.arguments import CHOSEN_ACCOUNT, AsJson
 from lastword.cli.runner import command
 from lastword.cli.terminal import out, print_json
-from lastword.core.escaping import inert
+from lastword.core.formatting import inert
 from lastword.setup.checks import Check, Findings
 from lastword.setup.doctor import RULES, examine
 

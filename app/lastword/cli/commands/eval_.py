@@ -16,7 +16,7 @@ from lastword.cli.database import chosen_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json
 from lastword.config.needs import Need
-from lastword.core.escaping import inert
+from lastword.core.formatting import inert
 from lastword.llm.client import open_required_model
 from lastword.llm.prompts import Prompts
 from lastword.writing.checker import Checker

@@ -11,8 +11,7 @@ from lastword.cli.database import chosen_settings, database, prompts_facts_and_l
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json, warn
 from lastword.core.costs import MemoryMeter
-from lastword.core.escaping import inert
-from lastword.core.formatting import counted
+from lastword.core.formatting import counted, inert
 from lastword.core.passages import Passage
 from lastword.knowledge.facts import Facts
 from lastword.knowledge.sites.refresh import SiteReader

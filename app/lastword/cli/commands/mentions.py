@@ -14,13 +14,12 @@ from lastword.cli.database import database, posting
 from lastword.cli.runner import command
 from lastword.cli.terminal import agrees, out, print_fields, print_json, say
 from lastword.core.errors import Declined
-from lastword.core.escaping import inert
-from lastword.core.formatting import ago, day_and_time, dollars
+from lastword.core.formatting import ago, day_and_time, dollars, inert
 from lastword.core.posts import Post, User, post_url
 from lastword.core.states import Status
-from lastword.operator import export, json_views
+from lastword.operator import json_views
 from lastword.operator.actions import find_unanswered
-from lastword.operator.filters import ListQuery
+from lastword.operator.lists import ListQuery, csv_lines
 from lastword.operator.mentions import MentionDetail, find_mention, open_mention
 from lastword.store import decisions, inbox
 from lastword.store.database import Database
@@ -48,7 +47,7 @@ async def skipped(
     query = ListQuery.of(filters | {"dates": dates, "limit": str(limit), "cursor": cursor})
     async with database() as (_, db):
         if as_csv:
-            async for lines in export.as_csv(db, query.filter):
+            async for lines in csv_lines(db, query.filter):
                 sys.stdout.write(lines)
             return
         page = await inbox.page(db, query.filter, query.cursor, query.limit)

@@ -11,8 +11,7 @@ from lastword.cli.database import database
 from lastword.cli.runner import command, stop_signal
 from lastword.cli.terminal import err, out
 from lastword.config.needs import Need
-from lastword.core.escaping import inert
-from lastword.core.formatting import counted, dollars
+from lastword.core.formatting import counted, dollars, inert
 from lastword.erasure import places as erasure
 from lastword.llm.client import open_model
 from lastword.runtime.companions import open_scout

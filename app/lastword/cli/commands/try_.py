@@ -12,8 +12,7 @@ from lastword.config.needs import Need
 from lastword.config.reloading import Reloadable
 from lastword.core.attachments import Attachment, Kind
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
-from lastword.core.formatting import dollars
+from lastword.core.formatting import dollars, inert
 from lastword.core.guards import RECENT
 from lastword.core.notices import Notice
 from lastword.knowledge.facts import Facts

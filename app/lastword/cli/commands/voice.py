@@ -15,8 +15,7 @@ from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
-from lastword.core.formatting import counted, dollars
+from lastword.core.formatting import counted, dollars, inert
 from lastword.llm.client import open_required_model
 from lastword.llm.prompts import Prompts
 from lastword.writing.archive.habits import suggest_allowed

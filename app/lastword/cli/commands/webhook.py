@@ -19,8 +19,7 @@ from lastword.config.settings import Settings
 from lastword.core.advice import advice_for
 from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
-from lastword.core.escaping import inert
-from lastword.core.formatting import counted
+from lastword.core.formatting import counted, inert
 from lastword.core.states import Mode
 from lastword.setup.webhook import (
     Registrar,

@@ -1,15 +1,21 @@
-"""The filters of a list, as they come from a URL or a command line."""
+"""A list of mentions: its filters, as they come from a URL or a command line, and its export as CSV."""
 
+import csv
+import io
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from lastword.core.formatting import inert
 from lastword.core.labels import Kind
 from lastword.core.posts import parse_handle, storable
 from lastword.core.states import Reason, Status
+from lastword.operator.json_views import item_json
+from lastword.store import inbox
+from lastword.store.database import Database
 from lastword.store.inbox import Dates, Filter
 from lastword.store.inbox_rows import View
 
@@ -59,3 +65,47 @@ class ListQuery(BaseModel):
     @property
     def filter(self) -> Filter:
         return Filter(**self.model_dump(exclude={"cursor", "limit"}))
+
+
+# A new column goes last, since a spreadsheet may read the others by position.
+_COLUMNS = (
+    "post_id",
+    "url",
+    "received_at",
+    "author",
+    "text",
+    "status",
+    "reason",
+    "explanation",
+    "draft",
+    "reply_id",
+    "posted_at",
+    "kind",
+    "topic",
+    "language",
+    "translation",
+    "missing_fact",
+)
+
+
+def _cell(value: str | bool | None) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    text = inert("" if value is None else str(value))
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
+def _lines(rows: Iterable[Iterable[str | bool | None]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(map(_cell, row) for row in rows)
+    return buffer.getvalue()
+
+
+async def csv_lines(db: Database, wanted: inbox.Filter) -> AsyncIterator[str]:
+    # Excel needs the byte order mark to read UTF-8.
+    yield "\ufeff" + _lines([_COLUMNS])
+    cursor = None
+    while True:
+        page = await inbox.page(db, wanted, cursor, 500)
+        yield _lines([item[column] for column in _COLUMNS] for item in map(item_json, page.items))
+        if (cursor := page.next) is None:
+            return
