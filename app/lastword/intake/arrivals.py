@@ -106,4 +106,4 @@ async def is_muted(db: Executor, post_id: str) -> bool:
     chain = columns.where(posts.c.id == post_id).cte(recursive=True)
     chain = chain.union(columns.where(posts.c.id == chain.c.parent_id))
     muted = exists().where(muted_conversations.c.id == func.coalesce(chain.c.conversation_id, chain.c.id))
-    return bool((await db.execute(select(muted))).scalar())
+    return bool(await db.scalar(select(muted)))

@@ -130,7 +130,7 @@ class MentionPoll:
         """A mention that was posted while this process or the stream was starting says nothing about X's events."""
         lag = timedelta(seconds=min(_EVENT_LAG_SECONDS, self.shortest_interval))
         await asyncio.sleep(lag.total_seconds())
-        stream_taken_at = (await self.db.execute(select(leases.STREAM.taken_at))).scalar()
+        stream_taken_at = await self.db.scalar(select(leases.STREAM.taken_at))
         listening_since = max(self._started_at, stream_taken_at or self._started_at) + lag
         expected = [post_id for post_id in found if time_of_id(post_id) > listening_since]
         unheard = select(func.count()).where(engagements.c.post_id.in_(expected), engagements.c.source == Source.POLL)

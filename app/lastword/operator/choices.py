@@ -12,7 +12,7 @@ from lastword.core.formatting import dollars
 from lastword.core.policy import Choices, Policy
 from lastword.core.states import Mode, read_mode
 from lastword.store import alerts
-from lastword.store.controls import read_choices, save_served_mode
+from lastword.store.controls import read_choices
 from lastword.store.database import Database, Executor
 from lastword.store.tables import control_changes, controls
 
@@ -67,11 +67,12 @@ async def adopt_settings(db: Database, configured: Policy) -> None:
     """As a service starts, each setting that the owner has changed ends the operator's choice."""
     async with db.transaction() as tx:
         stored = (await tx.execute(select(controls).with_for_update())).one()
-        await save_served_mode(tx, configured.mode)
-        # A process with replies off may run beside the one that answers mentions, so its settings end no choice.
+        await tx.execute(update(controls).values(last_mode=configured.mode))
+        # A process with replies off may run beside the one that answers mentions, so it ends no choice or dry run.
         if configured.mode is Mode.OFF:
             return
         values: dict[str, object] = {"configured_mode": configured.mode, "configured_budget": configured.daily_budget}
+        values["dry_run"] = configured.mode is Mode.DRY_RUN
         # An owner who turns replies back on in another mode must not find the bot in auto.
         was_off = stored.last_mode == Mode.OFF and stored.chosen_mode == Mode.AUTO != configured.mode
         if stored.chosen_mode and (stored.configured_mode != configured.mode or was_off):

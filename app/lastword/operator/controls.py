@@ -1,25 +1,29 @@
 """The operator's changes that need only the database, and no request to X or the model."""
 
+from sqlalchemy import ColumnElement, delete, exists, func, update
+from sqlalchemy.dialects.postgresql import insert
+
 from lastword.core.engagement import Changes
 from lastword.core.errors import BadInput, Declined, NotFound
 from lastword.core.health import Component
 from lastword.core.outcomes import Wait
 from lastword.core.posts import parse_handle
-from lastword.core.states import Reason, Status
+from lastword.core.states import UNSENT, Reason, Status
 from lastword.erasure import places as erasure
 from lastword.operator.mentions import find_mention
 from lastword.replies.settle import settle
-from lastword.store import authors, controls, decisions, engagements, health, posts, suspensions, takeovers
+from lastword.store import authors, decisions, engagements, health, suspensions, tables
 from lastword.store.database import Database, Executor
+from lastword.store.tables import controls, muted_conversations, takeovers
 
 
 async def pause(db: Database) -> None:
-    await controls.set_paused(db, paused=True)
+    await db.execute(update(controls).values(paused_at=func.coalesce(controls.c.paused_at, func.now())))
 
 
 async def resume(db: Database) -> None:
     """Ends a pause, and has every halt probed at once."""
-    await controls.set_paused(db, paused=False)
+    await db.execute(update(controls).values(paused_at=None))
     await suspensions.probe_soon(db)
 
 
@@ -48,7 +52,7 @@ async def set_blocked(db: Database, who: str, *, blocked: bool) -> tuple[list[st
         for author_id in (ids := await _author_ids(tx, who)):
             if blocked:
                 await authors.set_flags(tx, author_id, {"blocked": True})
-                held += await decisions.set_aside(tx, engagements.not_urgent_by(author_id), Reason.BLOCKED)
+                held += await _set_aside(tx, engagements.not_urgent_by(author_id), Reason.BLOCKED)
             else:
                 await authors.set_flags(tx, author_id, {"blocked": False, "blocked_on_x": False, "muted_on_x": False})
                 held += await decisions.restore_holds(tx, engagements.by_author(author_id), "operator")
@@ -60,26 +64,36 @@ async def set_priority(db: Database, who: str, *, priority: bool) -> list[str]:
     async with db.transaction() as tx:
         for author_id in (ids := await _author_ids(tx, who)):
             await authors.set_flags(tx, author_id, {"priority": priority})
-            await engagements.set_priority(tx, author_id, priority=priority)
+            unsent = engagements.by_author(author_id) & tables.engagements.c.status.in_(UNSENT)
+            await tx.execute(update(tables.engagements).where(unsent).values(priority=priority))
     return ids
 
 
 async def hand_back(db: Database, who: str) -> list[str]:
     """Lets the bot answer this author's next mentions. Those that are already held stay held."""
-    await takeovers.end(db, ids := await _author_ids(db, who))
+    ids = await _author_ids(db, who)
+    await db.execute(delete(takeovers).where(takeovers.c.author_id.in_(ids)))
     return ids
 
 
 async def set_muted(db: Database, conversation_id: str, *, muted: bool) -> int:
     """Returns how many held mentions were set aside or came back."""
-    if not (conversation_id.isdecimal() and await posts.knows_conversation(db, conversation_id)):
+    in_it = engagements.in_conversation(conversation_id)
+    if not (conversation_id.isdecimal() and await db.holds(exists().where(in_it))):
         raise NotFound("conversation", conversation_id)
     async with db.transaction() as tx:
-        await posts.set_muted(tx, conversation_id, muted=muted)
         if muted:
-            stopped = engagements.stopped_by_mute(engagements.in_conversation(conversation_id))
-            return await decisions.set_aside(tx, stopped, Reason.MUTED)
-        return await decisions.restore_holds(tx, engagements.in_conversation(conversation_id), "operator")
+            await tx.execute(insert(muted_conversations).values(id=conversation_id).on_conflict_do_nothing())
+            return await _set_aside(tx, engagements.stopped_by_mute(in_it), Reason.MUTED)
+        await tx.execute(delete(muted_conversations).where(muted_conversations.c.id == conversation_id))
+        return await decisions.restore_holds(tx, in_it, "operator")
+
+
+async def _set_aside(db: Executor, which: ColumnElement[bool], reason: Reason) -> int:
+    """Skips the unsent mentions that `which` selects, and returns how many of them were held or approved."""
+    held = await decisions.count_held(db, which)
+    await engagements.cancel(db, which, reason, "operator")
+    return held.routine + held.approved
 
 
 async def forget(db: Database, who: str) -> int:
@@ -97,7 +111,7 @@ def _key(who: str) -> str:
 
 
 async def _author_ids(db: Executor, who: str) -> list[str]:
-    ids = await authors.matching(db, _key(who))
+    ids = list((await db.execute(authors.named(_key(who)))).scalars())
     if not ids:
         raise NotFound("author", who, "X leaves the handle out of some events, so try their numeric id.")
     return ids

@@ -5,9 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
+from sqlalchemy import exists, func, select
+
 from lastword.account.identity import Identity
 from lastword.config.reloading import Reloadable
-from lastword.core.costs import Budget
+from lastword.core.costs import X_PRICES, Budget
 from lastword.core.engagement import Changes, Engagement
 from lastword.core.errors import Declined, NotFound
 from lastword.core.failures import Failure
@@ -20,7 +22,8 @@ from lastword.operator.actions import as_mention, find_unanswered, require_answe
 from lastword.replies.drafting import brief_for
 from lastword.replies.settle import settle
 from lastword.replies.threads import Threads
-from lastword.store import ledger, snapshots, stale_drafts
+from lastword.store import ledger, snapshots, tables
+from lastword.store.corrections import HAS_BOTS_DRAFT
 from lastword.store.database import Database
 from lastword.store.engagements import EngagementChanged
 from lastword.store.meter import StoredMeter
@@ -29,6 +32,14 @@ from lastword.writing.draft import Drafter
 MAX_TOGETHER = 50
 """The most stale drafts in one request, which is answered only when all of them are written."""
 _AT_ONCE = 8
+
+_e, _line = tables.engagements.c, tables.ledger.c
+# A draft that may have reached X keeps its words.
+_CAN_BE_REDRAFTED = HAS_BOTS_DRAFT & (_e.status == Status.HELD) & _e.stale.is_not(None) & ~_e.may_be_on_x
+_model_usd = select(func.coalesce(func.sum(_line.usd), 0)).where(
+    _line.post_id == _e.post_id, _line.item.not_in(X_PRICES)
+)
+_USD_PER_DRAFT = (_model_usd.scalar_subquery() / func.greatest(_e.times_drafted, 1)).label("usd")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +53,7 @@ class StaleOffer:
 
 
 async def stale_offer(db: Database) -> StaleOffer:
-    stale = await stale_drafts.redraftable(db)
+    stale = (await db.execute(select(_e.post_id, _USD_PER_DRAFT).where(_CAN_BE_REDRAFTED).order_by(_e.seq))).all()
     oldest = stale[:MAX_TOGETHER]
     return StaleOffer(len(stale), [each.post_id for each in oldest], sum((each.usd for each in oldest), Decimal()))
 
@@ -64,7 +75,9 @@ class Redrafter:
         if engagement.draft and version not in (None, engagement.version):
             # The draft that would be overwritten may be a colleague's, and may be on its way.
             raise EngagementChanged
-        if only_if_stale and not await stale_drafts.redraftable(self.db, [engagement.post_id]):
+        if only_if_stale and not await self.db.holds(
+            exists().where(_CAN_BE_REDRAFTED, _e.post_id == engagement.post_id)
+        ):
             raise Declined("not_stale", "Only a held stale draft that cannot have reached X is redrafted.")
         snapshot = await snapshots.load(self.db, engagement)
         require_answerable(snapshot)

@@ -76,7 +76,7 @@ def _automatic_brief(snapshot: Snapshot, bot: User, policy: Policy) -> Brief:
 
 def brief_for(snapshot: Snapshot, bot: User, hint: str = "") -> Brief:
     in_thread = {post.id for post in snapshot.thread.chain}
-    # What they wrote before their last "stop" or "start" has been overtaken by it.
+    # The writer is not shown what they wrote before their last "stop" or "start".
     since_consent = [each for each in snapshot.exchanges if int(each.post_id) > snapshot.author.consent_post_id]
     exchanges = [each for each in since_consent if each.post_id not in in_thread]
     brief = Brief(bot, snapshot.thread, snapshot.recent_replies, exchanges, snapshot.lessons, hint, snapshot.duplicate)

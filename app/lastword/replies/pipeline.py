@@ -90,7 +90,7 @@ class Pipeline:
         if outcome := await self._rules(snapshot, with_thread=False) or self._wait(snapshot):
             return outcome
 
-        # Then any reply that X has and we do not know of, the thread, and the rules again, now with the cap.
+        # X is asked for any reply that we do not know of, and for the thread. Then the rules run again, with the cap.
         bot = await self.identity.bot()
         if await self.timeline.check(engagement):
             snapshot = await self.threads.reload(snapshot)

@@ -78,7 +78,7 @@ class Setbacks:
         """
         worked_at = await health.worked_at(self.db, component) if outgoing.setbacks else None
         worked_since = worked_at is not None and worked_at > outgoing.changed_at
-        if (await self.db.execute(_OTHERS_HAD_SETBACKS, {"id": outgoing.post_id})).scalar():
+        if await self.db.scalar(_OTHERS_HAD_SETBACKS, {"id": outgoing.post_id}):
             return worked_since and outgoing.setbacks >= _MANY_SETBACKS
         return worked_since or bool(outgoing.setbacks and outgoing.tries)
 

@@ -25,7 +25,7 @@ _STDERR = cast(TextIO, _CurrentStderr())
 
 
 def _stack_without_message(_logger: object, _method: str, event: EventDict) -> EventDict:
-    """An exception's message may quote a post, a query or a URL with a key in it. So log only its type and stack."""
+    """An exception's message may quote a post, a query or a URL with a key, so only its type and stack are kept."""
     info = event.pop("exc_info", None)
     error = sys.exception() if info is True else info[1] if isinstance(info, tuple) else info
     if isinstance(error, BaseException):
@@ -36,7 +36,7 @@ def _stack_without_message(_logger: object, _method: str, event: EventDict) -> E
 
 
 def _first_line(_logger: object, _method: str, event: EventDict) -> EventDict:
-    """Keep only the first line of a library's message. The others may quote an exception, as asyncio's do."""
+    """Keeps only the first line of a library's message. The others may quote an exception, as asyncio's do."""
     return {**event, "event": str(event["event"]).partition("\n")[0]}
 
 

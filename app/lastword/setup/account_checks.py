@@ -53,7 +53,7 @@ class AccountChecks:
         for each in await suspensions.in_force(self.db, Side.REPLIES):
             if each.halt:
                 self.findings.add(Check("halt", "fail", f"{each.detail} Once that is fixed, run `lastword resume`."))
-        if await controls.is_paused(self.db):
+        if await self.db.holds(controls.IS_PAUSED):
             self.findings.add(Check("pause", "warn", "Replies are paused. Run `lastword resume`."))
 
     def _database_owner(self, owner: User) -> Check:

@@ -36,7 +36,7 @@ def saving(once: ColumnElement[bool]) -> Insert:
     is_respelt = new.name.is_(None) & (func.lower(new.handle) == func.lower(authors.c.handle))
     spelt_by_x = authors.c.name.is_not(None) | (new.handle == func.lower(new.handle))
     merged["handle"] = func.coalesce(case((is_respelt & spelt_by_x, authors.c.handle)), merged["handle"])
-    # A copy that could not show the Automated label does not renew it.
+    # A copy that leaves out the Automated label does not make a stored label count as recent.
     renews = new.automated.is_not(None) | old.automated.is_not(true())
     merged["profile_seen_on"] = func.coalesce(case((renews, new.profile_seen_on)), old.profile_seen_on)
     differs = tuple_(*(old[name] for name in merged)).is_distinct_from(tuple_(*merged.values()))
@@ -134,7 +134,3 @@ async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> No
 def named(who: str) -> Select[str]:
     """Selects by id or lower-case handle. A handle can pass from one account to another, so several may match."""
     return select(authors.c.id).where((func.lower(authors.c.handle) == who) | (authors.c.id == who))
-
-
-async def matching(db: Executor, who: str) -> list[str]:
-    return list((await db.execute(named(who))).scalars())

@@ -36,24 +36,9 @@ async def policy_in_use(db: Executor, configured: Policy) -> Policy:
     return configured.with_choices(read_choices((await db.execute(select(*CHOICES))).mappings().one()))
 
 
-async def is_paused(db: Executor) -> bool:
-    return bool((await db.execute(select(IS_PAUSED))).scalar())
-
-
-async def set_paused(db: Executor, *, paused: bool) -> None:
-    since = func.coalesce(controls.c.paused_at, func.now()) if paused else None
-    await db.execute(update(controls).values(paused_at=since))
-
-
 async def served_mode(db: Executor) -> ServedMode:
     row = (await db.execute(select(controls.c.last_mode, controls.c.dry_run, controls.c.configured_budget))).one()
     return ServedMode(row.last_mode and Mode(row.last_mode), row.dry_run, row.configured_budget)
-
-
-async def save_served_mode(db: Executor, mode: Mode) -> None:
-    """A process with replies off may run beside the one that answers mentions, so it does not end a dry run."""
-    dry_run = controls.c.dry_run if mode is Mode.OFF else mode is Mode.DRY_RUN
-    await db.execute(update(controls).values(last_mode=mode, dry_run=dry_run))
 
 
 async def generated_token(db: Executor) -> str:

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, nullcontext
 from copy import copy
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from typing import Any, LiteralString
 
 import psycopg
-from sqlalchemy import ColumnElement, CursorResult, Executable, Text, bindparam, cast, exc, func, select
+from sqlalchemy import ColumnElement, CursorResult, Executable, Text, cast, exc, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 from structlog.contextvars import bound_contextvars
@@ -84,11 +84,11 @@ class Database:
 
     async def now(self) -> datetime:
         """The database's clock, which is the one that stored times are compared with."""
-        now: datetime = (await self.execute(select(func.now()))).scalar_one()
+        now: datetime = await self.scalar(select(func.now()))
         return now
 
     async def holds(self, condition: ColumnElement[bool]) -> bool:
-        return bool((await self.execute(select(condition))).scalar())
+        return bool(await self.scalar(select(condition)))
 
     async def is_up(self) -> bool:
         try:
@@ -114,18 +114,12 @@ def idle_limit(seconds: int) -> Any:
     return func.set_config("idle_in_transaction_session_timeout", f"{seconds}s", True)
 
 
-@cache
-def _locking(idle_seconds: int) -> Executable:
-    key = func.hashtext(account_name(cast(bindparam("name"), Text)))
-    return select(func.pg_advisory_xact_lock(key), idle_limit(idle_seconds))
-
-
-async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
-    """Wait for one of the account's named locks, held until the transaction ends or its process dies."""
-    await tx.execute(_locking(idle_seconds), {"name": name})
-
-
-def locking(name: LiteralString, *, idle_seconds: int) -> ColumnElement[bool]:
+def locking(name: ColumnElement[str] | LiteralString, *, idle_seconds: int) -> ColumnElement[bool]:
     """A condition that is always true, and that takes the lock of `lock` within another statement."""
     taken = select(func.pg_advisory_xact_lock(func.hashtext(account_name(name))), idle_limit(idle_seconds)).subquery()
     return select(func.count()).select_from(taken).scalar_subquery() > 0
+
+
+async def lock(tx: AsyncConnection, name: str, *, idle_seconds: int = 30) -> None:
+    """Waits for one of the account's named locks, and holds it until the transaction ends or its process dies."""
+    await tx.execute(select(locking(cast(name, Text), idle_seconds=idle_seconds)))

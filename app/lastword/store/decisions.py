@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 from lastword.core.posts import Absence
 from lastword.core.states import UNDER_WAY, UNSENT, Reason, Status
 from lastword.store.database import Executor
-from lastword.store.engagements import cancel, transition
+from lastword.store.engagements import transition
 from lastword.store.tables import authors, engagements, muted_conversations, posts
 
 Versions = Mapping[str, int]
@@ -79,13 +79,6 @@ async def count_held(db: Executor, which: ColumnElement[bool]) -> HeldCount:
         func.count().filter(_e.approval.is_not(None)).label("approved"),
     )
     return HeldCount(**(await db.execute(counts.where(which, _e.status.in_(UNSENT)))).mappings().one())
-
-
-async def set_aside(db: Executor, which: ColumnElement[bool], reason: Reason) -> int:
-    """Skips the unsent mentions that `which` selects, and returns how many of them were held or approved."""
-    held = await count_held(db, which)
-    await cancel(db, which, reason, "operator")
-    return held.routine + held.approved
 
 
 async def restore_holds(db: Executor, which: ColumnElement[bool], actor: str) -> int:

@@ -125,10 +125,6 @@ async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor
     await db.execute(cancelled.values(approval=None))
 
 
-async def set_priority(db: Executor, author_id: str, *, priority: bool) -> None:
-    await db.execute(update(engagements).where(by_author(author_id), _e.status.in_(UNSENT)).values(priority=priority))
-
-
 def in_conversation(conversation_id: str) -> ColumnElement[bool]:
     return _e.conversation_id == conversation_id
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Numeric, Select, cast, delete, exists, func, select, true, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, FromClause, Numeric, Select, cast, func, select, true, update
 
 from lastword.core.guards import RECENT
 from lastword.core.posts import Absence, Post, User
@@ -14,7 +13,7 @@ from lastword.store.account import BOT_ID
 from lastword.store.database import Executor, locking
 from lastword.store.post_merging import COLUMNS, RELATIONS, saving
 from lastword.store.sql import any_of, fixed, read_as, rows_for
-from lastword.store.tables import authors, engagements, muted_conversations, posts
+from lastword.store.tables import authors, posts
 
 WITHOUT_TEXT = {"text": None, "attachments": None}
 """The values that erase what a post says."""
@@ -31,7 +30,7 @@ LOCK_INTAKE = locking("intake", idle_seconds=10)
 """Waits for any other transaction that stores posts or deletions, so that each is new to exactly one of them."""
 _SAVE, _LOCK_AND_SAVE = _saving_with_authors(true()), _saving_with_authors(LOCK_INTAKE)
 
-# With `=`, the planner would assume that the bot has as few posts as any other author, and sort them all.
+# `<=` makes Postgres read the index backwards. With `=`, it would expect the bot to have few posts, and sort them all.
 _latest = (
     select(posts.c.author_id, posts.c.text)
     .where(posts.c.author_id <= BOT_ID)
@@ -132,14 +131,3 @@ async def newer_version(db: Executor, first_id: str, than: str) -> str | None:
 async def recent_texts(db: Executor) -> list[str]:
     """The account's latest posts, newest first."""
     return list((await db.execute(RECENT_TEXTS)).scalars())
-
-
-async def knows_conversation(db: Executor, conversation_id: str) -> bool:
-    return bool((await db.execute(select(exists().where(engagements.c.conversation_id == conversation_id)))).scalar())
-
-
-async def set_muted(db: Executor, conversation_id: str, *, muted: bool) -> None:
-    if muted:
-        await db.execute(insert(muted_conversations).values(id=conversation_id).on_conflict_do_nothing())
-    else:
-        await db.execute(delete(muted_conversations).where(muted_conversations.c.id == conversation_id))

@@ -31,7 +31,7 @@ _is_answered = _e.post_id == func.any(func.array(select(_answer.c.post_id).corre
 _was_sending = _e.status == fixed(Status.POSTING)
 # A post is booked at the price that was stored when it was sent. One that an earlier release sent has none.
 _usd = func.coalesce(_e.send_usd, _answer.c.usd).label("usd")
-# X may have called a draft a duplicate of that very reply, so this is in doubt until the timeline has been read.
+# A draft is reworded when X calls it a duplicate, and the reply that is being recorded may be what it duplicated.
 _is_being_reworded = (_e.status == fixed(Status.QUEUED)) & _e.draft.is_(None)
 # If X refused every attempt and none is under way, the reply is the owner's own, from X's app.
 _none_reached_x = ~_was_sending & ~_is_being_reworded & ~_e.may_be_on_x

@@ -48,7 +48,7 @@ def _holds(folded: ColumnElement[Any], term: str) -> ColumnElement[bool]:
 
 
 async def condition(db: Executor, words: str) -> ColumnElement[bool]:
-    """A rare term and a common one need opposite plans, and the planner cannot tell them apart, so count first."""
+    """Counts the matches first, because a rare term and a common one need different plans and Postgres cannot tell."""
     longest, *others = terms = _terms(words)
     few = list((await db.execute(select(posts.c.id).where(_holds(posts.c.folded, longest)).limit(_RARE))).scalars())
     if len(few) == _RARE:

@@ -1,10 +1,9 @@
 """Which authors are with a person, so that the bot does not answer them by itself."""
 
-from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, delete, func, select, update
+from sqlalchemy import ColumnElement, Select, and_, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from lastword.core.admission import EVERYWHERE
@@ -48,7 +47,3 @@ async def record_reply(db: Executor, author_id: str, conversation_id: str | None
     """A person has answered this author in this conversation."""
     await extend(db, author_id, conversation_id, at)
     await begin(db, author_id, conversation_id, at)
-
-
-async def end(db: Executor, author_ids: Collection[str]) -> None:
-    await db.execute(delete(takeovers).where(_t.author_id.in_(author_ids)))

@@ -7,15 +7,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from sqlalchemy import delete
+from sqlalchemy.dialects.postgresql import insert
+
 from lastword.core.advice import ConsoleLinks
 from lastword.core.formatting import span
 from lastword.core.health import Component
 from lastword.operator.component_status import ComponentState, ComponentStatus
 from lastword.operator.status import BotStatus, Problem
 from lastword.store import alerts
-from lastword.store.alerts import SHARED
 from lastword.store.database import Database
+from lastword.store.tables import announced_outages
 
+SHARED = "shared "
+"""Begins the name of an outage that concerns the whole deployment."""
 # When X is down, the poll, reads and posting all fail, and that is one outage.
 _SHARED_SERVICES = {
     "Events from X": [Component.EVENTS],
@@ -45,12 +50,20 @@ class Watched:
 
     async def announce(self, name: str, opening: str, problems: Sequence[Problem]) -> None:
         sentences = [opening, *(each.headline for each in problems), *(each.advice_for_alerts for each in problems)]
-        await alerts.announce_outage(self.db, name, f"{' '.join(dict.fromkeys(sentences))}\n{self.console.overview}")
+        message = f"{' '.join(dict.fromkeys(sentences))}\n{self.console.overview}"
+        # Only the first process to announce an outage adds its alert.
+        announced = insert(announced_outages).values(name=name).on_conflict_do_nothing()
+        async with self.db.transaction() as tx:
+            if since := await tx.scalar(announced.returning(announced_outages.c.since)):
+                await alerts.add(tx, f"outage {name} {since}", message)
 
     async def announce_recovery(self, names: list[str], service: str) -> None:
         lasted = self.status.now - min(self.announced[name] for name in names if name in self.announced)
         message = f"Lastword has recovered. {service}: working again, {span(lasted.total_seconds())} after the alert."
-        await alerts.announce_recovery(self.db, names, f"{message}\n{self.console.overview}")
+        ended = delete(announced_outages).where(announced_outages.c.name.in_(names))
+        async with self.db.transaction() as tx:
+            if since := await tx.scalar(ended.returning(announced_outages.c.since)):
+                await alerts.add(tx, f"recovery {names[0]} {since}", f"{message}\n{self.console.overview}")
 
 
 def with_deployment(accounts: Sequence[Watched]) -> Sequence[Watched]:

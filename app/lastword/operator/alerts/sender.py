@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import structlog
-from sqlalchemy import ColumnElement, exists, func, or_
+from sqlalchemy import ColumnElement, Row, exists, func, or_, select, update
 
 from lastword.config.settings import Settings
 from lastword.core.formatting import day_and_time, span
@@ -14,11 +15,10 @@ from lastword.core.health import Component
 from lastword.core.states import Reason
 from lastword.operator.alerts.destination import Destination, NotDelivered, Unanswered
 from lastword.operator.alerts.holds import announce_holds, hold_conditions
-from lastword.operator.alerts.outages import Watched, announce_outages, announce_waits, with_deployment
+from lastword.operator.alerts.outages import SHARED, Watched, announce_outages, announce_waits, with_deployment
 from lastword.operator.status import read_status
 from lastword.replies.timing import Timing
 from lastword.store import alerts, health, tables
-from lastword.store.alerts import Alert
 from lastword.store.database import UNAVAILABLE, Database
 
 log = structlog.get_logger()
@@ -29,12 +29,23 @@ _LATE = timedelta(minutes=2)
 _MOST_UNANSWERED = 3
 """A send that got no answer may have arrived, so an alert is given up after this many of them."""
 
+_a = tables.alerts.c
+_IS_DUE = ~_a.sent & _a.post_id.is_(None) & (_a.not_before <= func.now())
+_next_few = select(_a.key).where(_IS_DUE).order_by(_a.urgent.desc(), _a.not_before).limit(3)
+_CLAIM = (
+    update(tables.alerts)
+    .where(_a.key.in_(_next_few.with_for_update(skip_locked=True)))
+    .values(not_before=func.now() + timedelta(minutes=1))
+    .returning(_a.key, _a.message, _a.urgent, _a.raised_at, _a.unanswered)
+)
+"""Takes the next few alerts to send. If this process dies, another gets them a minute later."""
+
 
 def alerts_are_due(timing: Timing) -> ColumnElement[bool]:
     """When the sender must run at once. It also runs now and then, for whatever this does not foresee."""
     lately = func.now() - timedelta(seconds=2 * timing.outage)
     return or_(
-        alerts.ANY_UNSENT,
+        exists().where(_IS_DUE),
         *hold_conditions(timing),
         exists().where(tables.health.c.failing_since > lately),
         exists().where(tables.suspensions.c.until > lately),
@@ -65,7 +76,7 @@ class AlertSender:
             await self._announce_database_outage()
             raise
         for db in self._accounts:
-            for alert in await alerts.claim(db):
+            for alert in sorted(await db.execute(_CLAIM), key=lambda alert: (not alert.urgent, alert.raised_at)):
                 await self._deliver(db, alert)
         self._database_worked_at = time.monotonic()
 
@@ -74,7 +85,8 @@ class AlertSender:
         for db, settings in self._accounts.items():
             await announce_holds(db, settings.console_links, self._timing)
             status = await read_status(db, settings.policy)
-            accounts.append(Watched(db, settings.console_links, status, await alerts.announced_outages(db)))
+            announced = {row.name: row.since for row in await db.execute(select(tables.announced_outages))}
+            accounts.append(Watched(db, settings.console_links, status, announced))
         await self._announce_database_recovery(accounts[0])
         # No component could be marked as working while the database was down, so each gets a moment to report again.
         if time.monotonic() - self._database_failed_at >= self._timing.outage / 4:
@@ -100,21 +112,24 @@ class AlertSender:
         if self._database_outage:
             lasted = span(time.monotonic() - self._database_worked_at)
             message = f"Lastword has recovered. The database: working again after {lasted}.\n{first.console.overview}"
-            await alerts.add(first.db, f"recovery {alerts.SHARED}database {datetime.now(UTC)}", message)
+            await alerts.add(first.db, f"recovery {SHARED}database {datetime.now(UTC)}", message)
             self._database_outage = self._database_outage_announced = False
 
-    async def _deliver(self, db: Database, alert: Alert) -> None:
+    async def _deliver(self, db: Database, alert: Row[*tuple[Any, ...]]) -> None:
         console = self._accounts[db].console_links
-        message = f"{alert.message}\n{console.posts}" if alert.is_about_a_held_post else alert.message
+        message = f"{alert.message}\n{console.posts}" if alert.key.startswith(alerts.HELD_POST) else alert.message
         if datetime.now(UTC) - alert.raised_at > _LATE:
             message = f"This alert is late. It was raised on {day_and_time(alert.raised_at)}.\n{message}"
-        failure = await self._send(message, None if alert.is_shared else db, urgent=alert.urgent)
+        is_shared = alert.key.startswith((f"outage {SHARED}", f"recovery {SHARED}"))
+        failure = await self._send(message, None if is_shared else db, urgent=alert.urgent)
         unanswered = alert.unanswered + 1 if isinstance(failure, Unanswered) else alert.unanswered
+        this_alert = update(tables.alerts).where(_a.key == alert.key)
         async with db.transaction() as tx:
             if failure is None or unanswered >= _MOST_UNANSWERED:
-                await alerts.mark_sent(tx, alert.key)
+                await tx.execute(this_alert.values(sent=True))
             else:
-                await alerts.retry_after(tx, alert.key, timedelta(seconds=self._timing.last_retry), unanswered)
+                later = func.now() + timedelta(seconds=self._timing.last_retry)
+                await tx.execute(this_alert.values(not_before=later, unanswered=unanswered))
             if failure:
                 advice = "Check ALERT_WEBHOOK_URL, and run `lastword doctor --test-alert`."
                 await health.mark_failed(tx, Component.ALERTS, f"{failure} {advice}")

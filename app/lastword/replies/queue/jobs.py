@@ -143,7 +143,7 @@ class _Manager(JobManager):
         queue = self.queues[job.queue]
         while True:
             try:
-                if (await queue.db.execute(_FINISH, {"job": job.id})).scalar() and status is Status.SUCCEEDED:
+                if await queue.db.scalar(_FINISH, {"job": job.id}) and status is Status.SUCCEEDED:
                     queue.work_is_left.set()
                 break
             except UNAVAILABLE:

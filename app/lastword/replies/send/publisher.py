@@ -114,7 +114,7 @@ class Publisher:
     async def _last_check(self, tx: AsyncConnection, outgoing: Outgoing, facts: KnownFacts | None) -> Outcome:
         """Holds the author's lock until `tx` ends, so that two replies to them cannot both pass the cap."""
         if isinstance(outgoing, Engagement):
-            # Two statements, because one would read the snapshot from before it got the lock.
+            # The lock has its own statement, because a statement sees only what was committed before it began.
             await authors.lock(tx, outgoing.author_id)
             snapshot = await snapshots.load(tx, outgoing, for_writer=False)
             if snapshot.engagement.status in ANSWERED or snapshot.thread.reply_id:
