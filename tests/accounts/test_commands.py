@@ -138,3 +138,12 @@ async def test_the_stream_serves_the_others_while_one_account_cannot_subscribe(f
     checks = await doctor(fleet, **settings)
     assert {account for account, _, status, _ in checks if status == "fail"} == {"new"}
     assert "Removed 17" in (await fleet.run("webhook", "remove", **settings)).out
+
+
+async def test_the_sandbox_page_sends_a_post_to_the_further_account_that_it_names(sandbox):
+    support = sandbox.add_account("support")
+    page = await sandbox.http.post(
+        f"{sandbox.url}/say", data={"who": "bo", "text": "@support hi"}, follow_redirects=True
+    )
+    assert ([post.body for post in support.world.mentions], sandbox.world.mentions) == (["@support hi"], [])
+    assert "@support hi" in page.text

@@ -1,6 +1,7 @@
 """The arguments and options that several commands take."""
 
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -28,3 +29,6 @@ def _post_id(typed: str) -> str:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 PostId = Annotated[str, typer.Argument(callback=_post_id, help="The mention's id, or its URL on X.")]
+Against = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Another folder of prompts to compare.")
+]

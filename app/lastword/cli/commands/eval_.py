@@ -11,7 +11,7 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from lastword.cli.arguments import AsJson
+from lastword.cli.arguments import Against, AsJson
 from lastword.cli.database import chosen_settings, prompts_facts_and_lessons
 from lastword.cli.runner import command
 from lastword.cli.terminal import err, out, print_json
@@ -31,9 +31,7 @@ async def eval_(
     path: Annotated[
         Path | None, typer.Argument(metavar="cases", help="A file of cases. Default: cases.toml among the prompts.")
     ] = None,
-    against: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="A second folder of prompts to compare.")
-    ] = None,
+    against: Against = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Run only this many, spread across the file.")] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -10,7 +10,7 @@ import typer
 from rich.progress import Progress
 
 from lastword.account.credentials import open_credentials
-from lastword.cli.arguments import AsJson
+from lastword.cli.arguments import Against, AsJson
 from lastword.cli.database import database
 from lastword.cli.runner import command
 from lastword.cli.terminal import agrees, err, out, print_fields, print_json, say, warn
@@ -47,9 +47,7 @@ async def rehearse(
         int | None, typer.Option(min=1, max=MAX_DAYS, help=f"How far back to read X. Default: {DEFAULT_DAYS}.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Rehearse only this many.")] = None,
-    against: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="A second folder of prompts to compare.")
-    ] = None,
+    against: Against = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Read X again, for newer mentions.")] = False,
     continuing: Annotated[bool, typer.Option("--continue", help="Finish a run that stopped early.")] = False,
     max_usd: Annotated[float | None, typer.Option(min=0.001, max=10_000, help="Stop at this amount.")] = None,

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -73,9 +73,14 @@ async def _in_each_account(only: str | None, work: _Work, *needs: Need) -> dict[
     return states
 
 
-def _print(states: dict[str, WebhookState]) -> None:
-    for handle, state in states.items():
-        out.print(inert((f"@{handle}: " if len(states) > 1 else "") + (state.error or state.summary)))
+def _report(states: dict[str, WebhookState], *, as_json: bool = False) -> NoReturn:
+    if as_json:
+        by_handle = {handle: asdict(state) for handle, state in states.items()}
+        print_json(next(iter(by_handle.values())) | ({"accounts": by_handle} if len(states) > 1 else {}))
+    else:
+        for handle, state in states.items():
+            out.print(inert((f"@{handle}: " if len(states) > 1 else "") + (state.error or state.summary)))
+    raise typer.Exit(0 if all(state.healthy for state in states.values()) else 1)
 
 
 @command
@@ -108,8 +113,7 @@ async def register(
 
     # Every account has to move to a webhook that replaces another.
     states = await _in_each_account(None if replace else CHOSEN_ACCOUNT.get(), subscribe, Need.REPLYING)
-    _print(states)
-    raise typer.Exit(0 if all(state.healthy for state in states.values()) else 1)
+    _report(states)
 
 
 @command
@@ -120,12 +124,7 @@ async def status(as_json: AsJson = False) -> None:
         return await registrar.status(settings.x_user_id or await account.bot_id(db))
 
     states = await _in_each_account(CHOSEN_ACCOUNT.get(), read)
-    if as_json:
-        by_handle = {handle: asdict(state) for handle, state in states.items()}
-        print_json(next(iter(by_handle.values())) | ({"accounts": by_handle} if len(states) > 1 else {}))
-    else:
-        _print(states)
-    raise typer.Exit(0 if all(state.healthy for state in states.values()) else 1)
+    _report(states, as_json=as_json)
 
 
 @command
