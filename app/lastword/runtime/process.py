@@ -40,7 +40,7 @@ from lastword.store.opening import open_account, open_database
 from lastword.web.app import create_app
 from lastword.web.auth import sessions
 from lastword.web.context import Demo, Site
-from lastword.x.transport import connect
+from lastword.x.transport import Transport, connect
 
 _Service = Callable[[asyncio.Event], Coroutine[None, None, None]]
 """It runs until the event is set."""
@@ -57,23 +57,22 @@ async def running(
         shared = await enter(_open_shared(settings, timing or Timing()))
         accounts = [await enter(_open_account(each, shared, demo)) for each in shared.accounts]
         first, *further = (account.site for account in accounts)
-        site, bots = replace(first, further=tuple(further)), [each.bot for each in (first, *further) if each.bot]
+        site = replace(first, further=tuple(further))
+        bots = [each.bot for each in (first, *further) if each.bot]
 
         services: list[_Service] = [(await _ticker(accounts, bots, shared)).run]
         if bots:
             services.append(shared.jobs.run)
-            if settings.x_stream and (app := site.credentials.app):
-                subscribed = [StreamAccount(bot.db, bot.identity, bot.subscriber) for bot in bots if bot.subscriber]
-                stream = EventStream(shared.db, app, subscribed, _router(bots, Source.STREAM), shared.timing)
-                services.append(stream.run)
+            if settings.x_stream and site.credentials.app:
+                services.append(_stream(site.credentials.app, bots, shared).run)
             else:
                 await clear_fault_of_disused_stream([account.site.db for account in accounts])
         await enter(_in_background(services))
 
         if sock:
             await sessions.end_outdated(site)
-            web_app = create_app(site, shared.jobs, _router(bots, Source.WEBHOOK), shared.timing.upload)
-            await enter(listening(web_app, sock))
+            app = create_app(site, shared.jobs, _router(bots, Source.WEBHOOK), shared.timing.upload)
+            await enter(listening(app, sock))
         yield site
 
 
@@ -125,6 +124,11 @@ async def _ticker(accounts: list[_Account], bots: list[Bot], shared: Shared) -> 
     stopped = set(await stored_schemas(shared.db)) - {db.schema for db in tasks}
     tasks[shared.db] += [expiry_task(shared.accounts[0], shared.db.in_schema(schema)) for schema in stopped]
     return Ticker(tasks, shared.timing.tick)
+
+
+def _stream(app: Transport, bots: list[Bot], shared: Shared) -> EventStream:
+    accounts = [StreamAccount(bot.db, bot.identity, bot.subscriber) for bot in bots if bot.subscriber]
+    return EventStream(shared.db, app, accounts, _router(bots, Source.STREAM), shared.timing)
 
 
 def _router(bots: list[Bot], source: Source) -> Router:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Numeric, Select, cast, func, select, true, update
+from sqlalchemy import ColumnElement, Executable, FromClause, Numeric, Select, cast, func, select, true, update
 
 from lastword.core.guards import RECENT
 from lastword.core.posts import Absence, Post, User
@@ -19,7 +19,7 @@ WITHOUT_TEXT = {"text": None, "attachments": None}
 """The values that erase what a post says."""
 
 
-def _saving_with_authors(once: ColumnElement[bool]) -> Any:
+def _saving_with_authors(once: ColumnElement[bool]) -> Executable:
     # Counting the saved authors makes Postgres lock them before any post, which is the order that erasure uses too.
     saved = select(func.count()).select_from(author_store.saving(once).returning(authors.c.id).cte("saved_authors"))
     after_authors = rows_for(posts, *COLUMNS).where(saved.scalar_subquery() >= fixed(0))
