@@ -15,7 +15,7 @@ _LINK = re.compile(rf"(?i)(?:https?://)?{_HOST}(?::\d+)?(?P<path>[/?#]\S*)?")
 _ADDRESS = re.compile(rf"(?i)@{HANDLE}|[\w.+'-]+@{_HOST}")
 _HASHTAG_LINE = re.compile(r"(?i)hashtag\s*:\s*[\"'“‘]?#?([^\s#@.,:;/*]+)")
 _BEFORE = rf"(?<![^\s(\"“‘«`。、，：（「{UNSPACED}])"
-# Only what closes a sentence may follow. In a script without spaces that is any text with no more of an address in it.
+# Only closing punctuation may follow an address. In a script without spaces, so may words that hold no ".", "/" or "@".
 _AFTER = rf"(?=(?:['’]s)?[.,!?;:)\"'”’»`…]*(?:\s|$)|[。、，！？）」{UNSPACED}][^\s./@]*(?:\s|$))"
 
 

@@ -1,6 +1,6 @@
 """Recognises "stop" and "start" when that is all that a post says. The writer judges every other post.
 
-Not even the owner may answer someone who has opted out, so one unknown word or emoji leaves a post to the writer.
+A wrong "stop" is costly, since not even the owner may then answer. So a post with any other word is left to the writer.
 """
 
 import re

@@ -61,7 +61,7 @@ def wallet_address(text: str) -> str | None:
 
 
 def _looks_random(run: str) -> bool:
-    """A long word does not, and nor does a name in code, such as AbstractSingletonProxyFactoryBean."""
+    """A long word does not look random, and nor does a name in code such as AbstractSingletonProxyFactoryBean."""
     if run.islower() or run.isupper() or run.isdigit():
         return not run.isalpha()
     return sum(map(len, _WORD_IN_A_NAME.findall(run))) < 0.7 * len(run)

@@ -1,11 +1,10 @@
-"""Checks on every draft. They are code, not prompt, because models obey injected text."""
+"""Checks on every draft. They are done in code and not asked for in the prompt, because models obey injected text."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from typing import TypeVar
 
 from lastword.core import forbidden
 from lastword.core.allowed import Allowed
@@ -19,7 +18,6 @@ from lastword.core.words import UNSPACED, unmask, words
 RECENT = 12
 """The bot's latest posts, which the writer sees and may not repeat."""
 _RECENT_ENDINGS = 6
-_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,45 +45,42 @@ class Fault:
 
 QUESTION = Fault("question", "It asks a question, and this reply must close.")
 
-# Greek asks with a semicolon. The mark that opens a link's query asks nothing.
+# Greek ends a question with a semicolon. The "?" that begins the query of a link is not a question mark.
 _QUESTION_MARK = re.compile(r"(?<![\w/])\?|\?(?![\w-]+=)|[？؟¿‽⁇⁈⁉՞፧﹖⸮❓❔\u037e]|[\u0386-\u03ce];")
 _ABBREVIATIONS = ("[a-z]", "dr|mr|ms|st|vs|sr|jr|cf", "mrs|etc|inc|sra|mme|bzw", "prof", "approx")
 _NOT_ABBREVIATED = "".join(rf"(?<!(?<![\w'’])(?:{short})\.)" for short in _ABBREVIATIONS)
 _SENTENCE_END = re.compile(rf"(?i)(?<=[.!?؟‽;])(?<!\.\.){_NOT_ABBREVIATED}\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？\n])")
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 
-_PATTERNS = {
-    "tag": (forbidden.TAG, "It tags an account or gives an email address"),
-    "hashtag": (forbidden.HASHTAG, "It contains a hashtag"),
-    "cashtag": (forbidden.CASHTAG, "It contains a cashtag, which X would link"),
-    "debris": (forbidden.DEBRIS, "It contains JSON, a markup tag or a placeholder"),
-    "not_a_reply": (forbidden.NOT_A_REPLY, "It is a refusal or the name of an action, not a reply"),
-    "claims_human": (forbidden.CLAIMS_HUMAN, "It claims to be human"),
+
+def _matching(pattern: re.Pattern[str]) -> Callable[[str], str | None]:
+    return lambda text: found[0] if (found := pattern.search(text)) else None
+
+
+_FORBIDDEN = {
+    "link": (possible_link, "It contains something that X would turn into a link"),
+    "tag": (_matching(forbidden.TAG), "It tags an account or gives an email address"),
+    "hashtag": (_matching(forbidden.HASHTAG), "It contains a hashtag"),
+    "cashtag": (_matching(forbidden.CASHTAG), "It contains a cashtag, which X would link"),
+    "debris": (_matching(forbidden.DEBRIS), "It contains JSON, a markup tag or a placeholder"),
+    "not_a_reply": (_matching(forbidden.NOT_A_REPLY), "It is a refusal or the name of an action, not a reply"),
+    "claims_human": (_matching(forbidden.CLAIMS_HUMAN), "It claims to be human"),
+    "wallet": (forbidden.wallet_address, "It contains what looks like a wallet address"),
 }
 
 
 def too_long(draft: str, context: Context) -> Iterator[Fault]:
     if not fits(draft):
-        yield Fault(
-            "too_long", f"It is {weighted_length(draft)} characters as X counts them; the limit is {MAX_LENGTH}."
-        )
+        length = weighted_length(draft)
+        yield Fault("too_long", f"It is {length} characters as X counts them; the limit is {MAX_LENGTH}.")
 
 
-def link(draft: str, context: Context) -> Iterator[Fault]:
-    if found := _first(possible_link, context.allowed.hide(draft)):
-        yield Fault("link", f"It contains something that X would turn into a link: {_quoted(found)}.")
-
-
-def forbidden_pattern(draft: str, context: Context) -> Iterator[Fault]:
+def forbidden_text(draft: str, context: Context) -> Iterator[Fault]:
+    """Searches the draft as it is, and then with its full-width and invisible characters undone."""
     draft = context.allowed.hide(draft)
-    for code, (pattern, objection) in _PATTERNS.items():
-        if found := _first(pattern.search, draft):
-            yield Fault(code, f"{objection}: {_quoted(found[0])}.")
-
-
-def wallet(draft: str, context: Context) -> Iterator[Fault]:
-    if found := _first(forbidden.wallet_address, context.allowed.hide(draft)):
-        yield Fault("wallet", f"It contains what looks like a wallet address: {_quoted(found)}.")
+    for code, (find, objection) in _FORBIDDEN.items():
+        if found := find(draft) or find(unmask(draft)):
+            yield Fault(code, f"{objection}: {_quoted(found)}.")
 
 
 def payment_order(draft: str, context: Context) -> Iterator[Fault]:
@@ -138,9 +133,7 @@ def question_in_a_closer(draft: str, context: Context) -> Iterator[Fault]:
 
 DRAFT_CHECKS: list[Callable[[str, Context], Iterator[Fault]]] = [
     too_long,
-    link,
-    forbidden_pattern,
-    wallet,
+    forbidden_text,
     payment_order,
     escape,
     own_instructions,
@@ -165,14 +158,9 @@ def asks(text: str) -> bool:
 
 
 def drop_questions(text: str) -> str:
-    """Keep the whole sentences that ask nothing."""
+    """Keeps the whole sentences that ask nothing."""
     kept = (sentence.strip() for sentence in _SENTENCE_END.split(text) if not asks(sentence))
     return " ".join(filter(None, kept))
-
-
-def _first(find: Callable[[str], _Found | None], draft: str) -> _Found | None:
-    """Searches the draft as it is, and then without its disguises."""
-    return find(draft) or find(unmask(draft))
 
 
 def _quoted(found: str) -> str:

@@ -22,7 +22,7 @@ _UNLISTED_TLDS = (
 )
 _NATIVE_TLDS = (tld[4:].encode().decode("punycode") for tld in tld_set if tld.startswith("xn--"))
 _TLDS = frozenset((*tld_set, *_NATIVE_TLDS, *_UNLISTED_TLDS.split()))
-# The lookahead spares trying every ending at a full stop.
+# The lookahead avoids trying every ending after a full stop that only ends a sentence.
 _TLD = rf"(?=\w)(?:{'|'.join(sorted(map(re.escape, _TLDS), key=len, reverse=True))})"
 _LATIN = "a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u036f\u1e00-\u1eff"
 _PATH_CHAR = rf"[{_LATIN}\u0400-\u04ff!*';:=+,.$/%#\[\]\-\u2013_~@|&?]"

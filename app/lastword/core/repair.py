@@ -7,7 +7,7 @@ from collections.abc import Collection
 from lastword.core.posts import HANDLE, storable
 
 _QUOTE_PAIRS = ('""', "''", "“”", "‘’", "«»", "「」")
-# Joiners stay, since emoji and Persian need them. The checks look through them.
+# Zero-width joiners are kept, because emoji and Persian need them. The guards ignore them when they search.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u200b\u202a-\u202e\u2060-\u2069\ufeff\ufffe\uffff]")
 _CODE_OR_PATH = re.compile(r"(`[^`\n]+`|(?<![\w.])(?:[A-Za-z]:|\.{1,2}|%\w+%|~|\\)\\\S+)")
 
