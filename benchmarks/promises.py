@@ -25,21 +25,15 @@ def broken_promises(storm):
 
 def broken_between_accounts(storm, rows):
     """`Storm.inspect` has already seen to it that no post was answered by two."""
-    reasons, mentions = defaultdict(list), {account: account.mentions for account in storm.accounts}
+    reasons = defaultdict(list)
     for account in storm.accounts:
-        for post_id in mentions[account].keys() & rows[account].keys():
+        for post_id in account.mentions.keys() & rows[account].keys():
             reasons[post_id].append(rows[account][post_id].reason)
     storm.counts["posts that spoke to several accounts"] = sum(len(each) > 1 for each in reasons.values())
-    edited = {post.first_id for post in storm.world.tweets.values() if post.earlier_ids}
     for post_id, each in reasons.items():
-        if set(each) != {LEFT_TO_ANOTHER}:
-            continue
-        # A post never changes hands, so it stays with an account whose tag an edit has removed.
-        untagged = [one for one in storm.accounts if post_id not in mentions[one]]
-        takers = storm.fleet.sql("SELECT taker_id FROM assignments WHERE post_id = %s", post_id)
-        if post_id in edited and any((one.user.id,) in takers for one in untagged):
-            storm.counts["kept by an account that an edit untagged"] += 1
-        else:
+        # An account may have answered before an edit removed its tag.
+        was_answered = any(post_id in own and own[post_id].status == "replied" for own in rows.values())
+        if set(each) == {LEFT_TO_ANOTHER} and not was_answered:
             yield f"every account left it to another: {post_id}"
 
 

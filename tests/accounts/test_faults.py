@@ -187,8 +187,9 @@ async def test_a_stopped_worker_and_a_failing_stream_show_in_every_account_and_a
     assert await problems(rig) == await problems(support) == [("worker", "failing")]
 
 
-async def test_a_further_accounts_plain_reply_takes_twelve_statements(rig):
-    support, statements = rig.add_account("support"), []
+@pytest.mark.parametrize(("has_several", "expected"), [(False, 12), (True, 14)])
+async def test_a_plain_reply_takes_twelve_statements_and_two_more_to_choose_among_accounts(rig, has_several, expected):
+    account, statements = rig.add_account("support") if has_several else rig, []
     await rig.start(timing=replace(QUICK, tick=600, heartbeat=600, job_poll_while_listening=600, backlog_check=600))
     event.listen(Engine, "before_cursor_execute", note := lambda *call: statements.append(call[2]))
 
@@ -197,15 +198,17 @@ async def test_a_further_accounts_plain_reply_takes_twelve_statements(rig):
         await asyncio.sleep(0.5)
         return len(statements) == before
 
+    counts = []
     try:
-        for who in ("ana", "bob"):
-            await eventually(is_quiet)
-            statements.clear()
-            mention = await support.say(who, "@support hello")
-            await eventually(partial(support.world.answers_to, mention))
         await eventually(is_quiet)
+        for who in ("ana", "bob", "cy"):
+            statements.clear()
+            mention = await account.say(who, f"@{account.world.bot.handle} hello")
+            await eventually(partial(account.world.answers_to, mention))
+            await eventually(is_quiet)
+            counts.append(len(statements))
     finally:
         event.remove(Engine, "before_cursor_execute", note)
-    # The twelfth fetches the job, on the job queue's own connection.
-    assert len(statements) == 11, [each[:80] for each in statements]
-    assert len(support.read_posts()) == 2
+    # A start-up task may add to one count. One more statement fetches the job, on the job queue's own connection.
+    assert min(counts) + 1 == expected
+    assert len(account.read_posts()) == 3

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from lastword.sandbox.model.server import verdict
 
 
@@ -69,6 +71,23 @@ async def test_a_change_between_the_two_events_neither_doubles_nor_loses_the_rep
     await asyncio.gather(*(deliver_to(each, tweet) for tweet in burst for each in (rig, support)))
     for tweet in burst:
         assert (await rig.outcome(tweet), await support.outcome(tweet)) == ("other_account", "replied")
+
+
+@pytest.mark.parametrize("first_words", ["@lastword hello", "@lastword @support hello"])
+async def test_an_edit_that_removes_the_takers_tag_hands_the_post_over_unless_it_is_answered(rig, first_words):
+    support = rig.add_account("support")
+    await rig.start()
+    await rig.reply_to(answered := await rig.say("ana", first_words))
+    await rig.post("/api/pause")
+    await support.post("/api/pause")
+    await rig.until(waiting := await rig.say("bo", first_words), reason="paused")
+    await support.post("/api/resume")
+
+    for original in (answered, waiting):
+        await deliver_to(support, rig.world.edit(original, "@support hello"))
+    await rig.post("/api/resume")
+    await support.reply_to(waiting)
+    assert (await rig.outcome(waiting), await support.outcome(answered)) == ("not_addressed", "other_account")
 
 
 async def test_each_account_that_a_stop_speaks_to_honours_it_even_if_only_one_writer_read_it(rig):

@@ -73,7 +73,7 @@ async def test_when_every_connection_stalls_the_service_is_unhealthy_and_then_wo
 @pytest.mark.parametrize(
     "statement",
     [
-        "pg_advisory_xact_lock",
+        "WITH saved_authors",
         "procrastinate_fetch_job",
         "DELETE FROM procrastinate_jobs WHERE procrastinate_jobs.id",
         "LISTEN",

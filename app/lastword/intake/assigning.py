@@ -3,24 +3,27 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.account.token_store import encrypted_grant
 from lastword.config.settings import Settings
+from lastword.core.outcomes import Skip
 from lastword.core.own_accounts import addressees, choose_taker, count_delays, is_one_of
 from lastword.core.posts import PostEvent, User
-from lastword.store import authors, snapshots
+from lastword.core.states import ANSWERED, UNDER_WAY, Reason
+from lastword.replies.settle import settle
+from lastword.store import authors, engagements, snapshots
 from lastword.store.every_account import visiting
 from lastword.store.sql import rows_for, shared
 from lastword.store.tables import account, assignments
 
-# The first account to decide stores the taker for all. A later copy or edit of the post can only add addressees.
+# The first account to decide stores the taker for all. A later copy of the post locks that row and leaves it as it is.
 _table = shared(assignments)
 _new = insert(_table).from_select(_table.c.keys(), rows_for(assignments, *_table.c.keys()))
 _SAVE = _new.on_conflict_do_update(
-    index_elements=["post_id"], set_={"addressed_ids": _table.c.addressed_ids + _new.excluded.addressed_ids}
+    index_elements=["post_id"], set_={"addressed_ids": _new.excluded.addressed_ids}
 ).returning(_table.c.post_id, _table.c.taker_id, _table.c.taker_handle)
 
 
@@ -45,7 +48,7 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
         for each, user_id in zip(every, ids, strict=True)
     }
     policies = {user: settings.policy for user, settings in accounts.items()}
-    by_own_account, proposed = set(), {}
+    by_own_account, proposed, left_out_by_edit = set(), {}, {}
     for event in events:
         if is_one_of(accounts, event.post.author):
             by_own_account.add(event.post.first_id)
@@ -57,10 +60,33 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
             everyone = [each.id for each in addressees(event, bot, dict.fromkeys(accounts)) if each.id]
             row = {"taker_id": taker.id, "taker_handle": taker.handle, "addressed_ids": everyone}
             proposed[event.post.first_id] = row
+            if event.post.edit_of:
+                left_out_by_edit[event.post.first_id] = {
+                    each.id: accounts[each] for each in accounts.keys() - candidates
+                }
     # The rows are sorted, so that two accounts lock them in the same order.
     rows = [{"post_id": post_id, **proposed[post_id]} for post_id in sorted(proposed)]
     saved = await tx.execute(_SAVE, {"rows": rows}) if rows else ()
-    return Assigned(by_own_account, {row.post_id: row.taker_handle for row in saved if row.taker_id != bot.id})
+    taken_by: dict[str, str | None] = {}
+    for post_id, taker_id, taker_handle in saved:
+        left_out = left_out_by_edit.get(post_id, {}).get(taker_id)
+        if left_out and await _take_away(tx, left_out, post_id):
+            await tx.execute(update(_table).where(_table.c.post_id == post_id).values(proposed[post_id]))
+            taker_id, taker_handle = proposed[post_id]["taker_id"], proposed[post_id]["taker_handle"]
+        if taker_id != bot.id:
+            taken_by[post_id] = taker_handle
+    return Assigned(by_own_account, taken_by)
+
+
+async def _take_away(tx: AsyncConnection, taker: Settings, post_id: str) -> bool:
+    """Stops the work of an account whose tag an edit has removed. Returns False if its reply may be out already."""
+    async with visiting(tx, taker.database_schema):
+        theirs = await engagements.get(tx, post_id, locked=True)
+        if theirs and (theirs.status in ANSWERED or theirs.may_be_on_x or theirs.approval):
+            return False
+        if theirs and theirs.status in UNDER_WAY:
+            await settle(tx, theirs, Skip(Reason.NOT_ADDRESSED))
+    return True
 
 
 async def _delays(tx: AsyncConnection, user: User, accounts: Mapping[User, Settings], author: User) -> int | None:

@@ -183,13 +183,16 @@ class _Admissions:
         return ruling
 
     async def _seen_again(self, event: PostEvent) -> None:
-        """An edit restarts a mention that is not yet sent. So does news that it was addressed to the bot after all."""
+        """An edit restarts a mention that is not yet sent. So does news that it is the bot's to answer after all."""
         post = event.post
         engagement = await engagements.get(self.tx, post.first_id, locked=True)
         if not isinstance(engagement, Engagement) or int(post.id) < int(engagement.target_id):
             return
         edited = post.id != engagement.target_id
-        overlooked = engagement.reason is Reason.NOT_ADDRESSED and speaks_to(event, self.bot, self.policy)
+        handed_over = engagement.reason is Reason.OTHER_ACCOUNT and post.first_id not in self._assigned.taken_by
+        overlooked = (engagement.reason is Reason.NOT_ADDRESSED or handed_over) and speaks_to(
+            event, self.bot, self.policy
+        )
         if overlooked or (edited and engagement.status in UNSENT):
             await settle(self.tx, engagement, starting_over(engagement, post.id, await self._admit(event)), self.source)
         elif edited and engagement.status not in ANSWERED:

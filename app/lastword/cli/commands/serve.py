@@ -1,6 +1,7 @@
 """`lastword serve` and `worker`."""
 
 import gc
+from contextlib import suppress
 from typing import Annotated
 
 import structlog
@@ -15,6 +16,7 @@ from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.logs import configure_logging
 from lastword.runtime.process import running
 from lastword.store.controls import policy_in_use
+from lastword.store.database import UNAVAILABLE
 
 
 @command
@@ -45,11 +47,14 @@ async def _run_until_stopped(address: tuple[str, int] | None) -> None:
         log.warning("unknown name in .env", file=str(file), name=name, did_you_mean=meant)
 
     async with running(settings, sock) as site:
-        policy = await policy_in_use(site.db, settings.policy)
+        mode = None
+        # Work has already begun, so a busy database must not end the process here.
+        with suppress(*UNAVAILABLE):
+            mode = (await policy_in_use(site.db, settings.policy)).mode
         # Objects made during start-up are never freed, so the garbage collector need not scan them.
         gc.freeze()
         gc.set_threshold(20_000)
-        log.info("started", url=sock and url_of(sock), mode=policy.mode)
+        log.info("started", url=sock and url_of(sock), mode=mode)
         await stop.wait()
         log.info("stopping")
     log.info("stopped")
