@@ -12,6 +12,7 @@ def upgrade() -> None:
             post_id text PRIMARY KEY,
             taker_id text NOT NULL,
             taker_handle text NOT NULL,
-            addressed_ids text[] NOT NULL
+            addressed_ids text[] NOT NULL,
+            account_ids text[] NOT NULL
         )
     """)

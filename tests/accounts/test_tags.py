@@ -87,7 +87,38 @@ async def test_an_edit_that_removes_the_takers_tag_hands_the_post_over_unless_it
         await deliver_to(support, rig.world.edit(original, "@support hello"))
     await rig.post("/api/resume")
     await support.reply_to(waiting)
-    assert (await rig.outcome(waiting), await support.outcome(answered)) == ("not_addressed", "other_account")
+    assert (await rig.outcome(waiting), await support.outcome(answered)) == ("other_account", "other_account")
+
+
+@pytest.mark.parametrize(
+    ("mode", "first_status", "edited"),
+    [("review", "held", "@support hello"), ("dry-run", "skipped", "@lastword @support hello")],
+)
+async def test_an_edit_takes_a_post_from_an_account_that_only_drafted_a_reply(rig, mode, first_status, edited):
+    support = rig.add_account("support", REPLY_MODE="auto")
+    await rig.start(REPLY_MODE=mode)
+    await rig.until(original := await rig.say("ana", "@lastword hello"), first_status)
+    await rig.sandbox.deliver(rig.world.edit(original, edited))
+    await support.reply_to(original)
+    assert (await rig.until(original))["status"] == "skipped"
+
+
+async def test_the_cap_holds_below_a_post_of_another_of_our_accounts(rig):
+    support = rig.add_account("support")
+    await rig.start()
+    latest, outcomes = await rig.reply_to(await rig.say("ana", "@lastword hello")), []
+    for turn in range(4):
+        outcomes.append(await support.outcome(said := await rig.say("ana", f"@support {turn}", reply_to=latest)))
+        latest = (*support.world.answers_to(said), None)[0]
+    assert outcomes == ["replied", "replied", "replied", "thread_cap"]
+
+
+async def test_an_account_that_was_off_honours_a_stop_that_spoke_to_it(rig):
+    support = rig.add_account("support", REPLY_MODE="auto")
+    await rig.start(REPLY_MODE="off")
+    assert await support.outcome(await rig.say("ana", "@lastword @support stop")) == "opted_out"
+    await rig.start()
+    assert await rig.outcome(await rig.say("ana", "@lastword hello")) == "opted_out"
 
 
 async def test_each_account_that_a_stop_speaks_to_honours_it_even_if_only_one_writer_read_it(rig):

@@ -44,3 +44,11 @@ def choose_taker(delays: Mapping[User, int | None], bot: User) -> User:
     """
     able = {account: count for account, count in delays.items() if count is not None}
     return min(able, key=able.__getitem__, default=bot)
+
+
+def should_hand_over(delays: Mapping[User, int | None], old: User, new: User) -> bool:
+    """After an edit, whether the post no longer speaks to its old taker, or only the new one would reply.
+
+    `delays` is empty when the post speaks to the new taker alone.
+    """
+    return old != new and (old not in delays or (delays[old] is None and delays[new] is not None))

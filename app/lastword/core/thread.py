@@ -29,6 +29,8 @@ class Thread:
     quoted: Mapping[str, Post] = field(default_factory=dict)
     images: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The images that have been fetched for the model, as `data:` URLs by their address."""
+    account_ids: Collection[str] = ()
+    """The ids of the deployment's accounts, if it has several."""
 
     @property
     def mention(self) -> Post:
@@ -36,7 +38,9 @@ class Thread:
 
     @property
     def cap(self) -> Cap:
-        return cap_for(self.chain, self.answered, self.bot_id)
+        """A post by another of our accounts does not turn a talk with one person into a group."""
+        ours = set(self.account_ids) - {self.bot_id, self.mention.author.id}
+        return cap_for([post for post in self.chain if post.author.id not in ours], self.answered, self.bot_id)
 
     @property
     def reply_id(self) -> str | None:

@@ -122,6 +122,7 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
         *author_store.RECORD_COLUMNS,
         select(_assigned.taker_handle).where(is_assignment, _assigned.taker_id != BOT_ID).label("taken_by"),
         select(_assigned.addressed_ids).where(is_assignment).label("addressed_ids"),
+        select(_assigned.account_ids).where(is_assignment).label("account_ids"),
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
@@ -205,6 +206,7 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         answered={answer["post_id"]: answer["reply_id"] for answer in row["answers"]},
         retracted={answer["post_id"] for answer in row["answers"] if answer["deleted"]},
         muted=row["thread_muted"],
+        account_ids=row["account_ids"] or (),
     )
     duplicates = (each["text"] for each in row["attempts"] if Reason.DUPLICATE.sentence in each["faults"])
     return Snapshot(

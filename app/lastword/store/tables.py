@@ -252,7 +252,7 @@ reactions = Table(
     Column("views", BigInteger, nullable=False),
 )
 
-# Which account takes a post, and which others it speaks to. Only the first account's copy is used.
+# Which account takes a post, which ones it speaks to, and which there were. Only the first account's copy is used.
 assignments = Table(
     "assignments",
     metadata,
@@ -260,6 +260,7 @@ assignments = Table(
     Column("taker_id", Text, nullable=False),
     Column("taker_handle", Text, nullable=False),
     Column("addressed_ids", ARRAY(Text), nullable=False),
+    Column("account_ids", ARRAY(Text), nullable=False),
 )
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
