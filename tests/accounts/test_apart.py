@@ -8,9 +8,12 @@ from sqlalchemy import Engine, event, select
 from sqlalchemy.exc import OperationalError
 
 from lastword.config.accounts import further_accounts
+from lastword.config.files import shipped
 from lastword.config.load import BadSettings, build_settings
+from lastword.llm.prompts import OWNERS_FACTS
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import POST
+from lastword.setup.new_folders import copy_prompts
 from lastword.store.columns import metadata
 from lastword.store.database import lock
 from lastword.store.leases import STREAM
@@ -18,6 +21,18 @@ from tests.support.rig import eventually
 
 SHARED_TABLES = {"assignments", "health", "suspensions"}
 """Every account may use the first one's copy of these, through `shared`."""
+PLUGIN = """
+from pathlib import Path
+from lastword import Skip, hookimpl
+
+@hookimpl
+def admit(mention):
+    return Skip(f"For {mention.account}.")
+
+@hookimpl
+def on_event(event):
+    Path(__file__).with_name(event.account).touch()
+"""
 
 
 async def test_nothing_of_one_account_reaches_the_prompts_or_pages_of_another(rig, tmp_path):
@@ -42,6 +57,34 @@ async def test_nothing_of_one_account_reaches_the_prompts_or_pages_of_another(ri
     assert (await support.api.get(f"/api/engagements/{to_main.id}")).status_code == 404
     await support.post(f"/api/engagements/{to_support.id}/reply")
     await support.reply_to(to_support)
+
+
+async def test_facts_among_the_shipped_prompts_belong_to_the_first_account_alone(rig, tmp_path, monkeypatch):
+    """The Docker image holds the repository's `prompts/`, so owners keep their documents there."""
+    shutil.copytree(shipped("prompts"), tmp_path / "prompts")
+    (tmp_path / "prompts/facts.md").write_text("We sail a galleon.")
+    (tmp_path / "prompts/facts").mkdir()
+    (tmp_path / "prompts/facts/refunds.md").write_text("# Refunds\n\nA refund takes nine doubloons.")
+    for module in ("llm.prompts", "setup.new_folders"):
+        monkeypatch.setattr(f"lastword.{module}.shipped", tmp_path.joinpath)
+    support = rig.add_account("support")
+    copy_prompts(support.folder, leave_out=OWNERS_FACTS)
+    await rig.start()
+
+    for account, knows in ((rig, True), (support, False)):
+        await account.reply_to(await rig.say("ana", f"@{account.world.bot.handle} how long does a refund take?"))
+        assert [word in str(rig.model.calls[-1].body) for word in ("galleon", "doubloons")] == [knows, knows]
+
+
+async def test_a_plugin_is_told_which_account_a_mention_or_an_event_belongs_to(rig, tmp_path):
+    (plugin := tmp_path / "by_account.py").write_text(PLUGIN)
+    support = rig.add_account("support")
+    await rig.start(PLUGINS=str(plugin))
+    for account in (rig, support):
+        handle = account.world.bot.handle
+        item = await account.until(await rig.say("ana", f"@{handle} hello"), reason="plugin_skipped")
+        assert item["detail"] == f"by_account: For {handle}."
+        await eventually((tmp_path / handle).exists)
 
 
 async def test_no_statement_of_a_further_account_names_a_table_without_its_schema(rig):
@@ -123,14 +166,20 @@ def read_folder(tmp_path):
 
 
 def test_an_account_inherits_settings_but_not_who_the_first_account_is(read_folder, tmp_path):
-    (tmp_path / ".git").mkdir()
+    for left_by_a_program in (".git", "__MACOSX", "__pycache__", "lost+found"):
+        (tmp_path / left_by_a_program).mkdir()
     (tmp_path / "README.md").touch()
     first = {"DAILY_BUDGET_USD": "7", "REPLY_MODE": "review", "LLM_MODEL": "m", "X_ACCESS_TOKEN": "1-secret"}
     first |= {"FACTS_URLS": "https://help.example", "STATUS_PAGE_URL": "https://status.example", "X_USER_ID": "1"}
-    (own,) = read_folder('\ufeffreply_mode="Dry-Run"\r\n\r\nFACTS_DIR=docs\r\n', **first)
+    (own,) = read_folder('\ufeffreply_mode="Dry-Run"\r\n\r\nFACTS_DIR=“docs”\r\n', **first)
     assert (own.x_handle, own.reply_mode, own.daily_budget_usd, own.llm_model) == ("support", "dry-run", 7, "m")
     assert (own.x_access_token, own.x_user_id, own.facts_urls, own.status_page_url) == (None, None, (), None)
     assert (own.prompts_dir, own.facts_dir) == (tmp_path / "Support", tmp_path / "Support/docs")
+
+
+def test_a_setting_that_an_account_makes_is_not_overruled_by_its_inherited_counterpart(read_folder):
+    (own,) = read_folder("TZ=Asia/Tokyo\nX_OPERATOR_USERNAME=bo", TIMEZONE="Europe/Paris", X_OPERATOR_USER_ID="7")
+    assert (str(own.owner_zone), own.x_operator_user_id) == ("Asia/Tokyo", None)
 
 
 @pytest.mark.parametrize(

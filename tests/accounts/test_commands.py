@@ -3,7 +3,7 @@ import json
 import re
 
 from lastword.config.load import read_env_file
-from tests.support.processes import LASTWORD, environment, run
+from tests.support.processes import LASTWORD, environment, launch, run
 from tests.support.rig import READ, eventually
 
 
@@ -76,6 +76,8 @@ async def test_a_command_is_for_the_named_account_and_status_shows_the_others(fl
     assert "Account @lastword Mode auto Spent" in shown
     assert "@support review, paused; 1 mention needs you." in shown
     assert "for @broken: - DAILY_BUDGET_USD" in shown
+    shown = " ".join((await fleet.run("--account", "support", "status")).out.split())
+    assert "@lastword auto; 0 mentions need you." in shown
 
     assert "@lastword, @broken, @support" in (await fleet.run("--account", "sales", "status")).err
     assert "leave out --account" in (await fleet.run("--account", "support", "forget", "@bo")).err
@@ -122,6 +124,22 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
         assert "@support has no folder here, as ACCOUNTS_DIR is not set in this shell, and has 8" in ran.err
     assert (await fleet.run("webhook", "prune", "--yes", **live)).out == "Removed 8 subscriptions of @support.\n"
     assert subscribers(sandbox) == [fleet.world.bot.id] * 8 + ["7"]
+
+
+async def test_replacing_the_webhook_moves_every_account_whichever_is_named(fleet, sandbox):
+    support = fleet.add_account("support")
+    live = {"X_BEARER_TOKEN": sandbox.keys.bearer_token, "PUBLIC_URL": (await fleet.serve()).url}
+    ran = await fleet.run("--account", "support", "webhook", "register", "--replace", **live)
+    assert (ran.code, set(subscribers(sandbox))) == (0, {fleet.world.bot.id, support.world.bot.id})
+
+
+async def test_a_worker_runs_while_any_account_is_on(fleet):
+    fleet.add_account("support", REPLY_MODE="auto")
+    log, settings = fleet.folder / "worker.log", fleet.settings(REPLY_MODE="off")
+    worker = await launch(["worker"], fleet.folder, settings, stdout=log, stderr=log)
+    await eventually(lambda: worker.returncode is not None or (log.exists() and "started" in log.read_text()))
+    worker.terminate()
+    assert await worker.wait() == 0, log.read_text()
 
 
 async def test_the_stream_serves_the_others_while_one_account_cannot_subscribe(fleet, sandbox):

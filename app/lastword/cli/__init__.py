@@ -16,6 +16,7 @@ from typer.core import TyperCommand, TyperGroup
 from lastword.cli import commands
 from lastword.cli.arguments import CHOSEN_ACCOUNT, handle_option
 from lastword.cli.signals import prompt_exit, stop_signals_deferred
+from lastword.core.accounts import COMMANDS_THAT_REFUSE_AN_ACCOUNT
 
 
 class _LazyCommand(TyperCommand):
@@ -28,7 +29,7 @@ class _LazyCommand(TyperCommand):
         self._full_name = f"{module} {name}" if module in commands.GROUPS else name
 
     def make_context(self, info_name: str | None, args: list[str], parent: Any = None, **extra: Any) -> Any:
-        if self._full_name in commands.REFUSE_AN_ACCOUNT and CHOSEN_ACCOUNT.get():
+        if self._full_name in COMMANDS_THAT_REFUSE_AN_ACCOUNT and CHOSEN_ACCOUNT.get():
             parent.fail(f"`{self._full_name}` is not for one account alone, so leave out --account.")
         if self._full_name in commands.RUN_UNTIL_STOPPED:
             parent.with_resource(stop_signals_deferred())

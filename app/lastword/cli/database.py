@@ -71,10 +71,10 @@ async def prompts_facts_and_lessons(settings: Settings) -> tuple[Prompts, Facts,
             cause = error if isinstance(error, UserError) else "The database needs `lastword migrate`."
             lacking = "the accepted lessons, stored answers and site pages, or the console's prompts"
             warn(f"Going on without {lacking}. {cause}")
-            return Prompts(settings.prompts_dir), facts, []
+            return settings.prompts, facts, []
     cache = CachedVectors(settings.data_dir / "vectors.sqlite")
     await _embed(facts, facts.searcher.embed_missing(MemoryMeter(), cache))
-    return Prompts(settings.prompts_dir), facts, []
+    return settings.prompts, facts, []
 
 
 async def _embed(facts: Facts, embedding: Coroutine[None, None, None]) -> None:

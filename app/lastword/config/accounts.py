@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lastword.config.load import BadSettings, build_settings, load_settings, read_env_file
+from lastword.config.load import BadSettings, build_settings, load_settings, read_env_file, unquote
 from lastword.config.needs import Need, missing_settings
 from lastword.config.settings import (
     DeploymentSettings,
@@ -17,12 +17,15 @@ from lastword.core.errors import UserError
 from lastword.core.posts import HANDLE
 
 _FOLDER_SETTINGS = ("PROMPTS_DIR", "FACTS_DIR", "KNOWLEDGE_DIR")
+_INHERITED_TOGETHER = ({"timezone", "tz"}, {"x_operator_username", "x_operator_user_id"})
+"""Each pair says one thing in two ways, so an account that sets either inherits neither."""
+_WORKING_FOLDERS = (".", "__MACOSX", "__pycache__", "lost+found")
 
 
 def _folders(settings: Settings) -> list[Path]:
-    """Files and hidden folders are passed over."""
+    """Files, hidden folders and those that programs leave behind are passed over."""
     entries = sorted(settings.accounts_dir.iterdir()) if settings.accounts_dir else []
-    return [entry for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
+    return [entry for entry in entries if entry.is_dir() and not entry.name.startswith(_WORKING_FOLDERS)]
 
 
 def is_one_of_several(settings: Settings) -> bool:
@@ -74,14 +77,18 @@ def read_account(first: Settings, handle: str, folder: Path, *needs: Need) -> Se
     env_file = folder / ".env"
     values, problems = read_env_file(env_file)
     problems += refused_names(values)
-    values |= {name: str(folder / Path(values[name]).expanduser()) for name in _FOLDER_SETTINGS if name in values}
+    for name in _FOLDER_SETTINGS:
+        if path := unquote(values.pop(name, "")):
+            values[name] = str(folder / Path(path).expanduser())
     try:
         own = build_settings({"X_HANDLE": handle, "PROMPTS_DIR": str(folder)} | values)
     except BadSettings as error:
         own, problems = error.rest, problems + error.problems
     if own.x_handle not in (None, handle):
         problems.append("X_HANDLE differs from the folder's name. Remove it, since the name gives the handle.")
-    inherited = {name: getattr(first, name) for name in first.model_fields_set - field_names(UninheritedSettings)}
+    overridden = (pair for pair in _INHERITED_TOGETHER if pair & own.model_fields_set)
+    names = first.model_fields_set.difference(field_names(UninheritedSettings), *overridden)
+    inherited = {name: getattr(first, name) for name in names}
     settings = FurtherAccountSettings.model_construct(
         **inherited | {name: getattr(own, name) for name in own.model_fields_set}
     )

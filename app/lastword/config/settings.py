@@ -36,6 +36,7 @@ from lastword.core.policy import Policy
 from lastword.core.posts import ID_PATTERN
 from lastword.core.states import Mode, read_mode
 from lastword.llm.config import EmbeddingConfig, JsonMode, ModelConfig
+from lastword.llm.prompts import Prompts
 from lastword.llm.providers import PROVIDERS, Provider, provider_at
 from lastword.x.signatures import WebhookKeys
 
@@ -151,12 +152,22 @@ class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @property
-    def database_schema(self) -> str | None:
+    def further_account(self) -> str | None:
+        """The handle, unless this is the first account."""
         return None
 
     @property
+    def database_schema(self) -> str | None:
+        return self.further_account and SCHEMA_PREFIX + self.further_account
+
+    @property
     def console_path(self) -> str:
-        return ""
+        return f"/a/{self.further_account}" if self.further_account else ""
+
+    @property
+    def prompts(self) -> Prompts:
+        """As they are on disk, without the console's edits."""
+        return Prompts(self.prompts_dir, is_further_account=bool(self.further_account))
 
     @property
     def console_url(self) -> str | None:
@@ -164,7 +175,7 @@ class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):
 
     @property
     def console_links(self) -> ConsoleLinks:
-        return ConsoleLinks(self.console_url, self.x_handle if self.console_path else None)
+        return ConsoleLinks(self.console_url, self.further_account)
 
     @property
     def policy(self) -> Policy:
@@ -251,12 +262,8 @@ class Settings(DeploymentSettings, InheritedSettings, UninheritedSettings):
 
 class FurtherAccountSettings(Settings):
     @property
-    def database_schema(self) -> str:
-        return f"{SCHEMA_PREFIX}{self.x_handle}"
-
-    @property
-    def console_path(self) -> str:
-        return f"/a/{self.x_handle}"
+    def further_account(self) -> str | None:
+        return self.x_handle
 
 
 def field_names(group: type[BaseModel]) -> set[str]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from lastword.core.accounts import COMMANDS_THAT_REFUSE_AN_ACCOUNT
 from lastword.core.failures import Failure, HaltCause, Halted, Outage, OverBudget, RateLimited, Refused
 
 # Alerts describe a halt with these fixed sentences, and not with the halt's own message. That message can quote an
@@ -21,7 +22,7 @@ HALT_SENTENCES = {
     HaltCause.BAD_FILES: "A prompt or the facts folder cannot be loaded. Replies go on once it is mended.",
 }
 
-_FOR_ALL_ACCOUNTS = ("serve", "worker", "token", "migrate", "rename", "forget", "doctor", "webhook prune")
+_FOR_ALL_ACCOUNTS = (*COMMANDS_THAT_REFUSE_AN_ACCOUNT, "token", "migrate", "doctor", "webhook prune")
 _COMMAND_FOR_ONE_ACCOUNT = re.compile(rf"`lastword (?!{'|'.join(_FOR_ALL_ACCOUNTS)}|[^`]*--account)")
 
 

@@ -25,7 +25,6 @@ from lastword.knowledge.search.searcher import Searcher
 from lastword.knowledge.sites.pages import read_page
 from lastword.knowledge.sites.refresh import IS_PENDING
 from lastword.knowledge.stored_files import REVISION, Kind, StoredFile, changed_since
-from lastword.llm.prompts import Prompts
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.store.vectors import StoredVectors
@@ -58,7 +57,7 @@ class ListedDocument:
 class Facts:
     def __init__(self, settings: Settings, db: Database | None = None) -> None:
         """With `db`, the first search also waits for the stored files."""
-        self.folder = Folder(settings.facts_dir, Prompts(settings.prompts_dir))
+        self.folder = Folder(settings.facts_dir, settings.prompts)
         self.searcher = Searcher(settings.embeddings)
         self._zone, self._db = settings.owner_zone, db
         self._today = datetime.now(self._zone).date()

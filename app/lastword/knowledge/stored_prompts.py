@@ -1,5 +1,7 @@
 """Reads the prompts that have been edited in the console."""
 
+from dataclasses import replace
+
 from sqlalchemy import ColumnElement, select
 
 from lastword.config.settings import Settings
@@ -12,7 +14,7 @@ _f = stored_files.c
 
 
 async def prompts_in_use(settings: Settings, db: Executor | None) -> Prompts:
-    return Prompts(settings.prompts_dir, dict(await _read(db, ~_f.replaced)) if db else {})
+    return replace(settings.prompts, stored=dict(await _read(db, ~_f.replaced)) if db else {})
 
 
 async def history(db: Executor, name: str) -> list[StoredPrompt]:

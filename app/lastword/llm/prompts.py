@@ -11,6 +11,8 @@ from lastword.config.files import BadFile, read_text, shipped, version_of
 from lastword.core.staleness import digest
 
 MAX_PROMPT_BYTES = 100_000
+OWNERS_FACTS = ("facts", "facts.md")
+"""Neither ships. If one is found among the shipped prompts, the owner put it there for the first account."""
 
 
 class Origin(StrEnum):
@@ -41,6 +43,7 @@ class Prompts:
     """The latest version of each prompt that has been edited in the console."""
     unsaved: Mapping[str, str] = field(default_factory=dict)
     """Text that is being tried out, which overrides everything."""
+    is_further_account: bool = False
 
     def required(self, name: str) -> str:
         if text := self.optional(name):
@@ -87,7 +90,8 @@ class Prompts:
         return name if name in self.unsaved or self.stored_in_use(name) else str(self.path(name))
 
     def path(self, name: str) -> Path:
-        return self._own_file(name) or shipped("prompts") / name
+        has_no_fallback = self.is_further_account and name in OWNERS_FACTS
+        return self._own_file(name) or (self.folder if self.folder and has_no_fallback else shipped("prompts")) / name
 
     def version(self) -> dict[Path, object]:
         """The result differs after any prompt is edited, added or removed."""

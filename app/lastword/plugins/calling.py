@@ -39,6 +39,8 @@ class Plugin:
 class Plugins:
     loaded: Sequence[Plugin] = ()
     time_limit: float = TIME_LIMIT
+    account: str | None = None
+    """The handle of the account that calls them."""
 
     def implementations(self, hook: str) -> Iterator[pluggy.HookImpl]:
         return (each for plugin in self.loaded for each in plugin.hooks.get(hook, ()))
@@ -47,7 +49,7 @@ class Plugins:
         """Returns the verdict of the first plugin that has one."""
         for each in self.implementations("admit"):
             try:
-                verdict = await self._call(each, (Skip, Hold), mention=_mention(post))
+                verdict = await self._call(each, (Skip, Hold), mention=self._mention(post))
             except PluginFailed as failure:
                 return outcomes.Hold(Reason.PLUGIN_HELD, str(failure))
             if isinstance(verdict, Skip):
@@ -60,7 +62,7 @@ class Plugins:
         notes = []
         for each in self.implementations("context"):
             with suppress(PluginFailed):
-                if note := await self._call(each, (str,), mention=_mention(post)):
+                if note := await self._call(each, (str,), mention=self._mention(post)):
                     notes.append(storable(note[:_MAX_CONTEXT_CHARS]))
         return notes
 
@@ -68,7 +70,7 @@ class Plugins:
         """Returns every objection. It raises `PluginFailed`, since a check that did not run is not a pass."""
         objections = []
         for each in self.implementations("check_draft"):
-            if objection := await self._call(each, (str,), draft=draft, mention=_mention(post)):
+            if objection := await self._call(each, (str,), draft=draft, mention=self._mention(post)):
                 objections.append(_said_by(each, objection))
         return objections
 
@@ -76,6 +78,9 @@ class Plugins:
         for each in self.implementations("on_event"):
             with suppress(PluginFailed):
                 await self._call(each, (object,), event=event)
+
+    def _mention(self, post: Post) -> Mention:
+        return Mention(post.first_id, post.text or "", post.author.handle or post.author.id, self.account)
 
     async def _call(self, hook: pluggy.HookImpl, may_return: tuple[type, ...], **arguments: object) -> Any:
         """pluggy's own call would neither await a hook nor say which plugin failed. A failure is logged here."""
@@ -99,10 +104,6 @@ class Plugins:
 
 
 NO_PLUGINS = Plugins()
-
-
-def _mention(post: Post) -> Mention:
-    return Mention(post.first_id, post.text or "", post.author.handle or post.author.id)
 
 
 def _said_by(hook: pluggy.HookImpl, words: object) -> str:

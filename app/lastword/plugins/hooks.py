@@ -1,6 +1,6 @@
 """What a plugin is given and may return. Each hook may be sync or async. docs/write-a-plugin.md has examples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pluggy
 
@@ -17,6 +17,8 @@ class Mention:
     text: str
     author: str
     """A handle, without the @."""
+    account: str | None = field(default=None, compare=False)
+    """The handle of our account that was mentioned, without the @."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,8 @@ class Event:
     """The writer's label, such as bug. None if the writer gave none."""
     topic: str | None = None
     """A few words that derive from a stranger's post, so treat them as untrusted text."""
+    account: str | None = field(default=None, compare=False)
+    """The handle of our account that has this outcome, without the @."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from lastword.plugins.calling import Plugin, Plugins
 from lastword.plugins.hooks import PROJECT, Hooks
 
 
-def load_plugins(listed: Sequence[str]) -> Plugins:
+def load_plugins(listed: Sequence[str], account: str | None = None) -> Plugins:
     """Loads the installed plugins by name, and then the files and modules in `listed`. They run in that order."""
     installed = sorted(entry_points(group=PROJECT), key=lambda entry: entry.name)
     sources: list[tuple[str, str, Callable[[], object]]] = [(each.name, each.value, each.load) for each in installed]
@@ -31,7 +31,7 @@ def load_plugins(listed: Sequence[str]) -> Plugins:
     for name, source, load in sources:
         if source not in plugins:
             plugins[source] = Plugin(name, source, _hooks_of(name, _imported(name, load)))
-    return Plugins(list(plugins.values()))
+    return Plugins(list(plugins.values()), account=account)
 
 
 def _import_file(path: Path) -> object:

@@ -53,4 +53,5 @@ async def tell_plugins(db: Database, plugins: Plugins) -> None:
         for at, rows in groupby(untold, key=lambda row: row.at):
             if (await db.execute(update(plugin_events).where(_told_until < at).values(told_until=at))).rowcount:
                 for row in rows:
-                    await plugins.on_event(Event(row.post_id, row.status, row.reason, row.kind, row.topic))
+                    event = Event(row.post_id, row.status, row.reason, row.kind, row.topic, plugins.account)
+                    await plugins.on_event(event)

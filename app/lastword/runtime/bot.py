@@ -65,7 +65,7 @@ class Bot(PostingParts):
         self.settings, self.db, self.files, self.model, self.timing = settings, db, files, model, timing
 
         # What is made from the owner's files.
-        self.plugins = replace(load_plugins(settings.plugins), time_limit=timing.plugin)
+        self.plugins = replace(load_plugins(settings.plugins, settings.x_handle), time_limit=timing.plugin)
         self.facts = files.watch_facts(db)
         self._resources = Resources(self.facts, self.plugins)
         self.drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, self._resources))
@@ -120,7 +120,7 @@ async def open_redrafter(settings: Settings, db: Database) -> AsyncIterator[Redr
         assert model, "checked by missing_settings"
         files, parts = WatchedFiles(settings), PostingParts(settings, db, credentials, Timing())
         await files.read_stored(db)
-        resources = Resources(files.watch_facts(db), load_plugins(settings.plugins))
+        resources = Resources(files.watch_facts(db), load_plugins(settings.plugins, settings.x_handle))
         await files.check_facts()
         drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, resources))
         yield Redrafter(db, parts.identity, parts.threads, drafter, settings.policy)

@@ -48,14 +48,14 @@ async def open_assistant(
             sync = await stack.enter_async_context(aclosing(FeedSync(tracker, meter, fresh_for)))
             feed_tools = FeedTools(db, Feed(db), sync)
         account = AccountTools(db, feeds_for(credentials.user), feeds_for(credentials.oauth2), settings.x_user_id)
-        bot, further_account = BotTools(db, settings.console_path), settings.x_handle if settings.console_path else None
+        bot = BotTools(db, settings.console_path)
         stoppages = partial(describe_stoppages, db, settings.policy)
-        briefings = Briefings(account, bot, feed_tools, stoppages, fresh_for, further_account)
+        briefings = Briefings(account, bot, feed_tools, stoppages, fresh_for, settings.further_account)
         # Without one of these, nothing private can be read from X.
         secret = settings.token_key or settings.x_client_secret or settings.x_api_secret or ""
         yield Assistant(
             db=db,
-            tools=Tools(account, bot, feed_tools, briefings, further_account),
+            tools=Tools(account, bot, feed_tools, briefings, settings.further_account),
             conversations=Conversations(db, secret, timedelta(seconds=settings.llm_timeout_seconds + 60)),
             own_tracker=tracker,
             model=model,

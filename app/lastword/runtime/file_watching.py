@@ -27,7 +27,7 @@ class WatchedFiles:
     def __init__(self, settings: Settings, *, may_start_broken: bool = False) -> None:
         """With `may_start_broken`, a file that is broken at the start halts this account, and not the process."""
         self._may_start_broken = may_start_broken
-        self._settings, self._prompts = settings, Prompts(settings.prompts_dir)
+        self._settings, self._prompts = settings, settings.prompts
         self._watcher = FolderWatcher("prompts", lambda: self._prompts.version())
         self._loading, self._revision = asyncio.Lock(), -1
         self._file_digests = self.from_prompts(lambda prompts: {name: prompts.file_digest(name) for name in EDITABLE})

@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lastword.config.accounts import account_folders, refused_names
 from lastword.config.files import shipped
 from lastword.config.load import ENV_FILE, BadSettings, build_settings, load_settings, read_env_file, unquote
 from lastword.core.errors import UserError
+from lastword.llm.prompts import OWNERS_FACTS
 from lastword.setup import env_file
 
 _ACCOUNT_ENV = """\
@@ -26,11 +27,11 @@ REPLY_MODE=dry-run
 """
 
 
-def copy_prompts(folder: Path, *, leave_out: str | None = None) -> None:
+def copy_prompts(folder: Path, *, leave_out: Collection[str] = ()) -> None:
     """No file that is already there is replaced."""
     folder.mkdir(parents=True, exist_ok=True)
     for source in shipped("prompts").iterdir():
-        if source.name.lower() != leave_out and not (folder / source.name).exists():
+        if source.name.lower() not in leave_out and not (folder / source.name).exists():
             copy = shutil.copytree if source.is_dir() else shutil.copyfile
             copy(source, folder / source.name)
 
@@ -51,8 +52,7 @@ def make_account_folder(handle: str, changes: Mapping[str, str]) -> Path:
     accounts_dir = first.accounts_dir or Path("accounts")
     folder = account_folders(first).get(handle, accounts_dir / handle)
     if not (folder.is_dir() and any(folder.iterdir())):
-        # Documents among the shipped prompts are the first account's.
-        copy_prompts(folder, leave_out="facts")
+        copy_prompts(folder, leave_out=OWNERS_FACTS)
         (folder / ".env").write_text(_ACCOUNT_ENV.format(handle=handle), encoding="utf-8")
     if changes:
         env_file.update(folder / ".env", changes)

@@ -48,6 +48,8 @@ class Database:
 
     def in_schema(self, schema: str | None) -> "Database":
         """An account's view of the same pool. Its statements name the schema, since a pooler leaks `search_path`."""
+        if schema == self.schema:
+            return self
         other = copy(self)
         other.schema = schema
         other.engine = self.engine.execution_options(schema_translate_map=schema_map(schema))

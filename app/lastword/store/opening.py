@@ -38,9 +38,9 @@ async def open_database(url: str | None, data_dir: Path, *, migrated: bool = Tru
 
 
 async def open_account(db: Database, schema: str | None) -> Database:
-    """Makes a further account's schema if it is new."""
+    """`db` may be any account's. A further account's schema is made if it is new."""
     if schema is None:
-        return db
+        return db.in_schema(None)
     try:
         await migrate(own := db.in_schema(schema))
     except exc.ProgrammingError as error:

@@ -138,7 +138,7 @@ async def redraft_stale_drafts(site: Site, body: _StaleDrafts) -> Json:
     problems = await site.running_bot.redrafter.redraft_stale(body.post_ids)
     changed = sorted(set(body.post_ids) - set(problems))
     summary = " ".join([f"{len(changed)} redrafted and held.", *sorted(set(problems.values()))[:3]])
-    summary = advice_for(site.further_account, summary)
+    summary = advice_for(site.settings.further_account, summary)
     return {"changed": changed, "unchanged": sorted(problems), "problems": problems, "summary": summary}
 
 

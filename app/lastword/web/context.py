@@ -47,11 +47,6 @@ class Site:
     def name(self) -> str:
         return f"@{self.handle}" if self.handle else "the first account"
 
-    @property
-    def further_account(self) -> str | None:
-        """The handle, unless this is the first account."""
-        return self.handle if self.settings.console_path else None
-
     async def status(self) -> BotStatus:
         return await read_status(self.db, self.settings.policy)
 

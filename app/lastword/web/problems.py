@@ -52,7 +52,7 @@ def wants_page(request: Request) -> bool:
 
 async def respond(request: Request, error: Exception) -> Response:
     problem = as_problem(error)
-    answer = {"error": problem.code, "message": advice_for(site_of(request).further_account, str(problem))}
+    answer = {"error": problem.code, "message": advice_for(site_of(request).settings.further_account, str(problem))}
     if wants_page(request):
         return render(request, "problem.html", problem.status, **answer)
     return JSONResponse(answer, problem.status, problem.headers)

@@ -54,7 +54,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
         "sites": sites,
         "account": account,
         "account_path": site.settings.console_path,
-        "advice": partial(advice_for, site.further_account),
+        "advice": partial(advice_for, site.settings.further_account),
         "as_account": f" as {account}" if account else "",
     }
     html = _templates.get_template(template).render(shared | context)

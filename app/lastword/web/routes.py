@@ -57,5 +57,5 @@ class Routes(list[Route]):
 
 def attachment(site: Site, name: str) -> dict[str, str]:
     """The header of a download. A further account's handle comes before the name, to tell its files apart."""
-    prefix = f"{site.further_account}-" if site.further_account else ""
+    prefix = f"{site.settings.further_account}-" if site.settings.further_account else ""
     return {"Content-Disposition": f'attachment; filename="{prefix}{name}"'}

@@ -15,6 +15,3 @@ GROUPS = ("voice", "auth", "webhook")
 
 RUN_UNTIL_STOPPED = ("demo", "sandbox", "serve", "worker")
 """These must call `stop_signal`. Until they do, a signal to stop is kept for them."""
-
-REFUSE_AN_ACCOUNT = (*RUN_UNTIL_STOPPED, "forget", "rename", "webhook remove")
-"""These act on every account, which someone who names one would not expect."""

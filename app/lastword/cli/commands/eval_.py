@@ -18,7 +18,6 @@ from lastword.cli.terminal import err, out, print_json
 from lastword.config.needs import Need
 from lastword.core.formatting import inert
 from lastword.llm.client import open_required_model
-from lastword.llm.prompts import Prompts
 from lastword.writing.checker import Checker
 from lastword.writing.context.source import Resources
 from lastword.writing.trying.cases import Case, load_cases
@@ -37,7 +36,7 @@ async def eval_(
 ) -> None:
     """Run a file of cases through the model, and report how the voice did."""
     settings = chosen_settings(Need.MODEL)
-    cases = load_cases(path or Prompts(settings.prompts_dir).path("cases.toml"), vision=settings.llm_vision)
+    cases = load_cases(path or settings.prompts.path("cases.toml"), vision=settings.llm_vision)
     if limit and limit < len(cases):
         cases = [cases[index * len(cases) // limit] for index in range(limit)]
     folders = {"current": settings.prompts_dir} | ({f"{against}/": against} if against else {})
@@ -48,7 +47,7 @@ async def eval_(
             prompts, facts, lessons = await prompts_facts_and_lessons(variant)
             if name != "current":
                 # The folder is compared as it is on disk, without the console's edits.
-                prompts = Prompts(folder)
+                prompts = variant.prompts
             bot = TrialBot.load(variant, prompts, model, Resources.load(variant, facts), lessons)
             evaluations[name] = Evaluation(bot, Checker.load(model, prompts, settings.check_model))
         done = 0

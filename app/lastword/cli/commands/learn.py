@@ -13,7 +13,6 @@ from lastword.lessons import service
 from lastword.lessons.proposer import Proposer
 from lastword.lessons.service import Explained
 from lastword.llm.client import open_required_model
-from lastword.llm.prompts import Prompts
 from lastword.store.database import Database
 
 
@@ -40,7 +39,7 @@ async def learn(
 async def _propose(db: Database) -> list[Explained]:
     settings = chosen_settings(Need.MODEL)
     async with open_required_model(settings.model) as model:
-        await service.propose(db, Proposer.load(model, Prompts(settings.prompts_dir)), settings.policy)
+        await service.propose(db, Proposer.load(model, settings.prompts), settings.policy)
     if not (proposed := (await service.listing(db)).proposed):
         out.print("Your corrections suggest no new rule.")
     return proposed

@@ -23,7 +23,6 @@ from lastword.erasure.places import keep_expiring
 from lastword.knowledge.facts import read_facts
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.llm.client import Model, open_required_model
-from lastword.llm.prompts import Prompts
 from lastword.replies.timing import Timing
 from lastword.store import rehearsals
 from lastword.store.cancelling import cancel
@@ -92,7 +91,7 @@ async def rehearse(
 async def _load_bot(settings: Settings, db: Database, model: Model, folder: Path | None) -> TrialBot:
     """Another folder is compared as it is on disk, without the console's edits."""
     settings = settings.model_copy(update={"prompts_dir": folder}) if folder else settings
-    prompts = Prompts(folder) if folder else await prompts_in_use(settings, db)
+    prompts = settings.prompts if folder else await prompts_in_use(settings, db)
     facts = await read_facts(settings)
     await facts.read_stored(db)
     return TrialBot.load(settings, prompts, model, Resources.load(settings, facts), await accepted_texts(db))

@@ -8,10 +8,11 @@ import structlog
 import typer
 
 from lastword.cli.runner import command, stop_signal
-from lastword.config.accounts import account_folders
+from lastword.config.accounts import account_folders, further_accounts
 from lastword.config.load import load_settings, misspelt_names
 from lastword.config.needs import Need
 from lastword.core.errors import UserError
+from lastword.core.states import Mode
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.logs import configure_logging
 from lastword.runtime.process import running
@@ -37,7 +38,7 @@ async def worker() -> None:
 async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     stop = stop_signal()
     settings = load_settings(Need.SERVING)
-    if not address and settings.reply_mode == "off":
+    if not address and all(each.reply_mode is Mode.OFF for each in (settings, *further_accounts(settings))):
         raise UserError("REPLY_MODE is off, so a worker would have nothing to do.")
     sock = bind(*address) if address else None
     configure_logging(settings.log_level)

@@ -17,7 +17,6 @@ from lastword.core.costs import MemoryMeter
 from lastword.core.errors import UserError
 from lastword.core.formatting import counted, dollars, inert
 from lastword.llm.client import open_required_model
-from lastword.llm.prompts import Prompts
 from lastword.writing.archive.habits import suggest_allowed
 from lastword.writing.archive.proposal import estimated_usd, propose_voice, voice_request
 from lastword.writing.archive.sample import sample_posts
@@ -61,7 +60,7 @@ async def learn(
 
 async def show_proposal(settings: Settings, archive: Path) -> str:
     """Has the model write a voice from the archive, prints it and returns it."""
-    prompts, meter = Prompts(settings.prompts_dir), MemoryMeter()
+    prompts, meter = settings.prompts, MemoryMeter()
     allowed = load_allowed(prompts)
     with interruptible():
         posts = sample_posts(archive)

@@ -52,8 +52,8 @@ async def _open() -> AsyncIterator[tuple[Settings, Database, Registrar]]:
 async def _in_each_account(only: str | None, work: _Work, *needs: Need) -> dict[str, WebhookState]:
     """By handle. Among several accounts, one that is off is left out, and the failure of one is kept as its state."""
     states = {}
-    async with database(Need.BEARER) as (chosen, any_db):
-        handles = [only] if only else [None, *account_folders(chosen)]
+    async with database(Need.BEARER) as (_, any_db):
+        handles = [only] if only else [None, *account_folders(load_account(None))]
         for handle in handles:
             name = handle or load_account(None).x_handle or ""
             try:

@@ -25,7 +25,7 @@ class Resources:
 
     @classmethod
     def load(cls, settings: Settings, facts: Facts) -> Self:
-        return cls(facts, load_plugins(settings.plugins))
+        return cls(facts, load_plugins(settings.plugins, settings.x_handle))
 
 
 @dataclass(frozen=True, slots=True)
