@@ -23,7 +23,7 @@ async def second(database_url):
 async def test_a_second_account_is_refused_with_both_names_and_the_fix(bot, second, user_id):
     with pytest.raises(OtherAccount, match=r"@lastword.*@kettlebot.*DATABASE_URL.*DATA_DIR"):
         await second.start(X_USER_ID=user_id, REPLY_MODE="dry-run")
-    assert bot.sql("SELECT dry_run FROM controls") == [(False,)]
+    assert bot.stored.row("controls").dry_run is False
 
 
 async def test_a_second_account_is_refused_while_x_is_down(bot, second):
@@ -36,10 +36,10 @@ async def test_a_second_accounts_refresh_token_does_not_replace_the_stored_sign_
     first = rig.oauth2_only(X_REFRESH_TOKEN=rig.sandbox.oauth2.seed())
     await rig.start(**first)
     await rig.reply_to(await rig.say("ana", "@lastword hello"))
-    stored = rig.sql("SELECT * FROM oauth2_grant")
+    stored = rig.stored.grants()
     with pytest.raises(OtherAccount):
         await rig.start(**first | {"X_REFRESH_TOKEN": "another", "X_HANDLE": "kettlebot", "X_USER_ID": ""})
-    assert rig.sql("SELECT * FROM oauth2_grant") == stored
+    assert rig.stored.grants() == stored
 
 
 async def test_a_renamed_account_starts(bot):

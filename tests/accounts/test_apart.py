@@ -172,8 +172,10 @@ def test_an_account_inherits_settings_but_not_who_the_first_account_is(read_fold
     first = {"DAILY_BUDGET_USD": "7", "REPLY_MODE": "review", "LLM_MODEL": "m", "X_ACCESS_TOKEN": "1-secret"}
     first |= {"FACTS_URLS": "https://help.example", "STATUS_PAGE_URL": "https://status.example", "X_USER_ID": "1"}
     (own,) = read_folder('\ufeffreply_mode="Dry-Run"\r\n\r\nFACTS_DIR=“docs”\r\n', **first)
-    assert (own.x_handle, own.reply_mode, own.daily_budget_usd, own.llm_model) == ("support", "dry-run", 7, "m")
-    assert (own.x_access_token, own.x_user_id, own.facts_urls, own.status_page_url) == (None, None, (), None)
+    assert (own.x_handle, own.reply_mode) == ("support", "dry-run")
+    assert (own.daily_budget_usd, own.llm_model) == (7, "m")
+    assert own.x_access_token is own.x_user_id is own.status_page_url is None
+    assert own.facts_urls == ()
     assert (own.prompts_dir, own.facts_dir) == (tmp_path / "Support", tmp_path / "Support/docs")
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 from lastword.config.load import read_env_file
 from tests.support.processes import LASTWORD, environment, launch, run
@@ -13,7 +14,7 @@ def subscribers(sandbox):
 
 async def doctor(fleet, *options, **settings):
     checks = json.loads((await fleet.run(*options, "doctor", "--json", **settings)).out)["checks"]
-    return [(check["account"], check["name"], check["status"], check["detail"]) for check in checks]
+    return [SimpleNamespace(**check) for check in checks]
 
 
 async def log_in(fleet, account, *, signed_in_as, **settings):
@@ -100,14 +101,15 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
 
     (broken.folder / "voice.md").write_text("")
     checks = await doctor(fleet, **live)
-    assert {(account, name) for account, name, status, _ in checks if status == "fail"} >= {
+    assert {(check.account, check.name) for check in checks if check.status == "fail"} >= {
         ("broken", name) for name in ("X keys", "subscriptions", "model")
     }
-    assert {account for account, _, status, _ in checks if status == "fail"} == {"broken"}
-    shared = [name for account, name, status, _ in checks if account is None and status == "ok"]
+    assert {check.account for check in checks if check.status == "fail"} == {"broken"}
+    shared = [check.name for check in checks if check.account is None and check.status == "ok"]
     assert shared == ["database", "credits", "bearer token", "public URL", "webhook", "model", "tools"]
-    assert ("support", "subscriptions", "ok", "All there.") in checks
-    assert any("REPLY_MOD in" in detail and "broken" in detail for *_, detail in checks)
+    (subscriptions,) = [check for check in checks if (check.account, check.name) == ("support", "subscriptions")]
+    assert (subscriptions.status, subscriptions.detail) == ("ok", "All there.")
+    assert any("REPLY_MOD in" in check.detail and "broken" in check.detail for check in checks)
 
     await server.stop()
     support.folder.rename(support.folder.with_name(".support"))
@@ -117,7 +119,7 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
         "filter": {"user_id": "7"},
     }
     checks = await doctor(fleet, "--account", "lastword", **live)
-    assert [detail[:22] for *_, detail in checks if "webhook prune" in detail] == ["@support has no folder"]
+    assert [check.detail[:22] for check in checks if "webhook prune" in check.detail] == ["@support has no folder"]
     for typed in ("", "n\n"):
         ran = await fleet.run("webhook", "prune", typed=typed, **live, ACCOUNTS_DIR="")
         assert (ran.code, len(subscribers(sandbox))) == (1, 17)
@@ -154,7 +156,7 @@ async def test_the_stream_serves_the_others_while_one_account_cannot_subscribe(f
     assert [(await each.get("/api/status"))["problems"] for each in (fleet, support)] == [[], []]
     assert "lastword --account new auth login" in (await new.get("/api/status"))["problems"][0]["advice"]
     checks = await doctor(fleet, **settings)
-    assert {account for account, _, status, _ in checks if status == "fail"} == {"new"}
+    assert {check.account for check in checks if check.status == "fail"} == {"new"}
     assert "Removed 17" in (await fleet.run("webhook", "remove", **settings)).out
 
 

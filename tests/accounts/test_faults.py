@@ -25,7 +25,7 @@ def start(rig):
 async def alerts(rig, count):
     """The alerts, once exactly this many have been raised and sent."""
     await eventually(lambda: len(rig.sandbox.alerts) >= count)
-    raised = [each.sql("SELECT count(*) FROM alerts")[0][0] for each in (rig, *rig.further)]
+    raised = [len(each.stored.alerts()) for each in (rig, *rig.further)]
     assert sum(raised) == count, rig.sandbox.alerts
     return [message.replace("＠", "@") for message in rig.sandbox.alerts]
 
@@ -87,7 +87,7 @@ async def test_spent_credits_halt_every_account_with_one_alert_although_the_firs
     assert halted.startswith("Lastword for @shop, @support\nLastword has halted. Every request to X")
 
     await shop.post("/api/check")
-    await eventually(lambda: rig.sql("SELECT 1 FROM suspensions WHERE until > now() AND let_through IS NULL"))
+    await eventually(lambda: any(halt.let_through is None for halt in rig.stored.halts_in_force()))
     await eventually(lambda: rig.x.requests[POST] == 2)
     await shop.until(second, reason="halted")
     rig.x.mend()
@@ -133,7 +133,7 @@ async def test_the_models_outage_and_its_key_are_shared_and_its_refusals_are_not
     for who in ("cat", "dan", "eve"):
         await rig.say(who, "@lastword hello")
     assert (await alerts(rig, 5))[4].startswith("Lastword for @lastword\nLastword has halted. The model")
-    await eventually(lambda: rig.sql("SELECT 1 FROM suspensions WHERE until > now()"))
+    await eventually(rig.stored.halts_in_force)
     await rig.post("/api/pause")
     rig.sandbox.llm.mend()
     assert await is_answering(support)
@@ -182,7 +182,7 @@ async def test_a_stopped_worker_and_a_failing_stream_show_in_every_account_and_a
     rig.x.mend()
     await alerts(rig, 2)
 
-    rig.sql("UPDATE health SET worked_at = now() - interval '5 minutes' WHERE link = 'worker'")
+    rig.stored.last_worked_ago("worker", minutes=5)
     assert (await alerts(rig, 3))[2].startswith("Lastword for @lastword, @support\nLastword has an outage. The worker")
     assert await problems(rig) == await problems(support) == [("worker", "failing")]
 

@@ -12,11 +12,11 @@ from tests.support.rig import eventually
 
 
 def texts(operator):
-    return {text for (text,) in operator.sql("SELECT text FROM posts WHERE text LIKE '%%hello%%'")}
+    return {post.text for post in operator.stored.rows("posts") if "hello" in (post.text or "")}
 
 
 async def halt_of(operator):
-    return (await eventually(lambda: operator.sql("SELECT detail FROM suspensions")))[0][0]
+    return (await eventually(operator.stored.halts))[0].detail
 
 
 async def test_forgetting_and_expiry_reach_an_account_whose_folder_is_gone(rig):

@@ -1,6 +1,7 @@
 """A post that speaks to several of our accounts gets one reply, and they never answer each other."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 
@@ -59,7 +60,7 @@ async def test_a_change_between_the_two_events_neither_doubles_nor_loses_the_rep
     assert (await rig.outcome(tweet), await support.outcome(tweet)) == ("replied", "other_account")
 
     # A skip that comes back to the queue meets the same rule.
-    support.sql(f"UPDATE engagements SET status = 'failed', reason = 'writer_failed' WHERE post_id = '{tweet.id}'")
+    support.stored.change_mentions(only=tweet, status="failed", reason="writer_failed")
     await support.post(f"/api/engagements/{tweet.id}/retry")
     assert await support.outcome(tweet) == "other_account"
 
@@ -144,10 +145,10 @@ async def test_an_account_that_is_off_halted_or_not_signed_in_is_passed_over(rig
     await rig.reply_to(await rig.say("bo", "@quiet @fresh @broken @lastword hello"))
 
     # A fault of the whole app stops every account alike, so an account's own fault still decides.
-    rig.sql("""
-        INSERT INTO suspensions (side, scope, link, halt, detail, until)
-        VALUES ('replies', 'x', 'posting', 'credits', 'No credits.', now() + interval '1 hour')
-    """)
+    until = rig.stored.now() + timedelta(hours=1)
+    rig.stored.add(
+        "suspensions", side="replies", scope="x", link="posting", halt="credits", detail="No credits.", until=until
+    )
     waiting = await rig.say("cy", "@broken @lastword hello")
     assert await broken.outcome(waiting) == "other_account"
     await rig.until(waiting, reason="halted")

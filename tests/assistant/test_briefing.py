@@ -35,7 +35,7 @@ async def test_the_briefing_says_when_mentions_wait_and_no_worker_runs(app):
     await app.post("/api/pause")
     await app.until(await app.say("ana", "@lastword hello"), reason="paused")
     await app.restart(REPLY_MODE="off")
-    app.sql("UPDATE health SET worked_at = now() - interval '1 minute' WHERE link = 'worker'")
+    app.stored.last_worked_ago("worker", minutes=1)
     assert "Failing: worker." in (await app.tool("briefing"))["sections"][-1]["note"]
 
 

@@ -85,7 +85,7 @@ async def test_the_feed_syncs_when_stale_and_reads_only_what_is_new(app):
     assert texts((await app.tool("person_recent", handle="@ANN"))["tweets"]) == ["old"]
     assert app.x.requests[TIMELINE] == 1
 
-    app.sql("UPDATE feed_people SET synced_at = now() - interval '1 hour'")
+    app.stored.feed_synced_ago("people", hours=1)
     assert texts((await app.tool("high_engagement", sinceHours=100))["tweets"]) == ["old", "new"]
     assert app.sandbox.reads.posts_read == 2
     spent = (await app.get("/api/status"))["spent_today_usd"]
@@ -99,7 +99,7 @@ async def test_a_failed_sync_is_an_error_or_a_warning_and_never_an_empty_list(ap
     assert (await app.tool("person_recent", handle="ann"))["kind"] == "transient"
     app.x.mend()
     await app.tool("person_recent", handle="ann")
-    app.sql("UPDATE feed_people SET synced_at = now() - interval '1 hour'")
+    app.stored.feed_synced_ago("people", hours=1)
     app.x.fail_all(TIMELINE, rate_limit(600))
     result = await app.tool("person_recent", handle="ann")
     assert (result["count"], "Rate-limited" in result["warning"]) == (1, True)
@@ -114,11 +114,11 @@ async def test_a_list_is_digested_read_incrementally_and_untracked(app):
     digest = await app.tool("list_digest", list="OPS-people", limit=2)
     assert (digest["memberCount"], texts(digest["topTweets"])) == (2, ["post 27", "post 20"])
     app.world.post("bo", "fresh")
-    app.sql("UPDATE feed_lists SET synced_at = now() - interval '1 hour'")
+    app.stored.feed_synced_ago("lists", hours=1)
     assert texts((await app.tool("person_recent", handle="bo", limit=1))["tweets"]) == ["fresh"]
     assert app.sandbox.reads.posts_read == 40
     await app.tracker().untrack("list", "ops-people")
-    assert app.sql("SELECT count(*) FROM feed_posts") == [(0,)]
+    assert app.stored.count("feed_posts") == 0
 
 
 async def test_a_long_backlog_is_read_in_steps_with_nothing_skipped_or_read_twice(app):
@@ -128,7 +128,7 @@ async def test_a_long_backlog_is_read_in_steps_with_nothing_skipped_or_read_twic
     await app.tool("list_digest", list="busy")
     for number in range(150):
         app.world.post("ann", f"post {number}").likes = 9 * (number == 5)
-    app.sql("UPDATE feed_lists SET synced_at = now() - interval '1 hour'")
+    app.stored.feed_synced_ago("lists", hours=1)
     assert "catching up" in (await app.tool("list_digest", list="busy"))["warning"]
     assert texts((await app.tool("list_digest", list="busy", limit=1))["topTweets"]) == ["post 5"]
     assert app.sandbox.reads.posts_read == 152
@@ -148,7 +148,7 @@ async def test_synced_text_expires_is_read_again_and_can_be_forgotten(app):
     gone, _ = app.world.post("ann", "marmalade one"), app.world.post("ann", "marmalade two")
     await app.tracker().track_person("ann")
     await app.tool("high_engagement")
-    app.sql("UPDATE feed_posts SET synced_at = now() - interval '25 hours'")
+    app.stored.feed_synced_ago("posts", hours=25)
     await app.restart()
     await eventually(lambda: "marmalade" not in everything_in(app.database_url))
     app.x.fail_next("GET /2/tweets", Fault(200, {"errors": [{"title": "Internal Server Error"}]}))
@@ -188,12 +188,8 @@ async def test_a_twitter_feed_database_is_read_through_a_role_that_cannot_write(
     await app.restart(FEED_DATABASE_URL=url.replace("lastword@", "feed_reader@"))
     top = (await app.tool("high_engagement"))["tweets"]
     assert texts(top) == ["outsider", "newer tie", "older tie", "no counts"]
-    assert (top[1]["id"], top[1]["displayName"], top[1]["engagement"]["total"], top[3]["displayName"]) == (
-        "2",
-        "Ann A",
-        5,
-        "bo",
-    )
+    assert (top[1]["id"], top[1]["engagement"]["total"]) == ("2", 5)
+    assert (top[1]["displayName"], top[3]["displayName"]) == ("Ann A", "bo")
     digest = await app.tool("list_digest", list="ai folk")
     assert (texts(digest["topTweets"]), digest["summary"]["title"]) == (texts(top[1:]), "latest")
     assert texts((await app.tool("person_recent", handle="Ann"))["tweets"]) == ["newer tie", "older tie", "last week"]

@@ -54,7 +54,7 @@ async def test_a_reply_is_replaced_and_retracted_and_its_author_handed_back_and_
 
     await fleet.run("hand-back", "@Ana")
     await fleet.run("prioritize", "@Ana")
-    bot.sql("UPDATE engagements SET rank = 'high'")
+    bot.stored.change_mentions(rank="high")
     shown = " ".join((await fleet.run("show", mention.id)).out.split())
     assert ("With a person" in shown, "Rank high Priority yes" in shown) == (False, True)
 

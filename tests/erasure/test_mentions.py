@@ -42,7 +42,7 @@ async def test_deleting_the_bots_own_reply_erases_its_copies(bot):
 async def test_expired_text_still_counts_and_is_read_again_only_for_a_draft(bot):
     said = await bot.converse("ana", 2)
     await bot.converse("bo", 3)
-    bot.sql("UPDATE posts SET seen_at = seen_at - interval '25 hours'")
+    bot.stored.age_stored_posts(hours=25)
     await bot.start()
     await eventually(lambda: "point 1" not in everything_in(bot.database_url))
     item = await bot.until(said[1])
@@ -89,13 +89,13 @@ async def test_what_the_writer_looked_up_is_erased_even_when_it_is_the_only_note
     await rig.start(FACTS_DIR=str(tmp_path))
     rig.model.says(look_up("marmalade"))
     await rig.reply_to(mention := await rig.say("ana", "@lastword hello"))
-    rig.sql("UPDATE engagements SET attempts = '[]'")
+    rig.stored.change_mentions(attempts="[]")
     assert "marmalade" in everything_in(rig.database_url)
     if erasure == "deletion":
         await rig.sandbox.delete(mention)
     elif erasure == "forgetting":
         await controls.forget(rig.site.db, "ana")
     else:
-        rig.sql("UPDATE posts SET seen_at = seen_at - interval '25 hours'")
+        rig.stored.age_stored_posts(hours=25)
         await rig.start(FACTS_DIR=str(tmp_path))
     await eventually(lambda: "marmalade" not in everything_in(rig.database_url))

@@ -10,7 +10,6 @@ from lastword.assistant.store import tracking
 from lastword.core.errors import NotFound
 from lastword.core.posts import User
 from lastword.erasure import places
-from lastword.erasure.exempt import EXEMPT
 from lastword.erasure.places import keep_expiring
 from lastword.operator import controls
 from lastword.runtime.companion_places import register_companion_places
@@ -18,6 +17,7 @@ from lastword.sandbox.faults import Fault
 from lastword.sandbox.model import companions
 from lastword.sandbox.server import CHAT
 from lastword.store.database import Database
+from tests.erasure.exempt import EXEMPT
 from tests.support.postgres import everything_in, sql
 from tests.support.rig import eventually
 
@@ -45,7 +45,7 @@ def test_every_column_that_can_hold_text_is_erased_or_exempt_for_a_reason(databa
     )
     groups = [*(place.columns for place in places.all_places()), *EXEMPT.values()]
     listed = [(table, column) for group in groups for table, columns in group.items() for column in columns]
-    assert set(in_schema) - set(listed) == set(), "Add these columns to a Place or to erasure/exempt.py."
+    assert set(in_schema) - set(listed) == set(), "Add these columns to a Place or to tests/erasure/exempt.py."
     assert sorted(listed) == sorted(in_schema), "A listed column does not exist, or is listed twice."
 
 
@@ -83,7 +83,7 @@ class Companions:
         self.rig.sql(f"UPDATE feed_members SET display_name = 'Name of {handle}' WHERE list_id = '{account.id}'")
 
     async def scout(self, handle=None):
-        self.rig.sql("DELETE FROM scout_last_run")
+        self.rig.stored.end_scout_cooldown()
         for card in (await self.rig.post("/api/search", agenda="jam", queries=["jam"]))["threads"]:
             await self.rig.post("/api/interacted", threadId=card["id"], author=card["author"], reply="Mine.")
 
@@ -180,7 +180,7 @@ async def test_deletion_and_expiry_reach_the_companions_and_a_note_keeps_its_sco
     await stored_by.scout()
     await (bot.sandbox.delete(post) if erasure == "deletion" else places.expire_all(bot.site.db, timedelta(0)))
     assert traces(bot, "marmalade") == []
-    ((verdict,),) = bot.sql("SELECT verdict FROM scout_interactions")
+    verdict = bot.stored.row("scout_interactions").verdict
     assert (verdict["bait"], verdict["flags"]) == (10, ["on_agenda"])
 
 

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import NamedTuple
 
 from structlog.testing import capture_logs
 
@@ -14,17 +15,21 @@ async def polls(rig, count):
     await eventually(lambda: rig.x.requests[MENTIONS] >= wanted)
 
 
+class Link(NamedTuple):
+    has_worked: bool
+    failure: str | None
+
+
 def link(rig, name):
-    """Whether it has ever worked, and what it says if it is failing."""
-    failing = "CASE WHEN failing_since IS NOT NULL THEN said END"
-    return rig.sql(f"SELECT worked_at IS NOT NULL, {failing} FROM health WHERE link = '{name}'")[0]
+    health = rig.stored.health(name)
+    return Link(has_worked=bool(health.worked_at), failure=health.said if health.failing_since else None)
 
 
 async def settle_cursor(rig):
     """Lets the minute pass for which the poll keeps reading a mention again."""
-    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE next_id IS NOT NULL"))
+    await eventually(lambda: rig.stored.poll_cursor().next_id)
     rig.sql("UPDATE poll_cursor SET next_seen_at = next_seen_at - interval '1 minute'")
-    await eventually(lambda: rig.sql("SELECT 1 FROM poll_cursor WHERE newest_id IS NOT NULL"))
+    await eventually(lambda: rig.stored.poll_cursor().newest_id)
 
 
 async def test_a_first_start_answers_no_old_mention_and_skips_no_new_one(rig):
@@ -37,10 +42,8 @@ async def test_a_first_start_answers_no_old_mention_and_skips_no_new_one(rig):
     rig.x.mend()
     await rig.start(**POLLING)
     await rig.reply_to(new)
-    assert (len(await rig.items()), rig.sql("SELECT object_id FROM billed_objects WHERE item = 'owned_read'")) == (
-        1,
-        [(new.id,)],
-    )
+    assert len(await rig.items()) == 1
+    assert rig.stored.billed_ids("owned_read") == [new.id]
 
 
 async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig):
@@ -52,7 +55,7 @@ async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig
     await rig.start(DAILY_BUDGET_USD="0", **POLLING)
     await polls(rig, 6)
     assert len(await rig.items()) == 100
-    assert rig.sql("SELECT 1 FROM poll_cursor WHERE next_id IS NOT NULL") == []
+    assert rig.stored.poll_cursor().next_id is None
 
     rig.x.mend()
     await settle_cursor(rig)
@@ -60,7 +63,8 @@ async def test_every_page_is_stored_and_the_cursor_moves_only_after_the_last(rig
     read = rig.sandbox.reads.posts_read
     await polls(rig, 2)
     assert rig.sandbox.reads.posts_read == read
-    assert rig.sql("SELECT item, sum(units) FROM ledger WHERE item LIKE '%%_read' GROUP BY 1") == [("owned_read", 146)]
+    assert {charge.item for charge in rig.stored.charges() if charge.item.endswith("_read")} == {"owned_read"}
+    assert rig.stored.units_charged("owned_read") == 146
 
 
 async def test_a_post_that_arrives_as_a_mention_as_a_reply_and_by_poll_gets_one_reply(rig):
@@ -93,12 +97,12 @@ async def test_a_poll_that_fails_in_any_way_is_not_shown_as_working_and_x_is_quo
     ]:
         with capture_logs() as logged:
             rig.x.fail_all(MENTIONS, fault)
-            await eventually(lambda said=said: said in (link(rig, "poll")[1] or ""))
-        assert not link(rig, "poll")[0]
+            await eventually(lambda said=said: said in (link(rig, "poll").failure or ""))
+        assert not link(rig, "poll").has_worked
         assert any(line.get("status") == fault.status and said in line["said"] for line in logged)
         assert token not in str(logged)
     rig.x.mend()
-    await eventually(lambda: link(rig, "poll") == (True, None))
+    await eventually(lambda: link(rig, "poll") == Link(has_worked=True, failure=None))
 
 
 async def test_a_cursor_that_x_rejects_costs_one_refusal_and_brings_no_expired_text_back(rig):
@@ -106,13 +110,13 @@ async def test_a_cursor_that_x_rejects_costs_one_refusal_and_brings_no_expired_t
     await rig.reply_to(first := rig.world.post("ana", "@lastword hello"))
     await settle_cursor(rig)
     await rig.reply_to(second := rig.world.post("bo", "@lastword hello"))
-    rig.sql("UPDATE posts SET text = NULL, absence = 'expired' WHERE parent_id IS NULL")
+    rig.stored.expire_text(parent_id=None)
     with capture_logs() as logged:
         rig.sandbox.reads.oldest_since_id = int(second.id)
         await rig.reply_to(rig.world.post("cy", "@lastword hello"))
         await polls(rig, 3)
     assert [line["status"] for line in logged if "said" in line] == [400]
-    assert rig.sql("SELECT id FROM posts WHERE text IS NULL ORDER BY id") == [(first.id,), (second.id,)]
+    assert {post.id for post in rig.stored.rows("posts", text=None)} == {first.id, second.id}
 
 
 async def test_after_eight_quiet_days_the_poll_reads_no_further_back_than_a_mention_may_wait(bot):
@@ -124,7 +128,7 @@ async def test_after_eight_quiet_days_the_poll_reads_no_further_back_than_a_ment
     recent = bot.world.post("bo", "@lastword hello", age=timedelta(hours=23))
     await bot.start(**POLLING)
     await bot.reply_to(recent)
-    assert bot.sql("SELECT object_id FROM billed_objects WHERE item = 'owned_read'") == [(recent.id,)]
+    assert bot.stored.billed_ids("owned_read") == [recent.id]
 
 
 async def test_a_mention_that_x_lists_after_a_newer_one_is_found(rig):
@@ -135,18 +139,18 @@ async def test_a_mention_that_x_lists_after_a_newer_one_is_found(rig):
     await polls(rig, 2)
     late.listed = True
     await rig.reply_to(late)
-    assert link(rig, "events") == (False, None)
+    assert link(rig, "events") == Link(has_worked=False, failure=None)
 
 
 async def test_a_follow_up_is_found_soon_and_only_other_finds_count_against_the_events(rig):
     await rig.start(CATCH_UP_SECONDS="3600")
-    await eventually(lambda: link(rig, "poll")[0])
+    await eventually(lambda: link(rig, "poll").has_worked)
     reply = await rig.reply_to(await rig.say("ana", "@lastword hello"))
     await rig.reply_to(rig.world.post("ana", "and then?", reply_to=reply))
     await polls(rig, 2)
-    assert link(rig, "events") == (True, None)
+    assert link(rig, "events") == Link(has_worked=True, failure=None)
     await rig.reply_to(rig.world.post("bo", "@lastword hello"))
-    assert "lastword doctor" in await eventually(lambda: link(rig, "events")[1])
+    assert "lastword doctor" in await eventually(lambda: link(rig, "events").failure)
 
 
 async def test_a_mention_posted_during_a_restart_does_not_count_against_the_events(bot):
@@ -156,7 +160,7 @@ async def test_a_mention_posted_during_a_restart_does_not_count_against_the_even
     await bot.start(**POLLING)
     await bot.reply_to(mention)
     await polls(bot, 3)
-    assert link(bot, "events") == (True, None)
+    assert link(bot, "events") == Link(has_worked=True, failure=None)
 
 
 async def test_zero_turns_the_poll_off_at_start_too(bot):

@@ -40,13 +40,12 @@ async def streaming(rig, stream, on):
     return rig
 
 
-def events_link(operator):
-    """Whether the link is failing, and what it last said."""
-    return operator.sql("SELECT failing_since IS NOT NULL, coalesce(said, '') FROM health WHERE link = 'events'")[0]
-
-
 async def until_link(operator, *, failing, said):
-    await eventually(lambda: (link := events_link(operator))[0] == failing and said in link[1])
+    def arrived():
+        health = operator.stored.health("events")
+        return bool(health.failing_since) == failing and said in (health.said or "")
+
+    await eventually(arrived)
 
 
 async def test_with_no_webhook_and_no_poll_a_mention_is_answered_once(streaming, stream):
@@ -55,7 +54,7 @@ async def test_with_no_webhook_and_no_poll_a_mention_is_answered_once(streaming,
     await streaming.reply_to(mention)
     await streaming.sandbox.restrict("block", "bob")
     assert await streaming.outcome(await streaming.say("bob", "@lastword hi")) == "blocked"
-    assert streaming.sql("SELECT DISTINCT source FROM engagements") == [("stream",)]
+    assert {each.source for each in streaming.stored.rows("engagements")} == {"stream"}
     assert (streaming.x.requests[MENTIONS], streaming.sandbox.webhooks.webhook) == (0, None)
 
 
@@ -64,9 +63,8 @@ async def test_with_the_webhook_and_the_poll_as_well_it_is_still_answered_once(r
     await eventually(lambda: stream.connections)
     mention = await rig.say("ana", "@lastword hello")
     await rig.reply_to(mention)
-    await eventually(lambda: rig.sql("SELECT next_id FROM poll_cursor") == [(mention.id,)])
-    charged = "SELECT sum(units) FROM ledger WHERE item = 'post_event' AND post_id = %s"
-    await eventually(lambda: rig.sql(charged, mention.id) == [(2,)])
+    await eventually(lambda: rig.stored.poll_cursor().next_id == mention.id)
+    await eventually(lambda: rig.stored.units_charged("post_event", post_id=mention.id) == 2)
     assert (len(await rig.items()), len(rig.read_posts())) == (1, 1)
 
 
@@ -105,7 +103,7 @@ async def test_a_silent_or_refused_stream_is_named_and_reopened_and_halts_nothin
         streaming.x.fail_all(STREAM, fault)
         stream.disconnect()
         await until_link(streaming, failing=True, said=said)
-    assert streaming.sql("SELECT scope FROM suspensions") == []
+    assert streaming.stored.halts() == []
     streaming.x.mend()
     await until_link(streaming, failing=False, said="out of credits")
     await streaming.reply_to(await streaming.say("ana", "@lastword hello"))
@@ -129,8 +127,9 @@ async def test_a_burst_shares_commits_and_is_all_stored_before_the_process_exits
         server.process.terminate()
         await eventually(lambda: not stream.connections)
     assert await server.process.wait() == 0
-    ((stored, commits),) = fleet.sql("SELECT count(*), count(DISTINCT received_at) FROM engagements")
-    assert stored == 500 and commits < 10
+    mentions = fleet.stored.rows("engagements")
+    commits = {mention.received_at for mention in mentions}
+    assert len(mentions) == 500 and len(commits) < 10
 
 
 async def test_turning_the_stream_off_ends_its_fault(streaming, stream):
@@ -154,7 +153,7 @@ async def test_a_lost_subscription_is_reported_until_it_can_be_made_again(stream
 
 async def test_events_wait_while_the_database_is_down(streaming, stream):
     (connection,) = stream.connections
-    ((name,),) = streaming.sql("SELECT current_database()")
+    name = streaming.stored.database_name()
     elsewhere = streaming.database_url.replace(name, "postgres")
     sql(elsewhere, f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS false')
     try:

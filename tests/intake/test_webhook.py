@@ -41,7 +41,7 @@ async def test_a_bad_body_gets_a_clear_status(bot, body, status):
 
 async def test_a_mention_is_committed_before_the_200_and_answered_once(bot, either_format):
     mention = await bot.say("ana", "@lastword hello")
-    assert bot.sql("SELECT post_id FROM engagements") == [(mention.id,)]
+    assert bot.stored.mention().post_id == mention.id
     await asyncio.gather(*(bot.sandbox.deliver(mention) for _ in range(5)))
     await bot.reply_to(mention)
     await bot.sandbox.deliver(mention)
@@ -82,7 +82,7 @@ async def test_the_bots_own_reply_coming_back_is_stored_and_not_answered(bot, ei
     await bot.sandbox.deliver(reply)
     own = await bot.say("lastword", "a note to @lastword")
     assert len(await bot.items()) == 1
-    assert bot.sql("SELECT count(*) FROM posts WHERE id IN (%s, %s)", reply.id, own.id) == [(2,)]
+    assert {reply.id, own.id} <= {post.id for post in bot.stored.rows("posts")}
 
 
 @pytest.mark.parametrize("reply_first", [False, True])

@@ -47,9 +47,10 @@ async def test_other_words_find_the_passage_and_no_vector_is_paid_for_twice(rig,
     assert (await shown_for(rig, "ana", REWORDED))[0] == "billing.md"
     assert await shown_for(rig, "bo", "roast me") == []
     assert (await rig.get("/api/status"))["links"]["embeddings"]["state"] == "ok"
-    booked = rig.sql("SELECT DISTINCT budget, post_id IS NOT NULL FROM ledger WHERE item = 'embedding' AND usd > 0")
-    assert set(booked) == {("overhead", False), ("replies", True)}
-    assert rig.sql("SELECT count(*) FROM vectors") == [(3,)], "two passages and the unrelated text, but no mention"
+    booked = [charge for charge in rig.stored.charges(item="embedding") if charge.usd > 0]
+    budgets = {(charge.budget, charge.post_id is not None) for charge in booked}
+    assert budgets == {("overhead", False), ("replies", True)}
+    assert rig.stored.count("vectors") == 3, "two passages and the unrelated text, but no mention"
 
     await rig.stop()
     rig.sandbox.embeddings.texts.clear()
@@ -58,7 +59,7 @@ async def test_other_words_find_the_passage_and_no_vector_is_paid_for_twice(rig,
     await rig.start(**meaning)
     await ready(rig)
     assert list(rig.sandbox.embeddings.texts) == ["Opening hours\nWe open at ten."]
-    await eventually(lambda: rig.sql("SELECT count(*) FROM vectors") == [(3,)])
+    await eventually(lambda: rig.stored.count("vectors") == 3)
 
 
 async def test_two_processes_embed_each_passage_once_and_both_use_it(fleet, meaning):
@@ -79,7 +80,7 @@ async def test_replies_go_on_by_words_while_the_service_fails(rig, meaning, faul
         assert await shown_for(rig, who, "any refunds?") == ["billing.md"]
     assert rig.sandbox.llm.requests[EMBEDDINGS] == 2, "one for the passages, and one that failed"
     assert (await rig.get("/api/status"))["links"]["embeddings"]["state"] == "failing"
-    assert rig.sql("SELECT * FROM suspensions") == []
+    assert rig.stored.halts() == []
 
 
 async def test_a_refused_post_is_a_fault_only_if_the_service_refuses_everything(rig, meaning):

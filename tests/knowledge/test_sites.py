@@ -195,4 +195,4 @@ async def test_a_typed_answer_is_a_fact_and_two_people_cannot_overwrite_each_oth
     assert (await rig.api.post("/api/facts/answers", json=edit | {"answer": " "})).status_code == 400
     await rig.start()
     assert [each["text"] for each in await rig.get("/api/facts/search", q="Iceland?")] == [edit["answer"]]
-    assert len(rig.sql("SELECT 1 FROM stored_files")) == 2
+    assert rig.stored.count("stored_files") == 2

@@ -39,9 +39,7 @@ async def test_an_upload_is_used_until_it_is_removed_and_a_bad_one_replaces_noth
     await rig.post("/api/facts/remove", **stored)
     assert await found(rig, "team plan costs") == []
 
-    rig.sql(
-        "INSERT INTO stored_files (kind, name, version, content) VALUES ('upload', 'big.pdf', 0, %s)", bytes(49_999_999)
-    )
+    rig.stored.add("stored_files", kind="upload", name="big.pdf", version=0, content=bytes(49_999_999))
     assert "50 MB in all" in (await upload("more.txt", b"More.")).json()["message"]
 
 

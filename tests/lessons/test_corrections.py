@@ -21,8 +21,8 @@ async def held(bot):
 
 
 def kept(bot):
-    ((edited, entries),) = bot.sql("SELECT edited, corrections FROM engagements")
-    return edited, [(each["kind"], each["draft"], each["hint"]) for each in entries]
+    mention = bot.stored.mention()
+    return mention.edited, [(each["kind"], each["draft"], each["hint"]) for each in mention.corrections]
 
 
 @pytest.mark.parametrize("how", ["approved", "retyped", "edited", "edited while paused", "answered in X's app"])

@@ -45,7 +45,7 @@ async def test_only_accepted_lessons_reach_the_writer(rig, edited):
     assert [each["text"] for each in proposed] == ["Be brief.", "No puns.", "Be plain.", "Fourth.", "Fifth."]
     (behind,) = proposed[0]["corrections"]
     assert (behind["mention"], behind["draft"], behind["wording"]) == (POST, "Twice the love.", "Sorry, we are on it.")
-    assert rig.sql("SELECT 1 FROM ledger WHERE budget = 'replies' AND post_id IS NULL AND usd > 0")
+    assert rig.stored.usd_charged(budget="replies", post_id=None) > 0
     assert await lessons_shown(rig, "bo") is None
 
     brief, puns, plain, fourth, _ = (each["id"] for each in proposed)
@@ -77,14 +77,14 @@ async def test_erasing_a_post_takes_the_proposals_that_came_from_it(rig, edited,
     await rig.post(f"/api/lessons/{kept}/accept")
     await rig.post(f"/api/lessons/{turned_down}/drop")
     await rig.sandbox.delete(rig.world.post("bo", "another post"))
-    assert rig.sql("SELECT count(*) FROM lessons") == [(3,)]
+    assert rig.stored.count("lessons") == 3
     if erasure == "deletion":
         await rig.sandbox.delete(edited)
     elif erasure == "forget":
         await controls.forget(rig.site.db, "anabel")
     else:
         await places.expire_all(rig.site.db, timedelta(0))
-    left = [text for (text,) in rig.sql("SELECT text FROM lessons ORDER BY id")]
+    left = [lesson.text for lesson in sorted(rig.stored.rows("lessons"), key=lambda lesson: lesson.id)]
     assert left == (["Kept.", "Turned down."] if erasure == "expiry" else ["Kept."])
 
 

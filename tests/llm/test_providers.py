@@ -154,6 +154,6 @@ async def test_an_error_ends_where_it_starts_to_quote_the_request(sandbox, post,
 async def test_a_post_that_a_provider_quotes_is_nowhere_once_its_author_is_forgotten(bot):
     bot.model.improvise = lambda call: Fault(400, {"error": {"message": f"Invalid prompt: {call.mention}"}})
     await bot.until(await bot.say("ana", "@lastword my marmalade is off"), "failed")
-    assert "Invalid prompt" in str(bot.sql("SELECT said FROM health"))
+    assert "Invalid prompt" in bot.stored.health("model").said
     await controls.forget(bot.site.db, "ana")
     assert "marmalade" not in everything_in(bot.database_url) + json.dumps(await bot.get("/api/status"))

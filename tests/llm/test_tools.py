@@ -47,7 +47,7 @@ async def test_the_assistant_moves_to_responses_when_the_provider_says_so(rig):
     assert (sent_back, result["type"], result["call_id"]) == ([thinking, call], "function_call_output", "call_1")
     assert set(asked[-1]) == {"model", "input", "tools", "max_output_tokens", "store", "include"}
     assert (asked[-1]["tools"][0]["name"], asked[-1]["store"]) == ("bookmarks", False)
-    assert rig.sql("SELECT sum(units) FROM ledger WHERE item = 'model_input'") == [(140,)]
+    assert rig.stored.units_charged("model_input") == 140
 
 
 async def test_doctor_tries_a_tool_and_sends_the_models_reasoning_back(sandbox):

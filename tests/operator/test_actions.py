@@ -150,7 +150,7 @@ async def test_blocking_and_muting_stop_what_waits_and_what_comes_until_undone(r
 
 async def test_expired_text_can_be_read_again(reviewing):
     mention = await held(reviewing)
-    reviewing.sql("UPDATE posts SET text = NULL, absence = 'expired'")
+    reviewing.stored.expire_text()
     assert (await reviewing.post(f"/api/engagements/{mention.id}/reread"))["text"] == "@lastword hello"
 
 

@@ -17,17 +17,13 @@ THREAT = "@lastword my lawyer will be in touch"
 
 
 async def all_sent(rig, count):
-    await eventually(lambda: rig.sql("SELECT count(*) FROM alerts WHERE sent AND post_id IS NULL")[0][0] >= count)
-    assert rig.sql("SELECT count(*) FROM alerts WHERE post_id IS NULL") == [(count,)]
+    await eventually(lambda: len(rig.stored.alerts(sent=True, post_id=None)) >= count)
+    assert len(rig.stored.alerts(post_id=None)) == count
 
 
 async def held(rig, who, text="@lastword hello"):
     await rig.until(mention := await rig.say(who, text), "held")
     return mention
-
-
-def let_time_pass(rig, interval):
-    rig.sql("UPDATE alerts SET raised_at = raised_at - %s::interval", interval)
 
 
 async def test_an_urgent_hold_is_marked_names_both_accounts_and_links_to_the_mention(rig, channel, receiver):
@@ -47,7 +43,7 @@ async def test_drafts_come_as_one_digest_and_an_urgent_hold_does_not_wait_for_th
     messages = await channel(REPLY_MODE="review", PUBLIC_URL=CONSOLE, timing=timing)
     rejected, first, *_ = [await held(rig, f"user{number}") for number in range(8)]
     await rig.post(f"/api/engagements/{rejected.id}/reject")
-    let_time_pass(rig, "1 minute")
+    rig.stored.age_alerts(minutes=1)
     await all_sent(rig, 1)
     assert messages[0].splitlines() == [
         "Lastword for ＠lastword",
@@ -57,12 +53,12 @@ async def test_drafts_come_as_one_digest_and_an_urgent_hold_does_not_wait_for_th
     ]
 
     later = await held(rig, "ana")
-    let_time_pass(rig, "1 minute")
+    rig.stored.age_alerts(minutes=1)
     await rig.sandbox.deliver(rig.world.edit(first, THREAT))
     await all_sent(rig, 2)
     assert (messages[1].startswith("URGENT"), first.id in messages[1]) == (True, True)
 
-    let_time_pass(rig, "10 minutes")
+    rig.stored.age_alerts(minutes=10)
     await all_sent(rig, 3)
     assert (messages[2].startswith("URGENT"), later.id in messages[2]) == (False, True)
 
@@ -134,7 +130,7 @@ async def test_a_failing_destination_blocks_no_reply_loses_no_alert_and_stays_ou
     await eventually(lambda: receiver.requests)
     await fleet.reply_to(await fleet.say("bo", "@lastword hello"))
 
-    let_time_pass(fleet, "30 days")
+    fleet.stored.age_alerts(days=30)
     receiver.answering.set()
     await eventually(lambda: receiver.requests > 2)
     receiver.status = 200
@@ -209,7 +205,7 @@ async def test_failing_alerts_show_in_the_status_and_doctor_sends_a_test(rig, fl
     receiver.status = 403
     await channel(timing=replace(QUICK, last_retry=600))
     await held(rig, "ana", THREAT)
-    await eventually(lambda: rig.sql("SELECT 1 FROM health WHERE link = 'alerts' AND failing_since IS NOT NULL"))
+    await eventually(lambda: rig.stored.health("alerts").failing_since)
     status = await rig.get("/api/status")
     assert (status["healthy"], "HTTP 403" in status["links"]["alerts"]["said"]) == (False, True)
 
@@ -243,27 +239,27 @@ async def test_unsafe_drafts_stay_skipped_and_each_is_counted_in_one_digest(rig,
     said = [await rig.say(who, "@lastword hello") for who in ("ana", "bo", "cy")]
     for mention in said:
         await rig.until(mention, "skipped", "unsafe_draft")
-    rig.sql("UPDATE engagements SET changed_at = now() - interval '1 minute'")
+    rig.stored.last_changed_ago(minutes=1)
     await all_sent(rig, 1)
     await rig.until(later := await rig.say("dee", "@lastword hello"), "skipped", "unsafe_draft")
-    rig.sql("UPDATE engagements SET changed_at = now() - interval '1 minute' WHERE post_id = %s", later.id)
+    rig.stored.last_changed_ago(only=later, minutes=1)
     await all_sent(rig, 2)
     assert ["3 mentions were skipped." in messages[0], "1 mention was skipped." in messages[1]] == [True, True]
 
 
 async def test_a_short_rate_limit_that_keeps_being_renewed_is_told_once_and_so_is_its_end(rig, channel):
     async def renewed():
-        before = rig.sql("SELECT until FROM suspensions")
-        await eventually(lambda: rig.sql("SELECT until FROM suspensions") != before)
+        before = [halt.until for halt in rig.stored.halts()]
+        await eventually(lambda: [halt.until for halt in rig.stored.halts()] != before)
 
     messages = await channel()
     rig.sandbox.llm.fail_all(CHAT, Fault(429, {"error": {"message": "No marmalade."}}, {"retry-after": "1"}))
     await rig.until(mention := await rig.say("ana", "@lastword hello"), reason="rate_limited")
-    rig.sql("UPDATE suspensions SET since = since - interval '4 minutes'")
+    rig.stored.age_halts(minutes=4)
     await renewed()
     assert messages == []
 
-    rig.sql("UPDATE suspensions SET since = since - interval '1 minute'")
+    rig.stored.age_halts(minutes=1)
     await all_sent(rig, 1)
     await renewed()
     assert [("The model: rate-limited" in each, "marmalade" in each) for each in messages] == [(True, False)]

@@ -10,18 +10,13 @@ from lastword.sandbox.server import POST
 from tests.support.rig import eventually
 
 
-def spend(rig, budget, usd):
-    rig.sql(
-        "INSERT INTO spending (day, budget, usd) VALUES ((now() AT TIME ZONE 'UTC')::date, %s, %s) "
-        "ON CONFLICT (day, budget) DO UPDATE SET usd = excluded.usd",
-        budget,
-        usd,
-    )
-
-
 async def in_use(rig):
+    """The mode and the daily budget, each with where it comes from."""
     status = await rig.get("/api/status")
-    return status["mode"], status["mode_source"], status["daily_budget_usd"], status["daily_budget_source"]
+    return {
+        "mode": (status["mode"], status["mode_source"]),
+        "budget": (status["daily_budget_usd"], status["daily_budget_source"]),
+    }
 
 
 async def test_a_choice_applies_at_once_and_sends_nothing_that_was_held(rig, channel):
@@ -52,7 +47,7 @@ async def test_the_command_stops_a_draft_that_is_being_written_and_asks_before_a
 
     assert "does not support auto" in (await fleet.run("set", "mode", "auto", typed="n\n")).err
     assert "number of dollars" in (await fleet.run("set", "budget", "-5")).err
-    assert await in_use(rig) == ("review", "console", 3, "settings")
+    assert await in_use(rig) == {"mode": ("review", "console"), "budget": (3, "settings")}
     assert "The mode in use is review" in (await fleet.run("doctor")).out
 
 
@@ -60,16 +55,17 @@ async def test_a_choice_holds_until_its_setting_changes_and_never_lifts_a_brake(
     await rig.start(REPLY_MODE="review")
     await rig.post("/api/controls", mode="auto", daily_budget_usd="$9")
     await rig.start(REPLY_MODE="review", DAILY_BUDGET_USD="5.00")
-    assert await in_use(rig) == ("auto", "console", 9, "console")
+    assert await in_use(rig) == {"mode": ("auto", "console"), "budget": (9, "console")}
     await rig.start(REPLY_MODE="review", DAILY_BUDGET_USD="2")
-    assert await in_use(rig) == ("auto", "console", 2, "settings")
+    assert await in_use(rig) == {"mode": ("auto", "console"), "budget": (2, "settings")}
 
     for brake in ("off", "dry-run"):
         await rig.start(REPLY_MODE=brake)
         refused = await rig.api.post("/api/controls", json={"mode": "auto", "daily_budget_usd": 7})
-        assert (refused.status_code, await in_use(rig)) == (409, (brake, "settings", 5, "settings"))
+        assert refused.status_code == 409
+        assert await in_use(rig) == {"mode": (brake, "settings"), "budget": (5, "settings")}
         await rig.start(REPLY_MODE="review")
-        assert await in_use(rig) == ("review", "settings", 5, "settings")
+        assert await in_use(rig) == {"mode": ("review", "settings"), "budget": (5, "settings")}
         await rig.post("/api/controls", mode="auto")
 
 
@@ -80,13 +76,13 @@ async def test_a_bad_value_gets_a_sentence_and_changes_nothing(bot):
     for body, words in bodies.items():
         answer = await bot.api.post("/api/controls", content=body, headers={"content-type": "application/json"})
         assert (answer.status_code, words in answer.json()["message"]) == (400, True), body
-    assert await in_use(bot) == ("auto", "settings", 5, "settings")
+    assert await in_use(bot) == {"mode": ("auto", "settings"), "budget": (5, "settings")}
 
 
 async def test_the_monthly_budget_counts_every_cost_and_stops_only_the_bot(rig, channel):
     messages = await channel(MONTHLY_BUDGET_USD="10")
-    spend(rig, "overhead", 6)
-    spend(rig, "companions", 4)
+    rig.stored.set_spent("overhead", 6)
+    rig.stored.set_spent("companions", 4)
     await rig.until(mention := await rig.say("ana", "@lastword hello"), reason="over_budget")
     await eventually(lambda: messages)
     sent = await rig.post(f"/api/engagements/{mention.id}/reply", text="Hello from a person.")
@@ -97,17 +93,17 @@ async def test_the_monthly_budget_counts_every_cost_and_stops_only_the_bot(rig, 
 
     waiting = await rig.say("bo", "@lastword hello")
     await rig.until(waiting, reason="over_budget")
-    rig.sql("UPDATE spending SET day = date_trunc('month', day)::date - 1")
+    rig.stored.start_new_budget_month()
     await rig.reply_to(waiting)
 
 
 async def test_the_budget_banner_says_what_is_left_and_shows_all_spending(rig):
     await rig.start(DAILY_BUDGET_USD="1")
-    spend(rig, "overhead", 2)
-    spend(rig, "replies", 0.93)
+    rig.stored.set_spent("overhead", 2)
+    rig.stored.set_spent("replies", 0.93)
     page = (await rig.api.get("/overview")).text
     assert ("The last $0.07 is kept" in page, "today comes to $2.93" in page) == (True, True)
-    spend(rig, "replies", 1)
+    rig.stored.set_spent("replies", 1)
     page = (await rig.api.get("/overview")).text
     assert ("is kept" in page, "Your own replies and posts wait too" in page) == (False, True)
 

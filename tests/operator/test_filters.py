@@ -68,10 +68,10 @@ async def test_a_common_word_is_found_and_counted_like_a_rare_one(bot):
 
 
 async def test_days_are_in_utc_and_are_those_of_arrival_unless_posting_is_asked_for(rig):
-    rig.sql(f"ALTER DATABASE {rig.sql('SELECT current_database()')[0][0]} SET timezone = 'Pacific/Auckland'")
+    rig.sql(f"ALTER DATABASE {rig.stored.database_name()} SET timezone = 'Pacific/Auckland'")
     await rig.start(REPLY_MODE="review")
     await rig.until(await rig.say("ana", "@lastword hello"), "held")
-    rig.sql("UPDATE engagements SET posted_at = '2026-03-01 23:59:59.9Z', received_at = '2026-03-02 00:00Z'")
+    rig.stored.change_mentions(posted_at="2026-03-01 23:59:59.9Z", received_at="2026-03-02 00:00Z")
 
     async def days(**more):
         return [

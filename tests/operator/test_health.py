@@ -96,7 +96,7 @@ async def test_a_model_that_refuses_connections_is_named_with_how_many_wait(rig,
 
 async def test_the_terminal_says_when_no_worker_is_running(bot, fleet):
     await bot.stop()
-    bot.sql("UPDATE health SET worked_at = now() - interval '5 minutes' WHERE link = 'worker'")
+    bot.stored.last_worked_ago("worker", minutes=5)
     assert "No worker is taking mentions" in (await fleet.run("status")).out
     await bot.start()
     await link_in_state(bot, "worker", "ok")
@@ -130,7 +130,7 @@ async def test_checking_a_halt_again_leaves_a_pause_alone_and_replies_off_shows_
 @pytest.mark.parametrize("link", ["model", "posting"])
 async def test_an_old_failure_is_not_blamed_for_a_mention_that_is_on_its_way(bot, link):
     long_ago = datetime.now(UTC) - timedelta(hours=1)
-    bot.sql("UPDATE health SET failing_since = %s, failed_at = %s WHERE link = %s", long_ago, long_ago, link)
+    bot.stored.set_failing(link, since=long_ago, last_tried=long_ago)
     with (bot.sandbox.llm if link == "model" else bot.x).stalled():
         mention = await bot.say("ana", "@lastword hello")
         await bot.until(mention, "drafting" if link == "model" else "posting")
@@ -152,7 +152,7 @@ async def test_a_retraction_that_x_refuses_later_raises_an_alert(rig, channel):
     await rig.reply_to(mention := await rig.say("ana", "@lastword hello"))
     rig.x.fail_next(DELETE, OUTAGE, problem(403, "Forbidden"))
     assert (await rig.post(f"/api/engagements/{mention.id}/retract"))["retracting"]
-    rig.sql("UPDATE engagements SET not_before = now()")
+    rig.stored.make_mentions_due()
     await eventually(lambda: any(f"mention {mention.id} is still on X" in alert for alert in alerts), 5)
     assert any(alert.startswith("URGENT") and alert.endswith(f"`lastword show {mention.id}`.") for alert in alerts)
 
@@ -177,8 +177,9 @@ async def test_a_refusal_is_told_as_a_sentence_with_advice(rig, channel):
 
 async def test_an_outage_that_ended_unseen_raises_no_alarm_and_does_not_age_the_next(rig, channel):
     alerts = await channel()
-    rig.sql("UPDATE health SET failing_since = now() - interval '1 hour', failed_at = now() WHERE link = 'model'")
-    rig.sql("UPDATE health SET (failing_since, failed_at) = ('2020-01-01', '2020-01-01') WHERE link = 'embeddings'")
+    now = datetime.now(UTC)
+    rig.stored.set_failing("model", since=now - timedelta(hours=1), last_tried=now)
+    rig.stored.set_failing("embeddings", since="2020-01-01", last_tried="2020-01-01")
     assert "Failed, and not tried since" in (await rig.api.get("/overview")).text
     with rig.sandbox.llm.stalled():
         await rig.until(mention := await rig.say("ana", "@lastword hello"), "drafting")
@@ -186,7 +187,7 @@ async def test_an_outage_that_ended_unseen_raises_no_alarm_and_does_not_age_the_
     await rig.reply_to(mention)
     assert alerts == []
 
-    rig.sql("UPDATE health SET (failing_since, failed_at) = ('2020-01-01', '2020-01-01') WHERE link = 'model'")
+    rig.stored.set_failing("model", since="2020-01-01", last_tried="2020-01-01")
     rig.sandbox.llm.fail_all(CHAT, OUTAGE)
     await rig.say("bo", "@lastword hello")
     assert (await link_in_state(rig, "model", "failing"))["since"] > "2021"

@@ -10,7 +10,7 @@ from lastword.core.incidents import incidents_address
 from lastword.sandbox.faults import OUTAGE, Fault
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.status_page import INCIDENTS
-from tests.operator.test_alerts import CONSOLE, THREAT, all_sent, let_time_pass
+from tests.operator.test_alerts import CONSOLE, THREAT, all_sent
 from tests.support.launcher import QUICK
 from tests.support.rig import eventually
 
@@ -91,12 +91,12 @@ async def test_an_urgent_hold_that_nobody_has_opened_is_alerted_once_more(rig, c
     (await rig.api.get(f"/engagements/{in_console.id}")).raise_for_status()
     await rig.get(f"/api/engagements/{in_api.id}")
     before = len(messages)
-    let_time_pass(rig, "29 minutes")
+    rig.stored.age_alerts(minutes=29)
     await asyncio.sleep(3 * QUICK.tick)
     assert len(messages) == before
 
     for _ in range(2):
-        let_time_pass(rig, "31 minutes")
+        rig.stored.age_alerts(minutes=31)
         await asyncio.sleep(3 * QUICK.tick)
         await all_sent(rig, before + 1)
     assert messages[-1].splitlines()[1:] == [
@@ -113,9 +113,13 @@ async def crowd(rig, size, age=timedelta()):
 
 async def counted_again(rig):
     """Waits for a count that began after this call."""
+
+    def last_began():
+        return [lease.taken_at for lease in rig.stored.rows("leases", name="counting a rush")]
+
     for _ in range(2):
-        taken = rig.sql(query := "SELECT taken_at FROM leases WHERE name = 'counting a rush'")
-        await eventually(lambda taken=taken: rig.sql(query) != taken)
+        before = last_began()
+        await eventually(lambda before=before: last_began() != before)
 
 
 async def test_a_rush_takes_thirty_new_mentions_and_is_one_alert_even_while_paused(rig, channel):
@@ -137,7 +141,7 @@ async def test_a_rush_takes_thirty_new_mentions_and_is_one_alert_even_while_paus
         f"If something is wrong, open a notice: {CONSOLE}/notices",
     ]
 
-    rig.sql("UPDATE engagements SET posted_at = posted_at - interval '1 day'")
+    rig.stored.age_mentions(days=1)
     rig.sql("UPDATE leases SET due_at = due_at - interval '1 day'")
     await crowd(rig, 30)
     await all_sent(rig, 2)

@@ -54,7 +54,8 @@ async def test_a_draft_from_before_the_checker_was_on_is_checked_before_it_goes(
     await rig.until(mention := await rig.say("ana", "@lastword hello"), reason="rate_limited")
     assert not rig.model.checks
     await rig.stop()
-    rig.sql("DELETE FROM suspensions; UPDATE engagements SET not_before = now()")
+    rig.stored.lift_halts()
+    rig.stored.make_mentions_due()
     rig.model.checker_says(hold("No."))
     await rig.start()
     assert await rig.outcome(mention) == "checker_held"

@@ -9,7 +9,7 @@ import pytest
 from lastword.sandbox.faults import NO_CREDITS, OUTAGE, Fault, problem
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import CHAT, POST
-from tests.support.rig import eventually
+from tests.support.rig import assert_has, eventually
 
 
 def refusal(status, message):
@@ -160,9 +160,6 @@ async def test_the_text_parts_of_a_list_are_the_answer(bot):
 async def test_a_model_that_declines_is_asked_once_and_the_mention_is_held(bot, answer, cause):
     bot.model.says(answer)
     item = await bot.until(await bot.say("ana", "@lastword hello"))
-    assert (item["reason"], item["draft"], cause in item["detail"], len(bot.model.calls)) == (
-        "writer_held",
-        None,
-        True,
-        1,
-    )
+    assert_has(item, reason="writer_held", draft=None)
+    assert cause in item["detail"]
+    assert len(bot.model.calls) == 1

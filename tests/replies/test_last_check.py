@@ -14,7 +14,7 @@ from lastword.sandbox.faults import OUTAGE, Fault
 from lastword.sandbox.server import CHAT, LOOKUP, POST, TIMELINE
 from lastword.store import engagements
 from tests.support.postgres import everything_in
-from tests.support.rig import eventually
+from tests.support.rig import assert_has, eventually
 
 
 async def reply(rig, mention, **body):
@@ -27,7 +27,7 @@ async def reply(rig, mention, **body):
 async def test_the_operator_cannot_answer_what_the_owner_answered_in_the_x_app(rig, body, days):
     await rig.start(REPLY_MODE="review")
     await rig.until(mention := await rig.say("ana", "@lastword hello"), "held")
-    rig.sql("UPDATE engagements SET posted_at = posted_at - %s", timedelta(days=days))
+    rig.stored.age_mentions(days=days)
     by_hand = rig.world.post("lastword", "typed in the app", reply_to=mention, age=timedelta(days=days))
     assert await reply(rig, mention, **body) == (409, "already_answered")
     assert await rig.reply_to(mention) is by_hand
@@ -86,7 +86,8 @@ async def test_typed_text_is_kept_and_not_sent_if_the_post_was_edited_meanwhile(
     await rig.until(mention)
     assert await reply(rig, mention, text="Agreed.", version=seen["version"]) == (409, "changed")
     now = await rig.until(mention)
-    assert (now["reason"], now["draft"], now["text"], rig.x.requests[POST]) == ("edited", "Agreed.", edited.text, 0)
+    assert_has(now, reason="edited", draft="Agreed.", text=edited.text)
+    assert rig.x.requests[POST] == 0
     assert await reply(rig, mention, text="No.", version=now["version"]) == (200, "replied")
     assert (await rig.reply_to(mention)).parent is edited
 
@@ -171,7 +172,7 @@ async def test_no_code_can_make_a_change_of_status_that_the_table_forbids(bot):
     await bot.reply_to(mention := await bot.say("ana", "@lastword hello"))
     db = bot.site.db
     for before, allowed in LEGAL_CHANGES.items():
-        bot.sql("UPDATE engagements SET status = %s, not_before = 'infinity'", before.value)
+        bot.stored.change_mentions(status=before.value, not_before="infinity")
         for after in set(Status) - allowed:
             assert (await db.execute(engagements.transition(after, None, "test"))).rowcount == 0
             with pytest.raises(IllegalChange):
@@ -204,6 +205,6 @@ async def test_a_typed_reply_is_taken_although_the_queue_marks_its_mention_meanw
         reads = bot.x.requests[TIMELINE]
         typing = asyncio.create_task(reply(bot, mention, text="Mine."))
         await eventually(lambda: bot.x.requests[TIMELINE] > reads)
-        bot.sql("UPDATE engagements SET reason = NULL")
+        bot.stored.change_mentions(reason=None)
         await bot.until(mention, reason="paused")
     assert await typing == (202, "queued")

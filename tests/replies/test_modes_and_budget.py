@@ -4,7 +4,7 @@ import pytest
 
 from lastword.sandbox.faults import OUTAGE
 from lastword.sandbox.server import POST, TIMELINE
-from tests.support.rig import eventually
+from tests.support.rig import assert_has, eventually
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,8 @@ async def test_review_and_dry_run_store_the_draft_and_post_nothing(rig, mode, st
     await rig.start(REPLY_MODE=mode)
     rig.model.says("Noted.")
     item = await rig.until(await rig.say("ana", "@lastword hello"))
-    assert (item["status"], item["reason"], item["draft"], rig.x.requests[POST]) == (status, reason, "Noted.", 0)
+    assert_has(item, status=status, reason=reason, draft="Noted.")
+    assert rig.x.requests[POST] == 0
 
 
 async def test_the_mode_is_checked_again_before_a_resend(bot):
@@ -60,7 +61,7 @@ async def test_at_the_budget_mentions_wait_and_the_overshoot_is_the_work_in_flig
     spent = (await rig.get("/api/status"))["spent_today_usd"]
     assert (spent["replies"], spent["overhead"]) == pytest.approx((len(rig.world.bot_posts) * 0.01, 20 * 0.005))
 
-    rig.sql("UPDATE spending SET day = day - 1")
+    rig.stored.start_new_budget_day()
     await eventually(lambda: len(rig.world.bot_posts) >= 10)
     await rig.start(**free_model)
     for mention in mentions:

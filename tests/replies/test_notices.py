@@ -87,7 +87,7 @@ async def test_the_offered_post_follows_its_notice_and_old_words_cannot_be_sent(
     await bot.post(f"/api/engagements/{second['post_id']}/reply")
     await bot.post(path, text="Sync is slow.", hours=0.0001)
 
-    await eventually(lambda: bot.sql("SELECT id FROM notices WHERE ended"))
+    await eventually(lambda: bot.stored.rows("notices", ended=True))
     await bot.post("/api/resume")
     assert await offers(bot) == ["This is now over. Earlier we said: Sync is slow."]
     for old in (first, second):

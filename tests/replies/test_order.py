@@ -23,7 +23,7 @@ async def all_at_once(rig, posts):
 
 async def start_with_only_the_kept_tenth(rig):
     await rig.start(DAILY_BUDGET_USD="1", **FREE_MODEL)
-    rig.sql("INSERT INTO spending VALUES ((now() AT TIME ZONE 'UTC')::date, 'replies', 0.9)")
+    rig.stored.set_spent("replies", 0.9)
 
 
 async def test_people_then_priority_authors_then_everyones_first_mention(rig):
@@ -38,7 +38,7 @@ async def test_people_then_priority_authors_then_everyones_first_mention(rig):
     assert [item["post_id"] for item in await rig.items(view="waiting")] == expected
 
     async def all_paused():
-        return len(await rig.items(reason="paused")) == 5 and not rig.sql("SELECT 1 FROM procrastinate_jobs")
+        return len(await rig.items(reason="paused")) == 5 and not rig.stored.count("procrastinate_jobs")
 
     await eventually(all_paused)
     await rig.post("/api/resume")
@@ -93,14 +93,14 @@ async def test_unusable_rankings_are_not_paid_for_again_and_again(rig):
     await start_with_only_the_kept_tenth(rig)
     rig.model.rank = lambda call: Raw("no idea")
     await all_at_once(rig, [(f"user{number}", "lol") for number in range(25)])
-    await eventually(lambda: rig.sql("SELECT count(*) FROM engagements WHERE rank = 'normal'") == [(25,)])
+    await eventually(lambda: rig.stored.count("engagements", rank="normal") == 25)
     assert len(rig.model.rankings) == 2
 
     rig.model.rank = lambda call: Raw("", "content_filter") if "gore" in call.prompt else ranking(call.data["posts"])
     posts = [("eve", "gore"), ("bo", "I was hacked"), *((f"fan{number}", "lol") for number in range(6))]
     filtered, urgent, *chatter = await all_at_once(rig, posts)
     assert [await rig.outcome(each) for each in (urgent, *chatter)] == ["needs_person", *["low_priority"] * 6]
-    await eventually(lambda: rig.sql("SELECT rank FROM engagements WHERE post_id = %s", filtered.id) == [("normal",)])
+    await eventually(lambda: rig.stored.mention(filtered).rank == "normal")
 
 
 async def test_someone_who_is_waiting_for_a_person_is_not_skipped_as_chatter(rig):
@@ -128,13 +128,13 @@ async def test_on_a_spent_budget_even_a_few_mentions_are_ranked_and_none_is_skip
 
 async def test_ranking_that_is_always_filtered_stops_at_its_share_and_shows_in_the_status(rig):
     await rig.start(DAILY_BUDGET_USD="1")
-    rig.sql("INSERT INTO spending VALUES ((now() AT TIME ZONE 'UTC')::date, 'replies', 0.97)")
+    rig.stored.set_spent("replies", 0.97)
     rig.model.rank = lambda call: Raw("", "content_filter")
     mentions = await all_at_once(rig, [(f"user{number}", "lol") for number in range(200)])
     await eventually(
         lambda: rig.sql("SELECT 1 FROM leases WHERE name = 'ranking' AND held_until < now() AND due_at > now()")
     )
-    assert 0.98 <= float(rig.sql("SELECT usd FROM spending WHERE budget = 'replies'")[0][0]) < 0.99
+    assert 0.98 <= float(rig.stored.row("spending", budget="replies").usd) < 0.99
     assert (await rig.get("/api/status"))["links"]["ranking"]["state"] == "failing"
     assert (await rig.post(f"/api/engagements/{mentions[0].id}/reply", text="On it."))["status"] == "replied"
     await rig.reply_to(mentions[0])

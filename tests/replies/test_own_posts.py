@@ -30,7 +30,7 @@ def row(item):
 
 def falls_due(bot, item, minutes_ago=0):
     at = datetime.now(UTC) - timedelta(minutes=minutes_ago)
-    bot.sql("UPDATE engagements SET due_at = %s, not_before = %s WHERE post_id = %s", at, at, item["post_id"])
+    bot.stored.change_mentions(only=row(item), due_at=at, not_before=at)
 
 
 @pytest.mark.parametrize("typed", ["2030-07-01 09:00", " 2030-07-01t07:00z ", "2030-07-01T03:00:00-04:00"])
@@ -96,7 +96,7 @@ async def test_a_late_post_and_one_that_meets_a_serious_notice_are_held_with_an_
     falls_due(bot, update, minutes_ago=59)
     await bot.until(row(joke), "held", "serious_notice")
     await bot.until(row(update), "replied")
-    assert len(bot.sql("SELECT 1 FROM alerts WHERE starts_with(message, 'A post of your own is held')")) == 2
+    assert sum(alert.message.startswith("A post of your own is held") for alert in bot.stored.alerts()) == 2
     await eventually(lambda: any("https://bot.example/posts" in alert for alert in bot.sandbox.alerts))
 
     await bot.post(f"/api/engagements/{late['post_id']}/reply")

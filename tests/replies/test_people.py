@@ -40,7 +40,7 @@ async def test_a_legal_threat_is_held_with_an_alert_past_the_cap_the_limits_the_
     threat = await bot.say("ana", "You will hear from my LAWYER.", reply_to=bot.world.bot_posts[-1])
     assert (await bot.outcome(threat), len(bot.model.calls)) == ("needs_person", 3)
     assert [item["post_id"] for item in await bot.items(view="needs_you")] == [threat.id]
-    assert bot.sql("SELECT count(*) FROM alerts WHERE key LIKE %s", f"%{threat.id}") == [(1,)]
+    assert sum(alert.key.endswith(threat.id) for alert in bot.stored.alerts()) == 1
 
 
 async def test_a_threat_that_is_edited_into_a_capped_mention_is_held_once(bot):

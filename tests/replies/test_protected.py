@@ -5,7 +5,8 @@ async def test_a_protected_mention_waits_for_a_person_with_no_alarm_and_no_takeo
     bot.world.account("ana").protected = True
     private = await bot.say("ana", "@lastword I am leaving my job")
     assert (await bot.outcome(private), len(bot.model.calls)) == ("protected_author", 0)
-    assert bot.sql("SELECT urgent, (SELECT count(*) FROM takeovers) FROM engagements") == [(False, 0)]
+    assert bot.stored.mention().urgent is False
+    assert bot.stored.count("takeovers") == 0
     await bot.post(f"/api/engagements/{private.id}/reply", text="Good luck.")
     await bot.reply_to(private)
 

@@ -3,7 +3,7 @@ import pytest
 from lastword.sandbox.faults import LOCKED, NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
 from lastword.sandbox.server import POST, TIMELINE
 from lastword.sandbox.x.shapes import activity_event
-from tests.support.rig import QUICK, eventually
+from tests.support.rig import QUICK, assert_has, eventually
 
 DUPLICATE = problem(403, "Forbidden", "You are not allowed to create a Tweet with duplicate content.")
 
@@ -72,12 +72,8 @@ async def test_a_duplicate_of_a_reply_to_someone_else_is_written_again_once_and_
     assert bot.model.calls[-1].data["refused_as_duplicate"] == "Tuesday."
     bot.x.fail_all(POST, DUPLICATE)
     item = await bot.until(await bot.say("cy", "@lastword when?"))
-    assert (item["status"], item["reason"], item["draft"], bot.x.requests[POST]) == (
-        "held",
-        "duplicate",
-        "On Friday.",
-        5,
-    )
+    assert_has(item, status="held", reason="duplicate", draft="On Friday.")
+    assert bot.x.requests[POST] == 5
 
 
 @pytest.mark.parametrize(
@@ -90,7 +86,7 @@ async def test_the_owners_answer_after_x_refused_ours_is_free_and_begins_a_takeo
     await bot.say("lastword", "Sam here.", reply_to=mention)
     human = await bot.reply_to(mention)
     assert await bot.outcome(await bot.say("ana", "thanks Sam", reply_to=human)) == "with_person"
-    assert bot.sql("SELECT 1 FROM ledger WHERE item = 'reply'") == []
+    assert bot.stored.charges(item="reply") == []
 
 
 async def test_a_duplicate_after_a_rate_limit_is_still_written_again(bot):

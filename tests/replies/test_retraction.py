@@ -68,7 +68,7 @@ async def test_a_failure_at_any_step_is_finished_after_a_restart(bot, endpoint, 
     bot.x.fail_next(endpoint, fault)
     assert (await retract(bot, mention, text="Better."))[0] == 202
     await bot.stop()
-    bot.sql("UPDATE engagements SET not_before = now() WHERE retracting")
+    bot.stored.make_mentions_due(retracting=True)
     await bot.start()
     assert await live_replies(bot, mention) == ["Better."]
 

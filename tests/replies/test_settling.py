@@ -31,7 +31,7 @@ async def test_a_hold_is_never_stored_without_its_alert_and_its_takeover(bot, ta
         await eventually(has_dropped)
         assert not await bot.items(status="held")
     assert (await bot.until(mention, "held"))["with_person_until"]
-    assert bot.sql("SELECT post_id FROM alerts WHERE post_id IS NOT NULL") == [(mention.id,)]
+    assert [alert.post_id for alert in bot.stored.alerts() if alert.post_id] == [mention.id]
 
 
 async def test_the_owners_reply_from_the_app_begins_a_takeover_although_a_connection_drops(bot):

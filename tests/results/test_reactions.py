@@ -30,7 +30,7 @@ async def a_reply(rig, who):
 
 
 def spent_on_reads(rig):
-    return rig.sql("SELECT sum(usd) FROM ledger WHERE item = 'owned_read' AND budget = 'replies'")[0][0]
+    return rig.stored.usd_charged(item="owned_read", budget="replies")
 
 
 async def test_the_service_reads_the_numbers_by_itself_in_either_vocabulary(bot):
@@ -67,12 +67,12 @@ async def test_reading_waits_for_the_budget_and_takes_a_tenth_of_it_at_most(rig)
     for number in range(130):
         rig.world.post("lastword", f"Thought {number}.")
     (await a_reply(rig, "bo")).likes = 2
-    rig.sql("UPDATE spending SET usd = 1.08 WHERE budget = 'replies'")
+    rig.stored.set_spent("replies", 1.08)
     hours_pass(rig, 2)
     await read()
     assert rig.x.requests[TIMELINE] == 0
 
-    rig.sql("UPDATE spending SET day = day - 1")
+    rig.stored.start_new_budget_day()
     await read()
     assert spent_on_reads(rig) == Decimal("0.12")
     report = await rig.get("/api/report")

@@ -20,8 +20,8 @@ def midnight_passes(rig):
             received_at = '{moment}', changed_at = '{moment}',
             sent_at = CASE WHEN sent_at IS NOT NULL THEN timestamptz '{moment}' END,
             history = (SELECT jsonb_agg(entry || '{{"at": "{moment}"}}') FROM jsonb_array_elements(history) entry);
-        UPDATE spending SET day = day - 1;
     """)
+    rig.stored.start_new_budget_day()
 
 
 async def held(rig, who):
@@ -62,12 +62,12 @@ async def test_a_worked_example_that_crosses_midnight(rig):
     await rig.post(f"/api/engagements/{answer.id}/reject")
     to_ana.likes, to_bo.likes = 7, 1
     await rig.site.bot.reactions.read_if_due()
-    rig.sql("""
-        DELETE FROM spending;
-        INSERT INTO spending SELECT (now() AT TIME ZONE 'UTC')::date - ago, budget, usd FROM (VALUES
-            (2, 'replies', 9), (1, 'replies', 0.05), (1, 'overhead', 0.03), (0, 'replies', 0.06), (0, 'companions', 1)
-        ) given (ago, budget, usd)
-    """)
+    rig.sql("DELETE FROM spending")
+    rig.stored.set_spent("replies", 9, days_ago=2)
+    rig.stored.set_spent("replies", 0.05, days_ago=1)
+    rig.stored.set_spent("overhead", 0.03, days_ago=1)
+    rig.stored.set_spent("replies", 0.06)
+    rig.stored.set_spent("companions", 1)
 
     report = await rig.get("/api/report", days=2)
     yesterday, today = report["by_day"]
@@ -135,7 +135,7 @@ async def test_the_number_of_days_is_checked(bot):
 async def test_the_command_prints_the_same_report(fleet):
     await fleet.serve(REPLY_MODE="review")
     reply = await send(fleet, await held(fleet, "ana"), text="[red]Mine[/red] \x1b[2J")
-    fleet.sql("INSERT INTO reactions VALUES (%s, 3, 0, 20)", reply.id)
+    fleet.stored.set_reactions(reply, likes=3, replies=0, views=20)
     printed = (await fleet.run("report", X_API_KEY="", LLM_MODEL="")).out
     assert "[red]Mine[/red] \\x1b[2J (3 likes," in printed
     assert "The record does not support auto mode yet." in printed
@@ -155,9 +155,16 @@ async def test_calling_off_a_replacement_is_not_the_rejection_of_a_draft(rig):
 
 async def test_in_auto_no_move_is_advised_and_a_standalone_post_is_nowhere_a_reply(bot):
     await bot.reply_to(await bot.say("ana", "@lastword hello"))
-    bot.sql(
-        "INSERT INTO engagements (post_id, source, status, posted_at, sent_at, history, topic) "
-        "VALUES ('1', 'compose', 'replied', now(), now(), '[]', 'kettles')"
+    now = bot.stored.now()
+    bot.stored.add(
+        "engagements",
+        post_id="1",
+        source="compose",
+        status="replied",
+        posted_at=now,
+        sent_at=now,
+        history="[]",
+        topic="kettles",
     )
     report, overview = await bot.get("/api/report"), await bot.get("/api/overview")
     assert report["verdict"].startswith("The bot is in auto mode.")

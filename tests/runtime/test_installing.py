@@ -64,7 +64,8 @@ async def test_missing_settings_stop_the_start_with_one_message(tmp_path):
 @pytest.mark.parametrize("url", ["postgres://me:hunter2@127.0.0.1:9/db", "postgres://me:hunter2%zz@127.0.0.1:9/db"])
 async def test_an_unusable_database_is_one_line_with_no_password(tmp_path, url):
     ran = await run("migrate", folder=tmp_path, settings={"DATABASE_URL": url})
-    assert (ran.code, len(ran.err.splitlines()), "DATABASE_URL" in ran.err, "hunter2" in ran.err) == (1, 1, True, False)
+    assert (ran.code, len(ran.err.splitlines())) == (1, 1)
+    assert "DATABASE_URL" in ran.err and "hunter2" not in ran.err
 
 
 async def test_the_embedded_postgres_is_shared_and_the_last_live_process_stops_it(fleet, tmp_path):

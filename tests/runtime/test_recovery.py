@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 from contextlib import aclosing
+from datetime import timedelta
 
 from lastword.sandbox.faults import Fault, rate_limit
 from lastword.sandbox.server import CHAT, POST
@@ -70,7 +71,7 @@ async def test_sigterm_lets_a_post_finish_and_the_log_keeps_secrets_and_text_out
     await eventually(lambda: fleet.x.requests[POST])
     await server.stop()
     assert server.process.returncode == 0
-    assert fleet.sql("SELECT status FROM engagements") == [("replied",)]
+    assert fleet.stored.mention().status == "replied"
     assert [post.parent for post in fleet.read_posts()] == [mention]
 
     log = server.log.read_text()
@@ -129,13 +130,12 @@ async def test_a_draft_that_outlasts_sigterm_is_not_written_again_by_another_pro
     with fleet.sandbox.llm.stalled():
         mention = await fleet.say("ana", "@lastword hello")
         await eventually(lambda: fleet.sandbox.llm.requests[CHAT])
-        ((worker_id,),) = fleet.sql("SELECT id FROM procrastinate_workers")
+        worker_id = fleet.stored.row("procrastinate_workers").id
         await fleet.serve()
         stopping.process.terminate()
         await eventually(lambda: '"stopping"' in stopping.log.read_text())
-        ((since,),) = fleet.sql("SELECT now() + interval '1.5 s'")
-        beating = "SELECT id FROM procrastinate_workers WHERE id = %s AND last_heartbeat > %s"
-        await eventually(lambda: fleet.sql(beating, worker_id, since))
+        since = fleet.stored.now() + timedelta(seconds=1.5)
+        await eventually(lambda: fleet.stored.row("procrastinate_workers", id=worker_id).last_heartbeat > since)
     await fleet.reply_to(mention)
     assert await stopping.process.wait() == 0
     assert fleet.sandbox.llm.requests[CHAT] == 1

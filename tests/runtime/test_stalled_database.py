@@ -58,7 +58,7 @@ async def test_when_every_connection_stalls_the_service_is_unhealthy_and_then_wo
     for mention in await asyncio.gather(*(rig.say(f"user{n}", "@lastword hello") for n in range(8))):
         await rig.reply_to(mention)
     proxy.stall_all()
-    stalled_at = rig.sql("SELECT now()")[0][0]
+    stalled_at = rig.stored.now()
     assert "database" in await failing_checks(rig)
     await deliver_until_accepted(rig, mention := rig.world.post("ana", "@lastword hello"))
     await until_healthy(rig)

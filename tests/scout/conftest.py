@@ -10,7 +10,7 @@ async def app(rig):
 
     async def scout(**request):
         """A whole run's events, with the cooldown of the one before already over."""
-        rig.sql("DELETE FROM scout_last_run")
+        rig.stored.end_scout_cooldown()
         answer = await rig.api.post("/api/scout/run", json={"agenda": "postgres"} | request)
         return [json.loads(line) for line in answer.raise_for_status().text.splitlines()]
 

@@ -109,6 +109,6 @@ async def test_somebody_elses_post_is_never_saved_as_the_reply(app, operator):
     for reply in wrong:
         answer = await app.api.post("/api/interacted", json=request | reply)
         assert (answer.status_code, "your own reply" in answer.text) == (400, True), reply
-    assert app.sql("SELECT count(*) FROM scout_interactions") == [(0,)]
+    assert app.stored.count("scout_interactions") == 0
     marked = await app.post("/api/interacted", **request, reply=f"x.com/me/status/{mine.id}")
     assert (marked["reply"], marked["replyUrl"]) == (mine.text, f"https://x.com/me/status/{mine.id}")

@@ -194,7 +194,7 @@ async def test_one_pass_gives_every_scored_card_or_a_warning(app):
     app.model.says(Raw("?"), Raw("?"))
     failed = await app.post("/api/search", **request)
     assert (failed["threads"], "Triage failed" in failed["triageWarning"]) == ([], True)
-    app.sql("DELETE FROM scout_last_run")
+    app.stored.end_scout_cooldown()
     found = await app.post("/api/search", **request)
     assert (len(found["threads"]), found["triageWarning"][:2], found["lengthFiltered"]) == (20, "10", 0)
     assert {card["engage"] for card in found["threads"]} == {"skip", "priority"}

@@ -125,21 +125,21 @@ async def test_with_the_stream_on_nothing_asks_for_a_webhook(live):
     live.sandbox.stream.keep_alive = 0.1
     await live.start(X_STREAM="on", X_BEARER_TOKEN=live.sandbox.keys.bearer_token)
     await eventually(lambda: live.sandbox.stream.connections)
-    live.sql("UPDATE webhook_status SET checked_at = now() - interval '11 s'")
+    live.stored.webhook_checked_ago(seconds=11)
     assert "Webhook: Not needed. The account" in (await live.api.get("/overview")).text
     assert await live.doctor(X_STREAM="on") == {}
 
     live.x.fail_all(STREAM, OUTAGE)
     live.sandbox.stream.disconnect()
-    await eventually(lambda: live.sql("SELECT 1 FROM health WHERE said LIKE '%%HTTP 503%%'"))
+    await eventually(lambda: "HTTP 503" in (live.stored.health("events").said or ""))
     assert "HTTP 503" in (await live.doctor(X_STREAM="on"))["stream"]
 
 
 @pytest.mark.parametrize(
     "sign",
     [
-        "UPDATE webhook_status SET checked_at = now() - interval '11 s'",
-        "UPDATE health SET worked_at = now() WHERE link = 'reads'",
+        lambda stored: stored.webhook_checked_ago(seconds=11),
+        lambda stored: stored.last_worked_ago("reads", seconds=0),
     ],
     ids=["time passes", "a read works"],
 )
@@ -147,7 +147,7 @@ async def test_the_overview_forgets_an_error_that_is_out_of_date(live, sign):
     live.x.fail_all("GET /2/webhooks", NO_CREDITS)
     assert "out of credits" in (await live.api.get("/overview")).text
     live.x.mend()
-    live.sql(sign)
+    sign(live.stored)
     assert "Valid and subscribed" in (await live.api.get("/overview")).text
 
 

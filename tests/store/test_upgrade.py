@@ -32,7 +32,7 @@ from tests.support.recordings import (
     tables_without_rows,
     without_new_fields,
 )
-from tests.support.rig import NO_AUTHORITIES, eventually
+from tests.support.rig import NO_AUTHORITIES, assert_has, eventually
 
 HERE = Path(__file__).parent
 
@@ -120,19 +120,16 @@ async def test_what_no_route_shows_is_carried_over(rig, released, unchanged_sett
         return datetime.fromisoformat(state(released, key)["changed_at"])
 
     webhook = json.loads(state(released, "webhook")["value"])
-    assert rig.sql("SELECT url, valid, missing, error, checked_at FROM webhook_status") == [
-        (webhook["url"], webhook["valid"], webhook["missing"], webhook["error"], changed_at("webhook"))
-    ]
-    assert rig.sql("SELECT user_id, handle, first_started_at FROM account") == [
-        (rig.world.bot.id, "lastword", changed_at("first_start"))
-    ]
-    assert rig.sql("SELECT newest_id FROM poll_cursor") == [(state(released, "poll_cursor")["value"],)]
-    assert dict(rig.sql("SELECT section, digests FROM briefed_posts")) == json.loads(
-        state(released, "briefed")["value"]
-    )
-    assert rig.sql("SELECT stop_requested_at, ended_at FROM scout_last_run") == [
-        (changed_at("scout_stop"), changed_at("scout_ended"))
-    ]
+    status = rig.stored.row("webhook_status")._asdict()
+    assert_has(status, **{name: webhook[name] for name in ("url", "valid", "missing", "error")})
+    assert status["checked_at"] == changed_at("webhook")
+    account = rig.stored.row("account")._asdict()
+    assert_has(account, user_id=rig.world.bot.id, handle="lastword", first_started_at=changed_at("first_start"))
+    assert rig.stored.poll_cursor().newest_id == state(released, "poll_cursor")["value"]
+    briefed = {each.section: each.digests for each in rig.stored.rows("briefed_posts")}
+    assert briefed == json.loads(state(released, "briefed")["value"])
+    last_run = rig.stored.row("scout_last_run")._asdict()
+    assert_has(last_run, stop_requested_at=changed_at("scout_stop"), ended_at=changed_at("scout_ended"))
     for table, rows in released["tables"].items():
         if table.startswith(("feed_", "scout_", "alerts")):
             for row in rows:

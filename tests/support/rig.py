@@ -18,6 +18,7 @@ from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
 from tests.support.launcher import QUICK
 from tests.support.postgres import sql
+from tests.support.stored import Stored
 
 TOKEN = "test-operator-token"
 NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -36,6 +37,12 @@ async def eventually(check, seconds=20):
         assert asyncio.get_running_loop().time() < deadline, "gave up waiting"
         await asyncio.sleep(pause)
         pause = min(pause * 1.3, 0.1)
+
+
+def assert_has(item, **expected):
+    """The item may have other fields too."""
+    found = {name: item[name] for name in expected}
+    assert found == expected, f"wanted {expected}, saw {found}"
 
 
 class Operator:
@@ -144,6 +151,10 @@ class Operator:
                 latest = await self.reply_to(said[-1])
         return said
 
+    @property
+    def stored(self):
+        return Stored(self.database_url)
+
     def sql(self, statement, *parameters):
         return sql(self.database_url, statement, *parameters)
 
@@ -159,7 +170,7 @@ class Operator:
 
 
 class FurtherOperator(Operator):
-    """The same verbs for a further account: `api`, `world`, `x` and `sql` are that account's own."""
+    """The same verbs for a further account: `api`, `world`, `x`, `stored` and `sql` are that account's own."""
 
     def __init__(self, first, user):
         handle = user.world.bot.handle

@@ -63,7 +63,7 @@ async def test_only_a_listed_person_with_a_fresh_code_and_their_own_state_gets_i
     # The code is unspent, but PKCE ties it to the attempt for which it was issued.
     swapped = (await visitor.consent(provider, account)).copy_set_param("code", back.params["code"])
     await visitor.assert_refused(await get(swapped), "refused the code")
-    assert rig.sql("SELECT * FROM sign_ins") == []
+    assert rig.stored.count("sign_ins") == 0
 
     back = await visitor.consent(provider, account.upper(), "/?view=all&words=a%20b")
     cookies_before = httpx.Cookies(visitor.http.cookies)
@@ -71,7 +71,7 @@ async def test_only_a_listed_person_with_a_fresh_code_and_their_own_state_gets_i
     assert await visitor.is_in()
     visitor.http.cookies = cookies_before
     await visitor.assert_refused(await get(back), "was already used")
-    assert len(rig.sql("SELECT * FROM sign_ins")) == 1
+    assert rig.stored.count("sign_ins") == 1
     assert (await visitor.sign_in(provider, account, "//evil.example")).headers["location"] == "/"
 
 
@@ -149,14 +149,14 @@ async def test_taking_someone_off_the_list_ends_their_sessions_and_nobody_elses(
 async def test_signing_in_leaves_the_bots_grant_alone_even_when_it_fails(rig, visitor):
     await visitor.serve(**rig.oauth2_only(X_REFRESH_TOKEN=rig.sandbox.oauth2.seed(), OPERATORS="ana, lastword"))
     await rig.reply_to(await rig.say("bo", "@lastword hello"))
-    grant, refresh_tokens = rig.sql("SELECT * FROM oauth2_grant"), dict(rig.sandbox.oauth2.refresh_tokens)
+    grant, refresh_tokens = rig.stored.grants(), dict(rig.sandbox.oauth2.refresh_tokens)
     for handle in ("ana", "lastword"):
         await visitor.sign_in("x", handle)
         assert await visitor.is_in()
     for fault in (UNAUTHORIZED, NO_CREDITS):
         rig.x.fail_next("GET /2/users/me", fault)
         await visitor.assert_refused(await visitor.sign_in("x", "ana"), f"HTTP {fault.status}", 502)
-    assert (rig.sql("SELECT * FROM oauth2_grant"), rig.sandbox.oauth2.refresh_tokens) == (grant, refresh_tokens)
+    assert (rig.stored.grants(), rig.sandbox.oauth2.refresh_tokens) == (grant, refresh_tokens)
     assert rig.x.requests["POST /2/oauth2/revoke"] == 0
     assert (await rig.reply_to(await rig.say("cy", "@lastword hello"))).author is rig.world.bot
 

@@ -82,7 +82,7 @@ async def test_signing_out_or_changing_the_token_ends_a_sign_in(bot, stranger):
 async def test_signing_out_of_an_ended_session_leads_to_the_sign_in_page(bot, stranger):
     await stranger.post("/sign-in", data={"token": TOKEN})
     assert (await stranger.post("/sign-out", headers={"Origin": "https://evil.example"})).status_code == 403
-    bot.sql("DELETE FROM sign_ins")
+    bot.stored.end_sign_ins()
     assert (await stranger.post("/sign-out", headers={"Origin": bot.url})).headers["location"] == "/sign-in"
 
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 
@@ -58,22 +59,23 @@ async def test_the_parent_and_both_quotes_are_shown_and_the_mentions_images_go_f
 
     first, rewrite = rig.model.calls
     assert first.data["thread"][-1]["quoting"]["text"].startswith("猫が好きです")
-    assert [
-        (each["on"], each.get("alt_text"), each.get("sent_as"), "unseen" in each) for each in first.data["attachments"]
-    ] == [
-        ("the last post", "m1", "image 1", False),
-        ("the last post", "m2", "image 2", False),
-        ("the post that the last post quotes", "q", "image 3", True),
-        ("the post before the last", "p1", "image 4", False),
-        ("the post before the last", "p2", None, True),
-        ("the post that the post before the last quotes", None, None, True),
+    shown = [
+        {key: each[key] for key in each.keys() & {"on", "alt_text", "sent_as", "unseen"}}
+        for each in first.data["attachments"]
+    ]
+    assert shown == [
+        {"on": "the last post", "alt_text": "m1", "sent_as": "image 1"},
+        {"on": "the last post", "alt_text": "m2", "sent_as": "image 2"},
+        {"on": "the post that the last post quotes", "alt_text": "q", "sent_as": "image 3", "unseen": ANY},
+        {"on": "the post before the last", "alt_text": "p1", "sent_as": "image 4"},
+        {"on": "the post before the last", "alt_text": "p2", "unseen": ANY},
+        {"on": "the post that the post before the last quotes", "unseen": ANY},
     ]
     sent = [as_sent(png(mark)) for mark in ("m1", "m2", "q", "p1")]
     assert first.images == rewrite.images == rig.model.checks[0].images == sent
     assert rig.sandbox.media.requests[PICTURE] == 4
     assert sent[0].partition(",")[2] not in everything_in(rig.database_url)
-    ((tokens,),) = rig.sql("SELECT sum(units) FROM ledger WHERE item = 'model_input'")
-    assert tokens > 3 * 4 * TOKENS_PER_IMAGE
+    assert rig.stored.units_charged("model_input") > 3 * 4 * TOKENS_PER_IMAGE
 
 
 async def test_an_image_that_cannot_be_fetched_or_is_refused_is_unseen_and_the_mention_goes_on(rig):
@@ -101,7 +103,8 @@ async def test_a_provider_that_takes_no_images_stops_nothing_whatever_its_status
     await rig.start(LLM_VISION="on")
     await rig.reply_to(await rig.say("ana", "@lastword thoughts?", attached=MEME))
     assert model.checks[-1].data["attachments"] == [{"on": "the last post", **UNSEEN_MEME}]
-    assert rig.sql("SELECT scope FROM suspensions UNION SELECT link FROM health WHERE failed_at IS NOT NULL") == []
+    assert rig.stored.halts() == []
+    assert [health.link for health in rig.stored.rows("health") if health.failed_at] == []
 
 
 @pytest.mark.parametrize("endpoint", [CHAT, CHECK])

@@ -68,7 +68,7 @@ async def test_nothing_is_remembered_after_forget_or_expiry(bot):
         await bot.reply_to(await bot.say(who, "@lastword marmalade"))
     await controls.forget(bot.site.db, "ana")
     await bot.reply_to(await bot.say("ana", "@lastword hello"))
-    bot.sql("UPDATE posts SET seen_at = seen_at - interval '25 hours'")
+    bot.stored.age_stored_posts(hours=25)
     await bot.start()
     await eventually(lambda: "marmalade" not in everything_in(bot.database_url))
     await bot.reply_to(await bot.say("bo", "@lastword hello"))
@@ -113,7 +113,7 @@ async def test_attachments_and_corrections_reach_no_later_request_once_they_are_
     await rig.until(mention, "held")
     await rig.post(f"/api/engagements/{mention.id}/reply", text="Mine.")
     reply = await rig.reply_to(mention)
-    assert "marmalade" in str(rig.sql("SELECT corrections FROM engagements"))
+    assert "marmalade" in str(rig.stored.mention(mention).corrections)
 
     await (controls.forget(rig.site.db, "ana") if erasure == "forget" else places.expire_all(rig.site.db, timedelta(0)))
     await rig.until(await rig.say("ana", "@lastword what did I say?"), "held")

@@ -76,7 +76,7 @@ async def test_what_derives_from_a_post_is_erased_with_it_and_a_topic_lasts_30_d
     await rig.start()
     rig.model.says(verdict("reply", "Sí.", "pickle") | {"topic": "marmalade", "translation": "chutney"})
     await rig.reply_to(mention := await rig.say("ana", "@lastword hola"))
-    rig.sql("UPDATE engagements SET query = 'relish'")
+    rig.stored.change_mentions(query="relish")
     assert len(traces()) == 4
     if erasure == "expiry":
         await places.expire_all(rig.site.db, timedelta(0))

@@ -43,7 +43,7 @@ async def test_the_latest_change_wins_by_content(rig, tmp_path):
     assert (await save(rig, "voice.md", "Be late.", version)).status_code == 409
     await speaks(rig, "Be a poet.")
     assert "It was changed after the last console edit." in (await rig.api.get("/voice")).text
-    await eventually(lambda: rig.sql("SELECT 1 FROM stored_files WHERE origin = 'file' AND NOT replaced"))
+    await eventually(lambda: rig.stored.rows("stored_files", origin="file", replaced=False))
     file.unlink()
     assert await in_use() == ("Be a poet.", "file")
     file.write_text("Be plain.\nBe kind.")
@@ -96,7 +96,7 @@ async def test_a_bad_name_text_or_version_is_refused(bot):
     ]:
         refused = await save(bot, name, text)
         assert (refused.status_code, cause in refused.json()["message"]) == (400, True)
-    assert not bot.sql("SELECT 1 FROM stored_files")
+    assert bot.stored.count("stored_files") == 0
 
     version = (await bot.get(VOICE))["version"]
     both = await asyncio.gather(*(save(bot, "voice.md", text, version) for text in ("One.", "Two.")))
@@ -107,7 +107,7 @@ async def test_a_trial_is_charged_cannot_halt_the_bot_and_stops_at_the_budget(bo
     body = {"text": "Be a pirate.", "turns": [{"who": "you", "text": "hello"}]}
     bot.model.says("Arr.", Fault(401, {"error": {"message": "Bad key."}}))
     assert (await bot.post(f"{VOICE}/try", **body))["reply"] == "Arr."
-    assert bot.sql("SELECT 1 FROM ledger WHERE budget = 'replies' AND usd > 0")
+    assert bot.stored.usd_charged(budget="replies") > 0
     assert (await bot.api.post(f"{VOICE}/try", json=body)).status_code == 502
     await bot.reply_to(await bot.say("ana", "@lastword hello"))
     assert "pirate" not in bot.model.calls[-1].body["messages"][0]["content"]

@@ -26,12 +26,13 @@ async def rehearse(fleet, *arguments):
 
 
 def spent(fleet):
-    return {budget: float(usd) for budget, usd in fleet.sql("SELECT budget, sum(usd) FROM ledger GROUP BY 1")}
+    budgets = {charge.budget for charge in fleet.stored.charges()}
+    return {budget: float(fleet.stored.usd_charged(budget=budget)) for budget in budgets}
 
 
 def assert_the_live_bot_is_untouched(fleet):
-    assert [table for table in LIVE_TABLES if fleet.sql(f"SELECT 1 FROM {table}")] == []
-    assert fleet.sql("SELECT link FROM health WHERE said IS NOT NULL") == []
+    assert [table for table in LIVE_TABLES if fleet.stored.count(table)] == []
+    assert [health.link for health in fleet.stored.rows("health") if health.said is not None] == []
     assert set(spent(fleet)) == {"rehearsal"}
 
 
@@ -51,7 +52,8 @@ async def test_past_mentions_are_rehearsed_with_their_threads_and_again_without_
     fleet.model.judge = lambda call: judgement.hold("Too bold.") if "risky" in call.mention else judgement.PASS
 
     unasked = await fleet.run("rehearse")
-    assert (unasked.code, "--yes" in unasked.err, fleet.x_reads, spent(fleet)) == (1, True, 0, {})
+    assert unasked.code == 1 and "--yes" in unasked.err
+    assert (fleet.x_reads, spent(fleet)) == (0, {})
 
     report = await rehearse(fleet)
     items = {item["text"].split("@lastword ")[-1]: item for item in report["items"]}

@@ -8,7 +8,7 @@ from lastword.sandbox.faults import OUTAGE, Fault
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import CHAT, POST
 from lastword.writing.voice import Voice
-from tests.support.rig import eventually
+from tests.support.rig import assert_has, eventually
 
 
 @pytest.mark.parametrize("how", ["reply_to", "quote"])
@@ -98,11 +98,11 @@ async def test_a_skip_or_a_hold_posts_nothing_even_when_it_carries_text(bot):
     bot.model.says(verdict("skip", "Ha.", "spam"), verdict("hold", "I'm sorry.", "grief"), verdict("hold", "evil.com"))
     items = [await bot.until(await bot.say(who, "@lastword ...")) for who in ("ana", "bo", "cy")]
     objection = "It contains something that X would turn into a link: “evil.com”."
-    assert [(item["status"], item["reason"], item["draft"], item["detail"]) for item in items] == [
-        ("skipped", "writer_declined", None, "spam"),
-        ("held", "writer_held", "I'm sorry.", "grief"),
-        ("held", "writer_held", "evil.com", f"scripted (Check the suggestion before you send it. {objection})"),
-    ]
+    spam, grief, link = items
+    assert_has(spam, status="skipped", reason="writer_declined", draft=None, detail="spam")
+    assert_has(grief, status="held", reason="writer_held", draft="I'm sorry.", detail="grief")
+    warning = f"scripted (Check the suggestion before you send it. {objection})"
+    assert_has(link, status="held", reason="writer_held", draft="evil.com", detail=warning)
     assert bot.world.bot_posts == []
 
 

@@ -91,7 +91,7 @@ async def test_an_author_is_bought_once_in_a_week_and_only_for_a_draft(bot):
     for days, bought in ((0, 1), (6, 1), (2, 2)):
         days_pass(bot, days)
         assert (await answer("ana", "you are wrong"), reads.users_read) == ("replied", bought)
-    assert (reads.posts_read, bot.sql("SELECT sum(units) FROM ledger WHERE item = 'user_read'")) == (0, [(2,)])
+    assert (reads.posts_read, bot.stored.units_charged("user_read")) == (0, 2)
 
 
 @pytest.mark.parametrize(("retired", "outcome"), [(set(), "replied"), ({"affiliation"}, "automated_author")])
@@ -110,7 +110,7 @@ async def test_a_waiting_author_is_not_bought_but_shows_by_a_handle_that_x_has_g
     await rig.start(CATCH_UP_SECONDS="0.2", DAILY_BUDGET_USD="0")
     mention = rig.world.post("ana", "@lastword hello")
     rig.world.post("bo", "@lastword what she said", reply_to=mention)
-    await eventually(lambda: rig.sql("SELECT 1 FROM engagements"))
+    await eventually(lambda: rig.stored.count("engagements"))
     assert (await rig.until(mention, reason="over_budget"))["author"] == "ana"
     own = await rig.sandbox.deliver(rig.world.post("lastword", "well put", reply_to=rig.world.post("cy", "a thought")))
     assert (await rig.until(await rig.say("cy", "thanks", reply_to=own), reason="with_person"))["author"] == "cy"

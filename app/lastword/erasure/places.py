@@ -1,6 +1,6 @@
 """The places that hold other people's text, and the three ways of erasing from all of them.
 
-A test fails if a text, array or JSON column is neither named by a place nor listed in `exempt.py`.
+A test fails if a text, array or JSON column is neither named by a place nor in `tests/erasure/exempt.py`.
 """
 
 import asyncio

@@ -94,7 +94,7 @@ async def test_the_second_half_of_a_double_click_does_not_approve_the_next_draft
 
 async def test_a_page_that_can_no_longer_update_says_so(bot, page, visit):
     await visit()
-    bot.sql("DELETE FROM sign_ins")
+    bot.stored.end_sign_ins()
     await expect(page.get_by_text("Not updating.")).to_be_visible()
 
 

@@ -20,7 +20,7 @@ async def test_filtering_finds_what_a_row_shows_and_explains_a_bad_value(bot, pa
     bot.model.says(verdict("hold", "Sorry about the kettle.", "grief"))
     await bot.until(late := await bot.say("ana", "@lastword it’s a bad day"), "held")
     await bot.reply_to(await bot.say("bo", "@lastword a day, bad or not"))
-    bot.sql(f"UPDATE engagements SET posted_at = '2026-03-01 23:30Z' WHERE post_id = '{late.id}'")
+    bot.stored.change_mentions(only=late, posted_at="2026-03-01 23:30Z")
     await page.set_viewport_size({"width": width, "height": 800})
     rows, matches = page.locator(".row"), page.locator("#matches")
 

@@ -10,7 +10,7 @@ async def test_the_results_page_fits_a_phone_and_a_desktop_and_takes_any_period(
     text = "<b>Mine</b> " + "W" * 200
     await rig.until(mention := await rig.say("ana", "@lastword hello"), "held")
     await rig.post(f"/api/engagements/{mention.id}/reply", text=text)
-    rig.sql("INSERT INTO reactions VALUES (%s, 3, 1, 20)", (await rig.reply_to(mention)).id)
+    rig.stored.set_reactions(await rig.reply_to(mention), likes=3, replies=1, views=20)
     await page.get_by_label("Number of days").fill("12")
     await page.get_by_role("button", name="Show").click()
     await page.wait_for_url("**/results?days=12")

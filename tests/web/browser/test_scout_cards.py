@@ -3,7 +3,7 @@ from playwright.async_api import expect
 
 async def test_a_card_that_is_being_typed_into_outlasts_the_run_that_replaces_its_list(rig, page, visit):
     async def run_elsewhere(agenda, *queries):
-        rig.sql("DELETE FROM scout_last_run")
+        rig.stored.end_scout_cooldown()
         await rig.api.post("/api/scout/run", json={"agenda": agenda, "queries": queries, "targetCool": 1})
         await page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
         await expect(page.locator("#lists h2").first).to_have_text(f"Found for {agenda}")
@@ -26,4 +26,4 @@ async def test_a_card_that_is_being_typed_into_outlasts_the_run_that_replaces_it
 
     await page.keyboard.press("Enter")
     await expect(card).to_have_count(0)
-    assert rig.sql("SELECT reply FROM scout_interactions") == [("Try ANALYZE.",)]
+    assert rig.stored.row("scout_interactions").reply == "Try ANALYZE."

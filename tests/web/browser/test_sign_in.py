@@ -33,6 +33,6 @@ async def test_signing_in_as_yourself(rig, page, provider, account, size):
     await page.get_by_role("button", name="Reject").click()
     await expect(page.locator("main")).to_contain_text(f"by {account}")
 
-    rig.sql("DELETE FROM sign_ins")
+    rig.stored.end_sign_ins()
     await page.get_by_role("button", name="Sign out").click()
     await expect(page.get_by_role("link", name=f"Continue with {provider}")).to_be_visible()
