@@ -141,7 +141,7 @@ async def test_a_worker_runs_while_any_account_is_on(fleet):
     worker = await launch(["worker"], fleet.folder, settings, stdout=log, stderr=log)
     await eventually(lambda: worker.returncode is not None or (log.exists() and "started" in log.read_text()))
     worker.terminate()
-    assert await worker.wait() == 0, log.read_text()
+    assert await asyncio.wait_for(worker.wait(), 60) == 0, log.read_text()
 
 
 async def test_the_stream_serves_the_others_while_one_account_cannot_subscribe(fleet, sandbox):

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import signal
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import timedelta
+
+from psycopg_pool import AsyncConnectionPool
 
 from lastword.sandbox.faults import Fault, rate_limit
 from lastword.sandbox.server import CHAT, POST
@@ -80,6 +82,21 @@ async def test_sigterm_lets_a_post_finish_and_the_log_keeps_secrets_and_text_out
     assert "malformed event dropped" in lines
     secrets = [value for name, value in fleet.settings().items() if any(w in name for w in ("KEY", "SECRET", "TOKEN"))]
     assert [text for text in ("marmalade", *secrets) if text in log] == []
+
+
+async def test_the_service_stops_although_the_pool_loses_the_cancellation_of_a_starting_worker(rig, monkeypatch):
+    starting = asyncio.Event()
+
+    async def check_until_cancelled(pool):
+        starting.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr(AsyncConnectionPool, "check", check_until_cancelled)
+    await rig.start()
+    await starting.wait()
+    stopped, _ = await asyncio.wait([asyncio.create_task(rig.stop())], timeout=20)
+    assert stopped
 
 
 async def test_the_service_rides_out_a_postgres_crash(sandbox, tmp_path):

@@ -13,6 +13,7 @@ from lastword.core.advice import explain
 from lastword.core.costs import X_PRICES
 from lastword.core.failures import Failure, Refused
 from lastword.core.formatting import Json
+from lastword.store.cancelling import cancel
 from lastword.store.meter import CompanionMeter
 
 LARGE_PAGE = 50
@@ -72,9 +73,7 @@ class FeedSync:
         return [row | reread.get(row["id"], {}) for row in rows if row["id"] not in gone]
 
     async def aclose(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await cancel(*self._running)
 
     async def _page_size(self, source: Source) -> int:
         """X takes no `since_id` for a list, so small pages are read until one reaches a post that we have."""

@@ -25,6 +25,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from lastword.core.health import Component
 from lastword.replies.timing import Timing
 from lastword.store import health
+from lastword.store.cancelling import cancel
 from lastword.store.connection import LIFETIME_SECONDS, Connection
 from lastword.store.database import UNAVAILABLE, Database
 from lastword.store.queue import HAS_WORK
@@ -76,6 +77,10 @@ def queueing_jobs(keys: Select[Any]) -> Select[Any]:
     return select(func.procrastinate_defer_jobs_v1(func.array_agg(_job))).select_from(next_keys)
 
 
+class _Stopping(Exception):
+    """Ends Procrastinate's worker, which then lets the jobs in flight finish."""
+
+
 @dataclass
 class _AccountQueue:
     db: Database
@@ -121,6 +126,9 @@ class _Manager(JobManager):
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         """Procrastinate fetches until it finds nothing. That last fetch is not sent if its answer is already known."""
+        if self.stopping:
+            # The pool can lose a cancellation that comes while the worker is starting.
+            raise _Stopping
         took_the_last, self._took_the_last = self._took_the_last, False
         if took_the_last and not self._notified:
             return None
@@ -204,13 +212,13 @@ class JobQueue:
     async def run(self, stop: asyncio.Event) -> None:
         """Runs until `stop` is set, and then lets the jobs in flight finish."""
         async with self._pool, self._app.open_async(self._pool):
-            tasks = [asyncio.create_task(loop) for loop in (self._keep_working(), self._keep_sending_heartbeats())]
+            working, beating = map(asyncio.create_task, (self._keep_working(), self._keep_sending_heartbeats()))
             await stop.wait()
             self._manager.stopping = True
-            # The tasks are ended in order, so that heartbeats go on until the last job has ended.
-            for task in tasks:
-                task.cancel()
-                await asyncio.wait([task])
+            # A second cancellation would abandon the jobs in flight. Heartbeats go on until the last has ended.
+            working.cancel()
+            await asyncio.wait([working])
+            await cancel(beating)
 
     async def _keep_working(self) -> None:
         """Procrastinate's worker exits when Postgres goes away, so another is started when it is back."""
@@ -228,6 +236,8 @@ class JobQueue:
                     update_heartbeat_interval=3600,
                     shutdown_graceful_timeout=self._timing.grace,
                 )
+            except _Stopping:
+                return
             except Exception as error:
                 log.warning("the worker stopped and will start again", kind=type(error).__name__)
                 # What broke one connection has often broken the rest, and each stalled one takes seconds to notice.
