@@ -11,11 +11,13 @@ from weakref import WeakSet
 
 import httpx
 from psycopg.conninfo import make_conninfo
+from sqlalchemy import text
 
 from lastword.config.load import build_settings
 from lastword.config.needs import Need
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
+from lastword.store.database import UNAVAILABLE
 from tests.support.launcher import QUICK
 from tests.support.postgres import sql
 from tests.support.stored import Stored
@@ -25,6 +27,7 @@ NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 """Tests speak plain HTTP, and loading the certificate authorities costs each new client 20 ms."""
 READ = WeakSet()
 """The bot's posts that a test has read, through `reply_to`, `outcome` or `read_posts`."""
+_STATUS = text("SELECT status, reason FROM engagements WHERE post_id = :id")
 
 
 async def eventually(check, seconds=20):
@@ -65,9 +68,9 @@ class Operator:
         user = self.sandbox.add_account(handle)
         settings = user.settings | {"X_USER_ID": user.world.bot.id} | settings
         env = "".join(f"{name}='{value}'\n" for name, value in settings.items())
-        for name, text in ({".env": env} | (files or {})).items():
+        for name, content in ({".env": env} | (files or {})).items():
             (path := self.accounts_dir / handle / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
+            path.write_text(content)
         self.further.append(FurtherOperator(self, user))
         return self.further[-1]
 
@@ -109,17 +112,28 @@ class Operator:
         """The engagement, once it has this status or reason; by default, once it has stopped moving."""
         seen = {}
 
-        async def arrived():
-            seen.update((await self.api.get(f"/api/engagements/{tweet.id}")).json())
+        def is_wanted():
             if status or reason:
                 return status in (None, seen.get("status")) and reason in (None, seen.get("reason"))
             return seen.get("status") in ("replied", "skipped", "held", "failed")
+
+        async def arrived():
+            seen.update(stored := await self._stored_status(tweet))
+            if stored and not is_wanted():
+                return False
+            seen.clear()
+            seen.update((await self.api.get(f"/api/engagements/{tweet.id}")).json())
+            return is_wanted()
 
         try:
             await eventually(arrived, seconds)
         except AssertionError:
             raise AssertionError(f"wanted {status or reason or 'an outcome'}, saw {seen}") from None
         return seen
+
+    async def _stored_status(self, tweet):
+        """The status and the reason, where they can be had for less than the API's whole answer costs."""
+        return {}
 
     async def outcome(self, tweet):
         item = await self.until(tweet)
@@ -194,6 +208,12 @@ class Rig(Operator):
         sock = bind("127.0.0.1", 0)
         self.point_at(url_of(sock))
         self.site = await self._stack.enter_async_context(running(settings, sock, timing))
+
+    async def _stored_status(self, tweet):
+        if self.site:
+            with suppress(*UNAVAILABLE):
+                return (await self.site.db.execute(_STATUS, {"id": tweet.id})).mappings().first() or {}
+        return {}
 
     async def finish_ready_work(self):
         """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""
