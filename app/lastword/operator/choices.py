@@ -40,7 +40,7 @@ def parse_budget(typed: str | float) -> Decimal:
 
 def require_no_brake(configured: Policy) -> None:
     if configured.is_braked:
-        fault = f"REPLY_MODE is {configured.mode} in the service's settings, so the mode can be changed only there."
+        fault = f"REPLY_MODE is {configured.mode} in the account's .env or the environment. Change it there."
         raise Declined("dry_run" if configured.mode is Mode.DRY_RUN else "replies_off", fault)
 
 
