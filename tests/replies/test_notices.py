@@ -66,6 +66,16 @@ async def test_the_limit_holds_in_a_race_and_spares_other_answers_and_approvals(
     assert (await rig.get("/api/notices"))["items"][0]["replies"] == 3
 
 
+async def test_a_reply_that_passed_on_a_notice_still_counts_once_it_is_replaced(rig):
+    await rig.start(NOTICE_REPLY_LIMIT="1")
+    notice = (await rig.post("/api/notices", text=DOWN))["id"]
+    rig.model.improvise = lambda call: passing_on(notice, f"Sync is down, {call.mention.split()[-1]}.")
+    first = await rig.reply_to(told := await rig.say("ana", "@lastword down? ana"))
+    await rig.post(f"/api/engagements/{told.id}/retract", text="Sorry, sync is down.")
+    await eventually(lambda: first.deleted and len(rig.read_posts()) == 2)
+    assert await rig.outcome(await rig.say("bo", "@lastword down? bo")) == "covered_by_notice"
+
+
 async def test_an_exact_repeat_of_a_notice_is_still_stopped(bot):
     notice = (await bot.post("/api/notices", text=DOWN))["id"]
     bot.model.improvise = lambda call: passing_on(notice, DOWN)

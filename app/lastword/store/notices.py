@@ -18,7 +18,7 @@ IS_OPEN = ~_n.ended & (_n.ends_at > func.now())
 HAS_RUN_OUT = ~_n.ended & (_n.ends_at <= func.now())
 """Its time is over, and its end has not been recorded yet."""
 
-# The claim of a reply that a person approved clears its `notice_id`, so these are the automatic ones.
+# The claim of a first reply that a person approved clears its `notice_id`, so these are the automatic ones.
 _REACHED_X = _sent.first_sent_at.is_not(None) & (
     _sent.status.in_([fixed(status) for status in ANSWERED]) | _sent.may_be_on_x | _sent.retracted_at.is_not(None)
 )

@@ -132,7 +132,8 @@ class Publisher:
             return outcome.keeping(place)
         if isinstance(outgoing, Engagement) and (notice_id := outgoing.notice_id):
             if outgoing.approval:
-                place |= Changes(notice_id=None)
+                # A person's reply does not count towards the limit, but the automatic one that it replaces still does.
+                place |= Changes(notice_id=notice_id if snapshot.thread.was_retracted else None)
             elif (
                 await notices.lock_and_count_replies(tx, notice_id, outgoing.post_id) >= self.policy.notice_reply_limit
             ):
