@@ -31,10 +31,11 @@ def broken_between_accounts(storm, rows):
             reasons[post_id].append(rows[account][post_id].reason)
     storm.counts["posts that spoke to several accounts"] = sum(len(each) > 1 for each in reasons.values())
     for post_id, each in reasons.items():
-        # An account may have answered before an edit removed its tag.
-        was_answered = any(post_id in own and own[post_id].status == "replied" for own in rows.values())
-        if set(each) == {LEFT_TO_ANOTHER} and not was_answered:
-            yield f"every account left it to another: {post_id}"
+        # An account keeps a post that it had begun to answer before an edit removed its tag.
+        histories = [own[post_id].history for own in rows.values() if post_id in own]
+        was_claimed = any(step["status"] == "posting" for history in histories for step in history)
+        if set(each) == {LEFT_TO_ANOTHER} and not was_claimed:
+            yield f"every account left it to another: {post_id}, {histories}"
 
 
 def broken_about_mentions(account, rows, storm):

@@ -10,6 +10,7 @@ def upgrade() -> None:
     op.execute("""
         CREATE TABLE assignments (
             post_id text PRIMARY KEY,
+            version_id text NOT NULL,
             taker_id text NOT NULL,
             taker_handle text NOT NULL,
             addressed_ids text[] NOT NULL,

@@ -104,6 +104,18 @@ async def test_an_edit_takes_a_post_from_an_account_that_only_drafted_a_reply(ri
     assert (await rig.until(original))["status"] == "skipped"
 
 
+async def test_an_older_edit_that_arrives_late_does_not_move_the_post(rig):
+    support = rig.add_account("support")
+    await rig.start()
+    await rig.post("/api/pause")
+    original = await rig.say("ana", "@lastword hello")
+    older = rig.world.edit(original, "@support hello")
+    await rig.sandbox.deliver(rig.world.edit(older, "@lastword hello again"))
+    await rig.sandbox.deliver(older)
+    await rig.post("/api/resume")
+    assert (await rig.outcome(original), await support.outcome(original)) == ("replied", "other_account")
+
+
 async def test_the_cap_holds_below_a_post_of_another_of_our_accounts(rig):
     support = rig.add_account("support")
     await rig.start()

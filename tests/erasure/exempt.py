@@ -8,7 +8,7 @@ EXEMPT: dict[str, dict[str, list[str]]] = {
             *("tagged_ids", "unresolved"),
         ],
         "engagements": ["post_id", "target_id", "author_id", "conversation_id", "reply_id", "job_key"],
-        "assignments": ["post_id", "taker_id", "taker_handle", "addressed_ids", "account_ids"],
+        "assignments": ["post_id", "version_id", "taker_id", "taker_handle", "addressed_ids", "account_ids"],
         "refusals": ["post_id"],
         "alerts": ["post_id"],
         "reactions": ["post_id"],

@@ -1,7 +1,7 @@
 """Gives each mention to one of the deployment's accounts, by the rules in `core/own_accounts.py`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -27,7 +27,7 @@ _table = shared(assignments)
 _new = insert(_table).from_select(_table.c.keys(), rows_for(assignments, *_table.c.keys()))
 _SAVE = _new.on_conflict_do_update(
     index_elements=["post_id"], set_={"addressed_ids": _new.excluded.addressed_ids}
-).returning(_table.c.post_id, _table.c.taker_id, _table.c.taker_handle)
+).returning(*_table.c["post_id", "version_id", "taker_id", "taker_handle"])
 
 _Accounts = Mapping[User, Settings]
 
@@ -54,6 +54,7 @@ class _Proposal:
     def as_row(self, accounts: Iterable[User]) -> Json:
         return {
             "post_id": self.post.first_id,
+            "version_id": self.post.id,
             "taker_id": self.taker.id,
             "taker_handle": self.taker.handle,
             "addressed_ids": [each.id for each in self.addressed if each.id],
@@ -75,10 +76,13 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
             await _pass_on_a_stop(tx, accounts, proposal)
     # The rows are sorted, so that two accounts lock them in the same order.
     rows = [proposals[post_id].as_row(accounts) for post_id in sorted(proposals)]
-    for post_id, taker_id, taker_handle in await tx.execute(_SAVE, {"rows": rows}) if rows else ():
-        taker = await _final_taker(tx, accounts, proposals[post_id], User(taker_id, taker_handle))
+    for stored in await tx.execute(_SAVE, {"rows": rows}) if rows else ():
+        proposal, taker = proposals[stored.post_id], User(stored.taker_id, stored.taker_handle)
+        # Only the first sight of an edit can move a post. Each account then learns the taker when it sees that edit.
+        if int(proposal.post.id) > int(stored.version_id):
+            taker = await _follow_edit(tx, accounts, proposal, taker)
         if taker.id != bot.id:
-            assigned.taken_by[post_id] = taker.handle
+            assigned.taken_by[stored.post_id] = taker.handle
     return assigned
 
 
@@ -119,17 +123,23 @@ async def _pass_on_a_stop(tx: AsyncConnection, accounts: _Accounts, proposal: _P
                 await opt_out(tx, post.author.id, post.id, "bot")
 
 
-async def _final_taker(tx: AsyncConnection, accounts: _Accounts, proposal: _Proposal, stored: User) -> User:
-    """Only an edit can move a post from the stored taker, and only while its reply cannot be out."""
-    post, new = proposal.post, proposal.taker
-    old = next((each for each in accounts if each.id == stored.id), None)
-    if not (post.edit_of and old and should_hand_over(proposal.delays, old, new)):
-        return stored
-    async with visiting(tx, accounts[old].database_schema):
-        theirs = await engagements.get(tx, post.first_id, locked=True)
+async def _follow_edit(tx: AsyncConnection, accounts: _Accounts, proposal: _Proposal, taker: User) -> User:
+    """Stores and returns the taker of the edited post."""
+    post_id, new = proposal.post.first_id, proposal.taker
+    old = next((each for each in accounts if each.id == taker.id), None)
+    if old and should_hand_over(proposal.delays, old, new) and await _take_away(tx, accounts[old], post_id, new):
+        taker = new
+    row = replace(proposal, taker=taker).as_row(accounts)
+    await tx.execute(update(_table).where(_table.c.post_id == post_id).values(row))
+    return taker
+
+
+async def _take_away(tx: AsyncConnection, old: Settings, post_id: str, new: User) -> bool:
+    """Stops the old taker's work on the post. Returns False if its reply is approved or may be out already."""
+    async with visiting(tx, old.database_schema):
+        theirs = await engagements.get(tx, post_id, locked=True)
         if theirs and (theirs.status in ANSWERED or theirs.may_be_on_x or theirs.approval):
-            return stored
+            return False
         if isinstance(theirs, Engagement) and theirs.status in UNSENT and not theirs.urgent:
             await settle(tx, theirs, Skip(Reason.OTHER_ACCOUNT, f"@{new.handle} takes it."))
-    await tx.execute(update(_table).where(_table.c.post_id == post.first_id).values(proposal.as_row(accounts)))
-    return new
+    return True

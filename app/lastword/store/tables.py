@@ -257,6 +257,7 @@ assignments = Table(
     "assignments",
     metadata,
     Column("post_id", Text, primary_key=True),
+    Column("version_id", Text, nullable=False),
     Column("taker_id", Text, nullable=False),
     Column("taker_handle", Text, nullable=False),
     Column("addressed_ids", ARRAY(Text), nullable=False),

@@ -174,12 +174,8 @@ class World:
         return self._publish(tweet)
 
     def edit(self, tweet: Tweet, body: str, attached: Attached = NOTHING) -> Tweet:
-        earlier = [*tweet.earlier_ids, tweet.id]
-        return self._publish(
-            replace(
-                tweet, id=self.next_id(), body=body, typed=self.named_in(body), earlier_ids=earlier, attached=attached
-            )
-        )
+        edit = replace(tweet, id=self.next_id(), earlier_ids=[*tweet.earlier_ids, tweet.id], listed=True)
+        return self._publish(replace(edit, body=body, typed=self.named_in(body), attached=attached))
 
     def repost(self, handle: str, tweet: Tweet) -> Tweet:
         repost = self.post(handle, f"RT @{tweet.author.handle}: {tweet.text}")
