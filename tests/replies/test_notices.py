@@ -4,6 +4,8 @@ import asyncio
 import json
 from collections import Counter
 
+import pytest
+
 from lastword.sandbox.model.server import verdict
 from tests.support.processes import run
 from tests.support.rig import eventually
@@ -66,13 +68,14 @@ async def test_the_limit_holds_in_a_race_and_spares_other_answers_and_approvals(
     assert (await rig.get("/api/notices"))["items"][0]["replies"] == 3
 
 
-async def test_a_reply_that_passed_on_a_notice_still_counts_once_it_is_replaced(rig):
+@pytest.mark.parametrize("replacement", [None, "Sorry, sync is down."])
+async def test_a_reply_that_passed_on_a_notice_still_counts_once_it_is_retracted(rig, replacement):
     await rig.start(NOTICE_REPLY_LIMIT="1")
     notice = (await rig.post("/api/notices", text=DOWN))["id"]
     rig.model.improvise = lambda call: passing_on(notice, f"Sync is down, {call.mention.split()[-1]}.")
     first = await rig.reply_to(told := await rig.say("ana", "@lastword down? ana"))
-    await rig.post(f"/api/engagements/{told.id}/retract", text="Sorry, sync is down.")
-    await eventually(lambda: first.deleted and len(rig.read_posts()) == 2)
+    await rig.post(f"/api/engagements/{told.id}/retract", text=replacement)
+    await eventually(lambda: first.deleted and len(rig.read_posts()) == (2 if replacement else 1))
     assert await rig.outcome(await rig.say("bo", "@lastword down? bo")) == "covered_by_notice"
 
 

@@ -19,9 +19,8 @@ HAS_RUN_OUT = ~_n.ended & (_n.ends_at <= func.now())
 """Its time is over, and its end has not been recorded yet."""
 
 # The claim of a first reply that a person approved clears its `notice_id`, so these are the automatic ones.
-_REACHED_X = _sent.first_sent_at.is_not(None) & (
-    _sent.status.in_([fixed(status) for status in ANSWERED]) | _sent.may_be_on_x | _sent.retracted_at.is_not(None)
-)
+_is_out = _sent.status.in_([fixed(status) for status in ANSWERED]) | _sent.may_be_on_x
+_REACHED_X = (_sent.first_sent_at.is_not(None) & _is_out) | _sent.retracted_at.is_not(None)
 _replies = select(func.count()).where(_sent.notice_id == _n.id, _REACHED_X).correlate(notices).scalar_subquery()
 COLUMNS = (*_n["id", "text", "serious", "ends_at", "version"], _replies.label("replies"))
 OPEN: ColumnElement[list[Json]] = as_json(select(*COLUMNS).where(IS_OPEN).order_by(_n.id))
