@@ -14,6 +14,7 @@ def upgrade() -> None:
             taker_id text NOT NULL,
             taker_handle text NOT NULL,
             addressed_ids text[] NOT NULL,
-            account_ids text[] NOT NULL
+            account_ids text[] NOT NULL,
+            handles_without_id text[] NOT NULL
         )
     """)

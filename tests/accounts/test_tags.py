@@ -116,6 +116,17 @@ async def test_an_older_edit_that_arrives_late_does_not_move_the_post(rig):
     assert (await rig.outcome(original), await support.outcome(original)) == ("replied", "other_account")
 
 
+async def test_an_account_whose_id_is_not_known_yet_is_not_answered_when_the_event_has_no_handle(rig):
+    rig.add_account("fresh", X_USER_ID="", X_ACCESS_TOKEN="", X_ACCESS_TOKEN_SECRET="")
+    await rig.start(**rig.sandbox.app_settings())
+    for event in rig.sandbox.events_for(ours := rig.world.post("fresh", "@lastword hello")):
+        if event["data"]["filter"]["user_id"] == rig.world.bot.id:
+            del event["data"]["includes"]
+            (await rig.sandbox.send(event)).raise_for_status()
+    assert await rig.outcome(ours) == "own_account"
+    assert [step["status"] for step in (await rig.until(ours))["history"]] == ["queued", "skipped"]
+
+
 async def test_the_cap_holds_below_a_post_of_another_of_our_accounts(rig):
     support = rig.add_account("support")
     await rig.start()

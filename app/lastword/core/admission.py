@@ -61,6 +61,7 @@ class Mention:
     conversation_muted: bool = False
     taken_by: str | None = None
     """The handle of another of the deployment's accounts, if the post is assigned to that one."""
+    by_own_account: bool = False
 
     # These are known only when the mention arrives.
     phrase: str | None = None
@@ -70,7 +71,6 @@ class Mention:
     was_opted_out: bool = False
     """Whether the author had opted out before this post."""
     waiting_ahead: int = 0
-    by_own_account: bool = False
 
     @property
     def is_with_person(self) -> bool:

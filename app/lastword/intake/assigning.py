@@ -1,6 +1,6 @@
 """Gives each mention to one of the deployment's accounts, by the rules in `core/own_accounts.py`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import select, update
@@ -51,7 +51,7 @@ class _Proposal:
     addressed: Sequence[User]
     """Every account that the post speaks to, whatever its settings, because each must hear an opt-out."""
 
-    def as_row(self, accounts: Iterable[User]) -> Json:
+    def as_row(self, accounts: Collection[User]) -> Json:
         return {
             "post_id": self.post.first_id,
             "version_id": self.post.id,
@@ -59,6 +59,7 @@ class _Proposal:
             "taker_handle": self.taker.handle,
             "addressed_ids": [each.id for each in self.addressed if each.id],
             "account_ids": [each.id for each in accounts if each.id],
+            "handles_without_id": [each.handle for each in accounts if not each.id],
         }
 
 

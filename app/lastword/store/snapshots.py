@@ -1,10 +1,24 @@
 """Loads everything that decides what happens to a mention, in one statement."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, exists, false, func, null, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    case,
+    cast,
+    exists,
+    false,
+    func,
+    null,
+    select,
+    union_all,
+)
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from lastword.core.admission import MAX_BACKLOG, AuthorRecord, Mention
@@ -50,14 +64,15 @@ class Snapshot:
     taken_by: str | None
     """The handle of another of the deployment's accounts, if that one answers the post."""
     addressed_ids: set[str]
+    by_own_account: bool
+    """Whether the author's handle, which may have been read only now, is that of another of our accounts."""
 
     def mention(self, *, approved: bool, with_thread: bool = True) -> Mention:
         """What the admission rules look at."""
         age = self.conditions.now - self.engagement.posted_at
         thread, urgent = self.thread if with_thread else None, self.engagement.urgent
-        return Mention(
-            self.thread.mention, self.author, age, approved, thread, urgent, self.thread.muted, self.taken_by
-        )
+        mention = Mention(self.thread.mention, self.author, age, approved, thread, urgent, self.thread.muted)
+        return replace(mention, taken_by=self.taken_by, by_own_account=self.by_own_account)
 
     @property
     def is_with_person(self) -> bool:
@@ -108,6 +123,7 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
     conversation_id = select(conversation.c.conversation_id).scalar_subquery()
 
     is_assignment = _assigned.post_id == mention.c.post_id
+    has_our_handle = func.lower(authors.c.handle) == any_(_assigned.handles_without_id)
     only_the_writer_needs = {
         "exchanges": as_json(_exchanges(author_id, select(mention.c.post_id).scalar_subquery())),
         "recent_replies": func.array(post_store.RECENT_TEXTS.scalar_subquery()),
@@ -123,6 +139,7 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
         select(_assigned.taker_handle).where(is_assignment, _assigned.taker_id != BOT_ID).label("taken_by"),
         select(_assigned.addressed_ids).where(is_assignment).label("addressed_ids"),
         select(_assigned.account_ids).where(is_assignment).label("account_ids"),
+        exists().where(is_assignment, has_our_handle).label("by_own_account"),
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
@@ -217,6 +234,7 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         exchanges=[read_as(Exchange, each) for each in reversed(row["exchanges"]) if each["text"]],
         duplicate=next(duplicates, None),
         query=row["query"] or "",
+        by_own_account=row["by_own_account"],
         addressed_ids=set(row["addressed_ids"] or ()),
         **{name: row[name] for name in ("recent_replies", "lessons", "recent_topics", "model_has_refused", "taken_by")},
     )

@@ -262,6 +262,8 @@ assignments = Table(
     Column("taker_handle", Text, nullable=False),
     Column("addressed_ids", ARRAY(Text), nullable=False),
     Column("account_ids", ARRAY(Text), nullable=False),
+    # An event may give only its author's id, which tells us nothing of an account whose own id is not known yet.
+    Column("handles_without_id", ARRAY(Text), nullable=False),
 )
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
