@@ -167,6 +167,21 @@ async def test_the_operators_own_posts_and_the_bots_are_left_out(app):
         assert ([card["id"] for card in done["threads"]], done["pipelineCounts"]["own"]) == ([stranger.id], 2)
 
 
+async def test_no_account_is_offered_a_post_by_another_of_our_accounts(app, fleet):
+    support = app.add_account("support")
+    app.add_account("jobs")
+    await app.restart(X_HANDLE="lastword")
+    *_, stranger = (app.world.post(who, "postgres question?") for who in ("lastword", "support", "jobs", "ana"))
+    done = (await app.scout(targetCool=1))[-1]
+    assert [card["id"] for card in done["threads"]] == [stranger.id]
+    found = await support.post("/api/search", agenda="postgres")
+    assert [card["id"] for card in found["threads"]] == [stranger.id]
+
+    settings = app.scout_only(X_HANDLE="lastword", ACCOUNTS_DIR=str(app.accounts_dir))
+    ran = await fleet.run("--account", "jobs", "scout", "postgres", "--json", **settings)
+    assert [card["id"] for card in json.loads(ran.out.splitlines()[-1])["threads"]] == [stranger.id]
+
+
 async def test_an_empty_page_with_a_token_is_not_the_end(app):
     app.fill(2)
     app.x.fail_next(SEARCH, Fault(200, {"meta": {"next_token": app.world.next_id()}}))

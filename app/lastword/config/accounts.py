@@ -46,6 +46,11 @@ def account_folders(first: Settings) -> dict[str, Path]:
     return folders
 
 
+def account_handles(first: Settings) -> list[str]:
+    """The handle of every account, beginning with the first account's if it is set."""
+    return [handle for handle in (first.x_handle, *account_folders(first)) if handle]
+
+
 def further_accounts(first: Settings, *needs: Need) -> list[Settings]:
     return [read_account(first, handle, folder, *needs) for handle, folder in account_folders(first).items()]
 
@@ -59,8 +64,8 @@ def load_account(handle: str | None, *needs: Need) -> Settings:
 
 
 def require_known(first: Settings, handle: str) -> None:
-    if handle not in (handles := [first.x_handle, *account_folders(first)]):
-        known = ", ".join(f"@{each}" for each in handles if each) or "none"
+    if handle not in (handles := account_handles(first)):
+        known = ", ".join(f"@{each}" for each in handles) or "none"
         raise UserError(f"There is no account @{handle} here. Accounts: {known}. `lastword init --account` adds one.")
 
 

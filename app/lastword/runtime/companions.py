@@ -17,6 +17,7 @@ from lastword.assistant.store.conversations import Conversations
 from lastword.assistant.store.feed import Feed, twitter_feed
 from lastword.assistant.tools import Tools
 from lastword.assistant.tracker import Tracker
+from lastword.config.accounts import account_handles
 from lastword.config.settings import Settings
 from lastword.llm.client import Model
 from lastword.operator.status import describe_stoppages
@@ -66,9 +67,13 @@ async def open_assistant(
 
 
 def open_scout(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
+    settings: Settings,
+    first: Settings,
+    db: Database,
+    credentials: Credentials,
+    model: Model | None,
+    files: WatchedFiles,
 ) -> "aclosing[Scout]":
-    files = files or WatchedFiles(settings)
-    return aclosing(
-        Scout(db, settings, credentials.app, model, files.prompt("scout-plan.md"), files.prompt("scout-triage.md"))
-    )
+    """`first` is the first account's settings, which say what other accounts there are."""
+    plan, triage = files.prompt("scout-plan.md"), files.prompt("scout-triage.md")
+    return aclosing(Scout(db, settings, account_handles(first), credentials.app, model, plan, triage))

@@ -105,7 +105,7 @@ async def _open_account(settings: Settings, shared: Shared, demo: Demo | None) -
     async with (
         open_credentials(settings, db, shared.x) as credentials,
         open_assistant(settings, db, credentials, shared.model, files) as assistant,
-        open_scout(settings, db, credentials, shared.model, files) as scout,
+        open_scout(settings, shared.accounts[0], db, credentials, shared.model, files) as scout,
     ):
         bot, tasks = None, list(housekeeping(settings, db, files, shared.timing))
         if settings.reply_mode is not Mode.OFF:

@@ -58,7 +58,7 @@ class Drop(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class OwnAccounts:
-    """The operator's account and the bot's, as far as they are known."""
+    """The operator's account and the deployment's accounts, as far as they are known."""
 
     ids: Collection[str] = ()
     handles: Collection[str] = ()

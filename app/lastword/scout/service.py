@@ -53,6 +53,8 @@ class TryLater(CodedError):
 class Scout:
     db: Database
     settings: Settings
+    account_handles: list[str]
+    """The handles of all the deployment's accounts."""
     app: Transport | None
     model: Model | None
     plan_prompt: Reloadable[str]
@@ -180,7 +182,7 @@ class Scout:
     async def _own_accounts(self) -> OwnAccounts:
         settings, bot = self.settings, await account.get(self.db)
         ids = (settings.x_operator_user_id, settings.x_user_id, bot and bot.id)
-        handles = (settings.x_operator_username, settings.x_handle, bot and bot.handle)
+        handles = (settings.x_operator_username, *self.account_handles, bot and bot.handle)
         return OwnAccounts({id_ for id_ in ids if id_}, {handle.lower() for handle in handles if handle})
 
     def _feeds(self, meter: CompanionMeter | None = None) -> Feeds:

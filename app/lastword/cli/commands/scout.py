@@ -10,11 +10,13 @@ from lastword.account.credentials import open_credentials
 from lastword.cli.database import database
 from lastword.cli.runner import command, stop_signal
 from lastword.cli.terminal import err, out
+from lastword.config.accounts import load_account
 from lastword.config.needs import Need
 from lastword.core.formatting import counted, dollars, inert
 from lastword.erasure import places as erasure
 from lastword.llm.client import open_model
 from lastword.runtime.companions import open_scout
+from lastword.runtime.file_watching import WatchedFiles
 from lastword.scout.requests import Search
 
 
@@ -32,7 +34,7 @@ async def scout(
         database(Need.BEARER, Need.MODEL) as (settings, db),
         open_credentials(settings, db) as credentials,
         open_model(settings.model) as model,
-        open_scout(settings, db, credentials, model) as service,
+        open_scout(settings, load_account(None), db, credentials, model, WatchedFiles(settings)) as service,
     ):
 
         async def stop_when_asked() -> None:

@@ -10,7 +10,7 @@ from lastword.cli.arguments import AsJson
 from lastword.cli.database import as_served, database, database_of
 from lastword.cli.runner import command
 from lastword.cli.terminal import agrees, err, print_fields, print_json, warn
-from lastword.config.accounts import account_folders, load_account
+from lastword.config.accounts import account_handles, load_account
 from lastword.config.load import BadSettings
 from lastword.config.settings import Settings
 from lastword.core.costs import Budget
@@ -94,15 +94,15 @@ async def _print_status(settings: Settings, db: Database, as_json: bool) -> None
 
 
 async def _other_accounts(shown: Settings, db: Database) -> dict[str, str]:
-    """A line for each, by handle, so that what needs you in one account is not missed while you look at another."""
-    first, lines = load_account(None), {}
+    """Returns one line about each other account, by handle, so that a problem there is not missed."""
+    lines = {}
     try:
-        further = account_folders(first)
+        handles = account_handles(load_account(None))
     except BadSettings as error:
         warn(str(error))
         return {}
-    for handle in (first.x_handle, *further):
-        if handle and handle != shown.x_handle:
+    for handle in handles:
+        if handle != shown.x_handle:
             try:
                 lines[handle] = await _summary(settings := load_account(handle), await database_of(settings, db))
             except UserError as error:
