@@ -58,6 +58,17 @@ async def test_a_conversation_outlives_its_process_and_an_hour_and_then_expires(
     assert await states(app) == ["failed"]
 
 
+async def test_a_conversation_goes_on_in_a_second_process_and_back_in_the_first(app, fleet):
+    await fleet.serve(**app.sandbox.app_settings())
+    app.model.says(Raw("Marmalade."), Raw("Quince."), Raw("Both."))
+    await ask(app, "name a jam")
+    await ask(fleet, "and another")
+    await ask(app, "which is best?")
+    earlier = ["name a jam", "Marmalade.", "and another", "Quince.", "which is best?"]
+    assert [call.prompt.splitlines() for call in app.model.calls] == [earlier[:1], earlier[:3], earlier]
+    assert await states(fleet) == ["answered"] * 3
+
+
 @pytest.mark.parametrize("erasure", ["deletion", "forget"])
 @pytest.mark.parametrize("source", ["mention", "bookmark", "feed"])
 async def test_an_erased_post_leaves_the_briefing_the_conversation_and_what_the_model_is_sent(app, source, erasure):
