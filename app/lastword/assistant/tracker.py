@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 
 from sqlalchemy import delete, select, union
-from sqlalchemy.dialects.postgresql import insert
 
 from lastword.assistant.failures import ToolFailure
 from lastword.assistant.store import tracking
 from lastword.assistant.store.tables import feed_lists, feed_members, feed_people, feed_posts
 from lastword.core.errors import NotFound, UserError
 from lastword.store.database import Database
+from lastword.store.sql import upsert
 from lastword.x.feeds import Feeds
 
 
@@ -36,9 +36,7 @@ class Tracker:
         members = await self.x.list_members(list_id)
         details = found.model_dump() | {"id": list_id, "file_id": _slug(found.name) or list_id}
         async with self.db.transaction() as tx:
-            await tx.execute(
-                insert(feed_lists).values(details).on_conflict_do_update(index_elements=["id"], set_=details)
-            )
+            await tx.execute(upsert(feed_lists, **details))
             await tx.execute(delete(feed_members).where(feed_members.c.list_id == list_id))
             await tracking.add_members(tx, list_id, members)
 

@@ -23,7 +23,7 @@ from sqlalchemy import (
     select,
     table,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB, Insert, insert
 from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -91,6 +91,13 @@ def any_of(name: str) -> Any:
     """Compares a column with the list that is bound as `name`: `column == any_of("ids")`."""
     values: Any = bindparam(name, type_=ARRAY(Text))
     return any_(values)
+
+
+def upsert(table: Table, **values: Any) -> Insert:
+    """Inserts a row. If one with the same primary key exists, it sets these values on that row instead."""
+    key = table.primary_key.columns
+    changed = {name: value for name, value in values.items() if name not in key}
+    return insert(table).values(values).on_conflict_do_update(index_elements=key, set_=changed)
 
 
 def fixed(value: StrEnum | LiteralString | int) -> ColumnElement[Any]:

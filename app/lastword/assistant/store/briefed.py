@@ -1,10 +1,10 @@
 """Which posts a briefing has shown, so that the next one can put the others first."""
 
 from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
 
 from lastword.assistant.store.tables import briefed_posts
 from lastword.store.database import Executor
+from lastword.store.sql import upsert
 
 
 async def digests_by_section(db: Executor) -> dict[str, list[str]]:
@@ -12,5 +12,4 @@ async def digests_by_section(db: Executor) -> dict[str, list[str]]:
 
 
 async def save(db: Executor, section: str, digests: list[str]) -> None:
-    new = insert(briefed_posts).values(section=section, digests=digests)
-    await db.execute(new.on_conflict_do_update(index_elements=["section"], set_={"digests": digests}))
+    await db.execute(upsert(briefed_posts, section=section, digests=digests))

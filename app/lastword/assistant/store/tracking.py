@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.assistant.store.tables import COUNT_COLUMNS, feed_lists, feed_members, feed_people, feed_posts
 from lastword.core.posts import PostEvent, User
 from lastword.store.database import Executor
-from lastword.store.sql import any_of
+from lastword.store.sql import any_of, upsert
 
 _PROGRESS = ("newest_id", "synced_at", "page_token", "top_id")
 
@@ -43,9 +43,7 @@ async def sources(db: Executor) -> list[Source]:
 
 
 async def track_person(db: Executor, handle: str, user: User) -> None:
-    known = {"id": user.id, "display_name": user.name}
-    new = insert(feed_people).values(username=handle, **known)
-    await db.execute(new.on_conflict_do_update(index_elements=["username"], set_=known))
+    await db.execute(upsert(feed_people, username=handle, id=user.id, display_name=user.name))
 
 
 async def add_members(db: Executor, list_id: str, users: Sequence[User]) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.scout.rules import Assessment, Marks
 from lastword.scout.store.tables import scout_dismissed, scout_interactions, scout_posts
 from lastword.store.database import Executor
+from lastword.store.sql import upsert
 
 AUTHOR_COOLDOWN = timedelta(hours=24)
 
@@ -43,8 +44,7 @@ async def marks(db: Executor) -> Marks:
 async def record(db: Executor, interaction: Interaction) -> None:
     """Marking a thread again keeps the earlier value of any field that is now empty."""
     values = {name: value for name, value in asdict(interaction).items() if name != "text" and value is not None}
-    new = insert(scout_interactions).values(**values)
-    await db.execute(new.on_conflict_do_update(index_elements=["post_id"], set_=values))
+    await db.execute(upsert(scout_interactions, **values))
 
 
 async def oldest_first(db: Executor) -> list[Interaction]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import delete, func, select
-from sqlalchemy.dialects.postgresql import insert
 
 from lastword.scout.store.tables import scout_lists
 from lastword.store.database import Executor
+from lastword.store.sql import upsert
 
 MAX_KEPT = 5
 
@@ -24,8 +24,7 @@ class SavedList:
 
 async def save(db: Executor, started_at: datetime, agenda: str, queries: list[str], post_ids: list[str]) -> None:
     values = {"agenda": agenda, "queries": queries, "post_ids": post_ids, "saved_at": func.now()}
-    new = insert(scout_lists).values(started_at=started_at, **values)
-    await db.execute(new.on_conflict_do_update(index_elements=["started_at"], set_=values))
+    await db.execute(upsert(scout_lists, started_at=started_at, **values))
 
 
 async def keep_newest(db: Executor, count: int) -> None:

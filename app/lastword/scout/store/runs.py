@@ -2,20 +2,19 @@
 
 import math
 
-from sqlalchemy import delete, func, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import delete, func, insert, select
 
 from lastword.core.formatting import Json, moment
 from lastword.scout.store.tables import scout_last_run, scout_log
 from lastword.store.database import Executor
+from lastword.store.sql import upsert
 
 COOLDOWN_SECONDS = 15
 _MAX_LOG_LINES = 1000
 
 
 async def update_latest(db: Executor, **columns: object) -> None:
-    new = insert(scout_last_run).values(**columns)
-    await db.execute(new.on_conflict_do_update(index_elements=["only_row"], set_=columns))
+    await db.execute(upsert(scout_last_run, **columns))
 
 
 async def progress(db: Executor) -> Json | None:

@@ -6,15 +6,14 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.scout.rules import Assessment, Candidate
 from lastword.scout.store.tables import scout_cursors, scout_plans, scout_posts, scout_scores
 from lastword.store.database import Executor
-
-_CANDIDATE_COLUMNS = [scout_posts.c[name] for name in Candidate.__dataclass_fields__]
+from lastword.store.sql import read_as, upsert
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,18 +26,13 @@ def _digest(agenda: str) -> str:
     return hashlib.sha256(" ".join(agenda.split()).encode()).hexdigest()[:32]
 
 
-def _candidate(row: Row[*tuple[Any, ...]]) -> Candidate:
-    return Candidate(**{column.name: getattr(row, column.name) for column in _CANDIDATE_COLUMNS})
-
-
 async def plan(db: Executor, agenda: str) -> list[str]:
     saved = await db.execute(select(scout_plans.c.queries).where(scout_plans.c.agenda == _digest(agenda)))
     return saved.scalar() or []
 
 
 async def save_plan(db: Executor, agenda: str, queries: Sequence[str]) -> None:
-    new = insert(scout_plans).values(agenda=_digest(agenda), queries=list(queries))
-    await db.execute(new.on_conflict_do_update(index_elements=["agenda"], set_={"queries": new.excluded.queries}))
+    await db.execute(upsert(scout_plans, agenda=_digest(agenda), queries=list(queries)))
 
 
 async def cursor(db: Executor, query: str) -> dict[str, Any]:
@@ -57,27 +51,28 @@ async def save_page(db: Executor, query: str, found: Sequence[Candidate], after:
             "read_at": func.now(),
         }
         await db.execute(new.on_conflict_do_update(index_elements=["id"], set_=refreshed))
-    moved = insert(scout_cursors).values(query=query, cursor=after)
-    await db.execute(moved.on_conflict_do_update(index_elements=["query"], set_={"cursor": moved.excluded.cursor}))
+    await db.execute(upsert(scout_cursors, query=query, cursor=after))
 
 
 async def found_by(db: Executor, query: str, since: datetime) -> list[Candidate]:
     c = scout_posts.c
-    earlier = select(*_CANDIDATE_COLUMNS).where(c.queries.contains([query]), c.created_at >= since, c.text.is_not(None))
-    return [_candidate(row) for row in await db.execute(earlier.order_by(c.created_at.desc(), c.id.desc()))]
+    earlier = select(scout_posts).where(c.queries.contains([query]), c.created_at >= since, c.text.is_not(None))
+    rows = await db.execute(earlier.order_by(c.created_at.desc(), c.id.desc()))
+    return [read_as(Candidate, row) for row in rows.mappings()]
 
 
 async def post(db: Executor, post_id: str) -> Candidate | None:
-    row = (await db.execute(select(*_CANDIDATE_COLUMNS).where(scout_posts.c.id == post_id))).first()
-    return _candidate(row) if row else None
+    row = (await db.execute(select(scout_posts).where(scout_posts.c.id == post_id))).mappings().first()
+    return read_as(Candidate, row) if row else None
 
 
 async def scores(db: Executor, agenda: str, ids: Collection[str]) -> dict[str, Scored]:
     c = scout_scores.c
-    joined = select(c.verdict, *_CANDIDATE_COLUMNS).where(
+    joined = select(c.verdict, scout_posts).where(
         c.agenda == _digest(agenda), c.post_id.in_(ids), c.post_id == scout_posts.c.id
     )
-    return {row.id: Scored(_candidate(row), Assessment(**row.verdict)) for row in await db.execute(joined)}
+    rows = (await db.execute(joined)).mappings()
+    return {row["id"]: Scored(read_as(Candidate, row), Assessment(**row["verdict"])) for row in rows}
 
 
 async def verdict(db: Executor, post_id: str, agendas: Sequence[str]) -> Assessment | None:
