@@ -116,10 +116,9 @@ class Traffic:
 
     def _count_and_choose_fault(self, name: str) -> Fault | None:
         self.requests[name] += 1
-        planned = self._planned[name]
-        return (
-            planned.pop(0) if planned else self._lasting.get(name) or self._lasting.get("*") or self.choose_fault(name)
-        )
+        if planned := self._planned[name]:
+            return planned.pop(0)
+        return self._lasting.get(name) or self._lasting.get("*") or self.choose_fault(name)
 
     def route(self, endpoint: str, handler: Handler, name_of: Callable[[bytes], str] | None = None) -> Route:
         """`name_of` tells apart, by their bodies, requests to one endpoint that are counted and failed separately."""

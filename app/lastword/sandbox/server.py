@@ -15,6 +15,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lastword.core.formatting import Json
 from lastword.runtime.http_server import bind, listening, url_of
 from lastword.sandbox import help_site
 from lastword.sandbox.faults import Traffic
@@ -30,7 +31,6 @@ from lastword.sandbox.x.keys import Keys, signature
 from lastword.sandbox.x.oauth2 import OAuth2Server
 from lastword.sandbox.x.posting import Posting
 from lastword.sandbox.x.reads import Reads
-from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.stream import Stream
 from lastword.sandbox.x.webhooks import Webhooks
 from lastword.sandbox.x.world import NOTHING, Attached, Tweet, World
@@ -109,14 +109,12 @@ class Sandbox:
             | {POST: self.posting.create, DELETE: self.posting.delete, STREAM: self.stream.connect}
         )
         routes = [self.x.route(endpoint, handler) for endpoint, handler in handlers.items()]
+        routes.append(self.llm.route(CHAT, self.model.complete, kind_of))
         routes.append(self.llm.route(EMBEDDINGS, self.embeddings.embed))
         routes.append(self.status_traffic.route(INCIDENTS, self.status_page.list_incidents))
         routes.append(Route("/alerts", self._receive_alert, methods=["POST"]))
         routes.append(self.media.route(PICTURE, self.reads.picture))
-        routes += help_site.ROUTES
-        return Starlette(
-            routes=[*routes, self.llm.route(CHAT, self.model.complete, kind_of), *self.playground.routes()]
-        )
+        return Starlette(routes=[*routes, *help_site.ROUTES, *self.playground.routes()])
 
     async def _receive_alert(self, request: Request) -> Response:
         self.alerts.append((await request.json())["text"])

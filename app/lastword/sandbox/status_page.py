@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from lastword.sandbox.x.shapes import Json
+from lastword.core.formatting import Json
 
 INCIDENTS = "GET /api/v2/incidents.json"
 

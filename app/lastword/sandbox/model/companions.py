@@ -3,7 +3,7 @@
 import json
 import re
 
-from lastword.sandbox.x.shapes import Json
+from lastword.core.formatting import Json
 
 _KEYWORDS = {
     "asking about": "topics",

@@ -2,7 +2,7 @@
 
 import re
 
-from lastword.sandbox.x.shapes import Json
+from lastword.core.formatting import Json
 
 PASS: Json = {"verdict": "pass", "reason": "scripted"}
 

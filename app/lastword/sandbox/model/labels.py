@@ -1,8 +1,8 @@
 """Plausible labels for the scripted writer, chosen by a few English words."""
 
+from lastword.core.formatting import Json
 from lastword.core.labels import Kind
 from lastword.core.words import words_and_signs
-from lastword.sandbox.x.shapes import Json
 
 _KINDS = {
     Kind.BUG: "bug crash crashes crashed error broken down",

@@ -9,10 +9,10 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from lastword.core.formatting import Json
 from lastword.sandbox.faults import Fault, Refusal
-from lastword.sandbox.model import companions, judgement, lessons, phrases, voice
+from lastword.sandbox.model import companions, judgement, phrases, proposals
 from lastword.sandbox.model.labels import labels_for
-from lastword.sandbox.x.shapes import Json
 from lastword.writing.context.notices import limit_reached
 
 API_KEY = "sandbox-model-key"
@@ -139,9 +139,9 @@ class ScriptedModel:
         if "agenda" in call.data:
             return companions.triage(call.data["posts"]) if "posts" in call.data else companions.plan(call.data)
         if "owner_posts" in call.data:
-            return voice.propose(call.data["owner_posts"])
+            return proposals.voice(call.data["owner_posts"])
         if "corrections" in call.data:
-            return lessons.propose(call.data["corrections"])
+            return proposals.lessons(call.data["corrections"])
         self._fillers += 1
         if notice := call.serious_notice:
             return _under_notice(call, notice, phrases.line(phrases.PLAIN, self._fillers))

@@ -90,9 +90,8 @@ class Keys:
     def _signed(self, request: Request, credentials: str) -> bool:
         """Check an OAuth 1.0a signature, as RFC 5849 describes in section 3.4."""
         oauth = _oauth_fields(credentials)
-        secret = (self.further_secrets | {self.access_token: self.access_token_secret}).get(
-            oauth.get("oauth_token", "")
-        )
+        secrets = self.further_secrets | {self.access_token: self.access_token_secret}
+        secret = secrets.get(oauth.get("oauth_token", ""))
         given = oauth.pop("oauth_signature", "")
         pairs = sorted((_encode(k), _encode(v)) for k, v in [*oauth.items(), *request.query_params.multi_items()])
         parts = (request.method, str(request.url.replace(query="")), "&".join(f"{k}={v}" for k, v in pairs))

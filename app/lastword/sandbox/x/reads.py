@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lastword.core.attachments import image_type
+from lastword.core.formatting import Json
 from lastword.sandbox.faults import Fault, Handler, Refusal
 from lastword.sandbox.x import shapes
 from lastword.sandbox.x.keys import Keys
-from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.world import Account, Tweet, World
 
 _FIELDS = {
@@ -41,14 +41,10 @@ def invalid(message: str) -> Refusal:
 
 
 def absent(key: str, *, protected: bool = False) -> Response:
-    title, kind = (
-        ("Authorization Error", "not-authorized-for-resource")
-        if protected
-        else ("Not Found Error", "resource-not-found")
-    )
-    return JSONResponse(
-        {"errors": [{"resource_id": key, "title": title, "type": f"https://api.x.com/2/problems/{kind}"}]}
-    )
+    title = "Authorization Error" if protected else "Not Found Error"
+    kind = "not-authorized-for-resource" if protected else "resource-not-found"
+    error = {"resource_id": key, "title": title, "type": f"https://api.x.com/2/problems/{kind}"}
+    return JSONResponse({"errors": [error]})
 
 
 def _visible(tweet: Tweet) -> bool:

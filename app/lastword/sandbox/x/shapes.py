@@ -5,9 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from lastword.sandbox.x.world import Account, Picture, Tweet
-
-Json = dict[str, Any]
+from lastword.core.formatting import Json
+from lastword.sandbox.x.world import Account, Tweet
 
 
 def _shorten(text: str, tweet: Tweet, *, legacy: bool = False) -> tuple[str, list[Json]]:
@@ -46,17 +45,13 @@ def _entities(tweet: Tweet, text: str, urls: list[Json], *, legacy: bool = False
     }
 
 
-def _address(picture: Picture) -> str:
-    return picture.address or f"https://pbs.twimg.com/media/{picture.id}.jpg"
-
-
 def attachments(tweets: Sequence[Tweet]) -> Json:
     """The media and the polls of these posts, as they appear among `includes`."""
     media = [
         {
             "media_key": each.key,
             "type": each.type,
-            "url" if each.type == "photo" else "preview_image_url": _address(each),
+            "url" if each.type == "photo" else "preview_image_url": each.url,
         }
         | ({"alt_text": each.alt_text} if each.alt_text else {})
         for tweet in tweets
@@ -144,7 +139,7 @@ def legacy_post(tweet: Tweet) -> Json:
         }
     body = shaped.get("extended_tweet", shaped)
     if pictures := tweet.attached.pictures:
-        media = [{"type": p.type, "media_url_https": _address(p), "ext_alt_text": p.alt_text or None} for p in pictures]
+        media = [{"type": p.type, "media_url_https": p.url, "ext_alt_text": p.alt_text or None} for p in pictures]
         body["extended_entities"] = {"media": media}
     if tweet.attached.poll:
         body["entities"]["polls"] = [{"options": _options(tweet, "text")}]

@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from lastword.core.formatting import Json
 from lastword.sandbox.faults import Fault, Refusal, problem
 from lastword.sandbox.x.keys import Keys
-from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.webhooks import Webhooks
 
 _MAX_CONNECTIONS = 2

@@ -8,10 +8,10 @@ import httpx
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from lastword.core.formatting import Json
 from lastword.sandbox.faults import Fault, Handler, Refusal
 from lastword.sandbox.x.keys import Caller, Keys, signature
 from lastword.sandbox.x.reads import invalid
-from lastword.sandbox.x.shapes import Json
 from lastword.sandbox.x.world import World
 
 
@@ -49,9 +49,9 @@ class Webhooks:
 
     async def list_webhooks(self, request: Request) -> Response:
         self.keys.caller(request, "app")
-        return JSONResponse(
-            ({"data": [self.webhook]} if self.webhook else {}) | {"meta": {"result_count": int(bool(self.webhook))}}
-        )
+        if not self.webhook:
+            return JSONResponse({"meta": {"result_count": 0}})
+        return JSONResponse({"data": [self.webhook], "meta": {"result_count": 1}})
 
     async def create(self, request: Request) -> Response:
         self.keys.caller(request, "app", "oauth1")

@@ -31,13 +31,15 @@ class Picture:
     content: bytes = field(repr=False)
     alt_text: str = ""
     type: str = "photo"
-    address: str = ""
-    """Where X says that it is, if not where the sandbox serves it."""
     id: str = field(default_factory=lambda: str(next(_picture_ids)))
 
     @property
     def key(self) -> str:
         return f"{3 if self.type == 'photo' else 7}_{self.id}"
+
+    @property
+    def url(self) -> str:
+        return f"https://pbs.twimg.com/media/{self.id}.jpg"
 
 
 @dataclass(frozen=True)
@@ -153,19 +155,16 @@ class World:
         if reply_to:
             others = [each for each in reply_to.tagged if each.id not in exclude]
             carried = [each for each in dict.fromkeys([reply_to.author, *others]) if each is not author]
-        conversation_id = reply_to.conversation_id if reply_to else tweet_id
-        created_at = datetime.now(UTC) - age
         tweet = Tweet(
-            tweet_id,
-            author,
-            body,
-            carried,
-            self.named_in(body),
-            created_at,
-            reply_to,
-            quote,
-            None,
-            conversation_id,
+            id=tweet_id,
+            author=author,
+            body=body,
+            carried=carried,
+            typed=self.named_in(body),
+            created_at=datetime.now(UTC) - age,
+            parent=reply_to,
+            quoted=quote,
+            conversation_id=reply_to.conversation_id if reply_to else tweet_id,
             attached=attached,
         )
         if reply_to:
