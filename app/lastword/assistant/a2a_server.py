@@ -28,7 +28,7 @@ from lastword.assistant.store.conversations import Exchange, State
 from lastword.assistant.tools import Tools
 
 _PREFIX = "a2a "
-"""It keeps these conversations apart from the console's."""
+"""It goes in front of a context id, to keep A2A's conversations apart from the console's."""
 _TASK_STATES = {
     State.WAITING: TaskState.TASK_STATE_WORKING,
     State.ANSWERED: TaskState.TASK_STATE_COMPLETED,

@@ -175,5 +175,5 @@ def as_text(briefing: Json) -> str:
 
 
 def _digest(post: Json) -> str:
-    """So short a digest is enough to recognise a post, and does not reveal which posts are bookmarked."""
+    """Six characters are enough to recognise a post again, and too few to reveal which posts are bookmarked."""
     return read_posts.digest(post["id"])[:6]

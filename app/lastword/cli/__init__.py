@@ -15,7 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from lastword.cli import commands
 from lastword.cli.arguments import CHOSEN_ACCOUNT, handle_option
-from lastword.cli.signals import prompt_exit, stop_signals_deferred
+from lastword.cli.signals import forced_exit, stop_signals_deferred
 from lastword.core.accounts import COMMANDS_THAT_REFUSE_AN_ACCOUNT
 
 
@@ -80,5 +80,5 @@ def _options(
 
 
 def main() -> None:
-    with prompt_exit():
+    with forced_exit():
         app(prog_name="lastword")

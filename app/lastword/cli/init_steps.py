@@ -1,6 +1,6 @@
 """The steps that `lastword init` offers after the keys. Each saves its own result, and an empty answer skips it.
 
-A step that runs another command unwraps it, so that it runs in this event loop.
+`@command` starts an event loop, so a step that runs another command calls the function that it wraps.
 """
 
 import inspect

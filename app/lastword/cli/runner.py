@@ -23,7 +23,7 @@ P = ParamSpec("P")
 
 
 def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
-    """Such an error ends the command with exit status 1 and no traceback."""
+    """An error that the operator can fix ends the command with its message, exit status 1 and no traceback."""
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:

@@ -40,7 +40,7 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def prompt_exit() -> Iterator[None]:
+def forced_exit() -> Iterator[None]:
     """End the process soon after the block. Python would wait for ever for a thread that hangs, such as a plugin's."""
     status = 1
     try:

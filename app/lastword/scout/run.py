@@ -124,7 +124,7 @@ class Run:
         return ending
 
     async def finish(self, reason: StopReason, message: str) -> None:
-        """The earlier lists go only when a complete run has something to show in their place."""
+        """Stores how the run ended. The earlier lists are removed only if it is complete and found cool threads."""
         await self._read_marks()
         listed = {post_id for saved in await lists.newest_first(self.db) for post_id in saved.post_ids}
         has_unlisted = any(each.post.id not in listed for each in self.cool)

@@ -36,7 +36,7 @@ class AccountChecks:
 
     async def examine_keys_and_owner(self) -> None:
         if self.credentials.oauth1 and self.credentials.oauth2:
-            self.findings.add(await _spare_sign_in(self.credentials.oauth2))
+            self.findings.add(await _examine_oauth2(self.credentials.oauth2))
         if self.credentials.user:
             await self._examine_keys(self.credentials.user)
         else:
@@ -101,7 +101,7 @@ class AccountChecks:
         return Check("may write", "ok", "Yes.") if "write" in level else Check("may write", "fail", f"Read-only. {fix}")
 
 
-async def _spare_sign_in(oauth2: Transport) -> Check:
+async def _examine_oauth2(oauth2: Transport) -> Check:
     try:
         await Reader(oauth2).me(MemoryMeter())
     except Failure as failure:

@@ -9,7 +9,7 @@ from lastword.config.settings import Settings
 from lastword.core.advice import advice_for
 from lastword.core.failures import Failure, HaltCause, Halted, Outage
 
-# These faults are the same whichever request meets them, so they go by their own name.
+# Any request can meet these faults, so each is reported under its own name and not under the request's.
 _NAMES = {
     HaltCause.CREDITS: "credits",
     HaltCause.SPEND_CAP: "credits",
@@ -21,7 +21,7 @@ _NAMES = {
 
 
 _APP_CHECKS = ("credits", "enrolment", "clock")
-"""An account's request finds these out, but they hold for the whole app."""
+"""These checks use one account's keys, but their result is true of the whole app, so they name no account."""
 
 
 @dataclass(frozen=True)

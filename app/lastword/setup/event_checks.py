@@ -58,8 +58,8 @@ class EventChecks:
                 self.findings.add(Check("subscriptions", "warn", f"{problem} Run `lastword webhook prune`."))
 
     @property
-    def _if_lacking(self) -> Literal["fail", "warn"]:
-        """The poll alone is a sound way to run, unless the settings ask for events."""
+    def _status_without_events(self) -> Literal["fail", "warn"]:
+        """Having no events is only a warning if the poll is on and the settings do not ask for events."""
         wants_events = self.settings.base_url or self.settings.x_stream
         return "fail" if wants_events or not self.settings.catch_up_seconds else "warn"
 
@@ -71,14 +71,14 @@ class EventChecks:
         else:
             polling = f"every {seconds:g} s" if (seconds := self.settings.catch_up_seconds) else "which is off"
             detail = f"PUBLIC_URL is not set. That leaves only the poll, {polling}. X_STREAM=on needs no address."
-            add(Check("public URL", self._if_lacking, detail))
+            add(Check("public URL", self._status_without_events, detail))
 
         if found is None or found.error:
             return
         if url and found.url not in (None, url):
             add(Check("webhook", "fail", f"It points to {found.url}. Run `lastword webhook register --replace`."))
         elif not found.valid:
-            add(Check("webhook", "fail" if found.url else self._if_lacking, found.summary))
+            add(Check("webhook", "fail" if found.url else self._status_without_events, found.summary))
         else:
             add(Check("webhook", "ok", f"Valid, at {found.url}"))
 
@@ -107,7 +107,9 @@ class EventChecks:
 
     async def _bearer(self) -> Check:
         if not self.app and self.accounts:
-            return Check("bearer token", self._if_lacking, "Set X_BEARER_TOKEN. The webhook and the stream need it.")
+            return Check(
+                "bearer token", self._status_without_events, "Set X_BEARER_TOKEN. The webhook and the stream need it."
+            )
         if not self.app:
             return Check("bearer token", "skip", "None is set. Scout needs one.")
         try:

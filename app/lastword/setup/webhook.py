@@ -36,7 +36,7 @@ class WebhookRefused(UserError):
 
 
 def webhook_url(given: str) -> str:
-    """From the service's address, with or without the webhook's path."""
+    """Returns the webhook's URL. `given` is the service's address, with or without the webhook's path."""
     url = given.strip().rstrip("/")
     url = url if "://" in url else f"https://{url}"
     return url if url.endswith(PATH) else url + PATH
@@ -82,7 +82,7 @@ class Registrar:
         return await self._remember(WebhookState(missing=missing, stream=for_stream))
 
     async def recent_status(self, db: Database) -> WebhookState:
-        """For a page: X is not asked at every refresh, and never waited on for long."""
+        """Reuses a recent answer and waits only 2 s for a new one, so that a page can call it at every refresh."""
         if recent := await webhook_status.recent(db, stream=self.stream):
             return recent
         try:

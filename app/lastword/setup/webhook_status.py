@@ -52,7 +52,7 @@ class WebhookState:
 
 
 async def recent(db: Executor, *, stream: bool) -> WebhookState | None:
-    """A fault is out of date within seconds, and an error as soon as another request to X has worked."""
+    """Returns None if the stored state is too old, or is an error and another request to X has worked since."""
     c = webhook_status.c
     x_worked_since = exists().where(
         health.c.link.in_([Component.READS, Component.POSTING]), health.c.worked_at > c.checked_at

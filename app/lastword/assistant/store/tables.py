@@ -1,4 +1,4 @@
-"""The assistant's tables. `author_id` is null in rows from before migration 0007 whose author was not known."""
+"""The assistant's tables. `author_id` is null where only the author's handle is known."""
 
 from typing import Any
 

@@ -56,12 +56,12 @@ async def _set_up_first_account(changes: dict[str, str], prompts: Path | None, *
         out.print("Lastword will make its tables in that DATABASE_URL. Is it meant for Lastword?", style="yellow")
     answers = {"REPLY_MODE": "dry-run"} | inherited | existing | changes
     build_settings(answers)
-    wants_more = False
+    interview_finished = False
     if interactive:
         # X shows its keys only once, so what has been pasted is saved whatever happens.
         with suppress(KeyboardInterrupt):
             _interview(answers)
-            wants_more = True
+            interview_finished = True
 
     if "X_CLIENT_ID" in answers and "X_CLIENT_SECRET" not in answers:
         answers.setdefault("TOKEN_KEY", secrets.token_urlsafe(32))
@@ -71,7 +71,7 @@ async def _set_up_first_account(changes: dict[str, str], prompts: Path | None, *
             answers["PROMPTS_DIR"] = str(prompts.resolve())
         env_file.update(ENV_FILE, {name: value for name, value in answers.items() if existing.get(name) != value})
 
-    if wants_more:
+    if interview_finished:
         # The later steps need libraries that take seconds to load, and the first question should not wait for them.
         from lastword.cli.init_steps import offer_steps  # noqa: PLC0415
 

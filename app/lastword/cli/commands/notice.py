@@ -77,4 +77,5 @@ def _print_open(notices: tuple[Notice, ...], as_json: bool) -> None:
 
 
 def _print(each: Notice) -> None:
-    say(str(each.id), each.text, "yellow", note=f"{'serious, ' * each.serious}until {day_and_time(each.ends_at)}")
+    until = f"until {day_and_time(each.ends_at)}"
+    say(str(each.id), each.text, "yellow", note=f"serious, {until}" if each.serious else until)

@@ -1,4 +1,4 @@
-"""`lastword redraft`. It is apart from `reply`, which need not wait for the writer to be imported."""
+"""`lastword redraft`. It has its own module, so that `reply` need not wait for the writer to be imported."""
 
 from typing import Annotated
 

@@ -49,7 +49,7 @@ async def scout(
             else:
                 _show(event)
         stopping.cancel()
-    raise typer.Exit(event["stopReason"] in ("terminal_error", "rate_limited"))
+    raise typer.Exit(1 if event["stopReason"] in ("terminal_error", "rate_limited") else 0)
 
 
 def _show(event: dict[str, Any]) -> None:

@@ -50,7 +50,7 @@ async def _open() -> AsyncIterator[tuple[Settings, Database, Registrar]]:
 
 
 async def _in_each_account(only: str | None, work: _Work, *needs: Need) -> dict[str, WebhookState]:
-    """By handle. Among several accounts, one that is off is left out, and the failure of one is kept as its state."""
+    """Returns the states by handle. Among several accounts, one that is off is skipped and an error is a state."""
     states = {}
     async with database(Need.BEARER) as (_, any_db):
         handles = [only] if only else [None, *account_folders(load_account(None))]
