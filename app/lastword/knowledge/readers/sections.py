@@ -1,10 +1,11 @@
 """What every reader gives: sections of plain text, or the reason that there are none."""
 
-import codecs
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+
+import webencodings
 
 MAX_TEXT_CHARS = 10_000_000
 
@@ -51,9 +52,9 @@ def check_length(chars: int) -> None:
 
 
 def decode(content: bytes, encoding: str = "utf-8") -> str:
-    """An encoding that the file does not declare is not guessed, since a wrong guess would garble a price."""
+    """A byte order mark outranks `encoding`. Nothing is guessed, since a wrong guess would garble a price."""
     try:
-        text = content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else encoding)
+        text, _ = webencodings.decode(content, encoding, "strict")
     except UnicodeError:
         raise Unreadable("It is not UTF-8 text. Save it as UTF-8.") from None
     if "\0" in text:

@@ -1,6 +1,5 @@
 """Reads the article of a web page, without the site around it or what its readers wrote under it."""
 
-import codecs
 from email.message import Message
 
 import webencodings
@@ -80,13 +79,12 @@ def _article(page: LexborHTMLParser) -> LexborNode | None:
 
 
 def _declared_encoding(content: bytes) -> str:
-    if content.startswith(codecs.BOM_UTF8):
-        return "utf-8"
+    """selectolax's own `encoding=True` is not used, since it loses the € of a page that says it is ISO-8859-1."""
     for meta in LexborHTMLParser(content[:4096]).css("meta[charset], meta[http-equiv=content-type i]"):
         header = Message()
         header["Content-Type"] = meta.attrs.get("content") or ""
         encoding = webencodings.lookup(meta.attrs.get("charset") or header.get_content_charset(""))
         # We have just read this tag as ASCII, so a claim that the page is in UTF-16 must be wrong.
         if encoding and not encoding.name.startswith("utf-16"):
-            return str(encoding.codec_info.name)
+            return str(encoding.name)
     return "utf-8"

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import webencodings
 from selectolax.lexbor import LexborHTMLParser
 
 from lastword.core.help_sites import address
@@ -22,7 +23,7 @@ class Page:
 def parse_page(url: str, body: bytes, charset: str | None, robots_header: str) -> Page:
     # The charset in a header is not stored, so it becomes a byte order mark, which also outranks the page's own.
     with suppress(LookupError, UnicodeError):
-        body = body.decode(charset).encode("utf-8-sig") if charset else body
+        body = webencodings.decode(body, charset, "strict")[0].encode("utf-8-sig") if charset else body
     check_tags(source := body.decode("utf-8", "replace"))
     html = LexborHTMLParser(source)
     tags = html.css(f'meta[name="robots" i], meta[name="{USER_AGENT}" i]')
