@@ -3,6 +3,8 @@
 import asyncio
 import gzip
 import json
+import tracemalloc
+import zlib
 
 import httpx
 import pytest
@@ -11,6 +13,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from lastword.config.load import build_settings
 from lastword.core.errors import UserError
 from lastword.knowledge.sites.crawl import Limits, crawl
+from lastword.knowledge.sites.pages import read_page
 from lastword.runtime.http_server import bind, listening
 from tests.support.processes import run
 from tests.support.rig import eventually
@@ -111,6 +114,36 @@ async def test_links_are_followed_only_where_the_owner_and_the_site_allow(websit
     reasons |= {"copy": "same text", "logo": "not an HTML", "big": "larger", "gone": "404"}
     assert [name for name, why in reasons.items() if why not in reading.left_out[f"{website.url}/help/{name}"]] == []
     assert not reading.failures
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "text"),
+    [("ISO-8859-1", "cp1252", "It’s €5."), ("ISO-8859-1", "utf-8-sig", "It’s €5."), ("Shift_JIS", "cp932", "①送料")],
+)
+async def test_the_encoding_in_a_header_is_read_as_a_browser_reads_it(website, label, encoding, text):
+    website.pages["/help/"] = Response(f"<p>{text}</p>".encode(encoding), media_type=f"text/html; charset={label}")
+    ((url, packed),) = (await website.crawl()).pages.items()
+    assert [passage.text for passage in read_page(url, zlib.decompress(packed)).passages] == [text]
+
+
+async def test_a_page_that_comes_compressed_is_unpacked_only_as_far_as_the_limit(website):
+    for name, body in ("refunds", b"<p>Refunds take nine days.</p>"), ("shipping", b" " * 30_000_000):
+        website.pages[f"/help/{name}"] = HTMLResponse(gzip.compress(body), headers={"Content-Encoding": "gzip"})
+    tracemalloc.start()
+    try:
+        reading = await website.crawl(page_bytes=100_000)
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert website.names(reading.pages) == {"", "refunds"}
+    assert "larger" in reading.left_out[f"{website.url}/help/shipping"]
+    assert peak_bytes < 15_000_000
+
+
+async def test_a_redirect_to_a_malformed_name_fails_only_that_page(website):
+    website.pages["/help/shipping"] = RedirectResponse("http://xn--/")
+    reading = await website.crawl()
+    assert website.names(reading.pages) == {"", "refunds"}
 
 
 async def test_a_sitemap_decides_the_pages_and_the_limits_stop_a_reading(website):

@@ -10,7 +10,7 @@ from lastword.core.health import Component
 from lastword.core.incidents import IncidentList
 from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_OPEN, duration
 from lastword.knowledge.notices import STATUS_PAGE, edit_notice, end_notice, open_notice
-from lastword.knowledge.sites.fetching import Down, fetch_following
+from lastword.runtime.fetching import Down, download
 from lastword.store import alerts, health
 from lastword.store.database import Database
 from lastword.store.leases import Lease
@@ -40,13 +40,9 @@ class StatusPageReader:
             await health.mark_worked(tx, Component.STATUS_PAGE)
 
     async def _fetch(self) -> IncidentList:
-        fetched = await fetch_following(self._http, self._url, _MAX_BYTES)
-        if not fetched.response.is_success:
-            raise Down(f"It answered {fetched.response.status_code}.")
-        if fetched.body is None:
-            raise Down(f"Its answer is over {_MAX_BYTES:,} bytes.")
+        body = await download(self._http, self._url, _MAX_BYTES)
         try:
-            return IncidentList.model_validate_json(fetched.body.decode("utf-8-sig", "replace"))
+            return IncidentList.model_validate_json(body.decode("utf-8-sig", "replace"))
         except ValidationError:
             raise Down("Its answer is not a list of incidents, as Statuspage and incident.io give.") from None
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import aclosing
 from dataclasses import dataclass
 from posixpath import splitext
 
@@ -10,16 +9,12 @@ import httpx
 import structlog
 
 from lastword.core.attachments import data_url
+from lastword.runtime.fetching import Down, download
 
 log = structlog.get_logger()
 
 HOST = "pbs.twimg.com"
 MAX_BYTES = 2_000_000
-_MAX_REDIRECTS = 2
-
-
-class _Unusable(Exception):
-    """The message says why, and never holds the address, which is part of someone's post."""
 
 
 @dataclass(frozen=True)
@@ -36,45 +31,25 @@ class MediaHost:
     async def _image(self, address: str) -> str | None:
         try:
             async with asyncio.timeout(self.timeout):
-                if image := data_url(await self._download(self._small_version(address))):
-                    return image
-            cause = "it is not an image"
-        except _Unusable as error:
-            cause = str(error)
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
-            cause = type(error).__name__
-        log.warning("image not fetched", cause=cause)
-        return None
+                return await self._download(self._small_version(address))
+        except (Down, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
+            # The address is part of someone's post, so it is kept out of the log.
+            log.warning("image not fetched", cause=str(error) if isinstance(error, Down) else type(error).__name__)
+            return None
 
     def _small_version(self, address: str) -> httpx.URL:
         """Only the path and the query are taken from the post, so it cannot choose where the request goes."""
         url = httpx.URL(address)
         if url.host != HOST:
-            raise _Unusable("it is not on X's media host")
+            raise Down("It is not on X's media host.")
         # Posts give `ID.jpg`, but X documents sizes only for `ID?format=jpg`.
         path, extension = splitext(url.raw_path.decode().partition("?")[0])
         params = url.params.set("format", extension[1:]) if extension else url.params
         return httpx.URL(self.base_url + path, params=params.set("name", "small"))
 
-    async def _download(self, url: httpx.URL) -> bytes:
-        # The body is read as it was sent, so that a compressed one cannot grow past the limit.
-        request = self.http.build_request("GET", url, headers={"Accept-Encoding": "identity"})
-        for _ in range(_MAX_REDIRECTS + 1):
-            async with aclosing(await self.http.send(request, stream=True, follow_redirects=False)) as response:
-                if response.next_request is None:
-                    return await _body_of(response)
-            request = response.next_request
-            if (request.url.scheme, request.url.netloc) != (url.scheme, url.netloc):
-                raise _Unusable("it redirects to another host")
-        raise _Unusable("it redirects too often")
-
-
-async def _body_of(response: httpx.Response) -> bytes:
-    if not response.is_success:
-        raise _Unusable(f"HTTP {response.status_code}")
-    body = bytearray()
-    async for chunk in response.aiter_raw():
-        body += chunk
-        if len(body) > MAX_BYTES:
-            raise _Unusable("it is too large")
-    return bytes(body)
+    async def _download(self, url: httpx.URL) -> str:
+        same_host = str(url.join("/"))
+        body = await download(self.http, str(url), MAX_BYTES, lambda target: target.startswith(same_host))
+        if not (image := data_url(body)):
+            raise Down("It is not an image.")
+        return image

@@ -12,9 +12,9 @@ from protego import Protego
 
 from lastword.core.help_sites import HelpSite
 from lastword.knowledge.readers.sections import Unreadable
-from lastword.knowledge.sites.fetching import USER_AGENT, Down, Fetched, fetch
 from lastword.knowledge.sites.pages import parse_page, read_page
 from lastword.knowledge.sites.sitemaps import read_robots, read_sitemaps
+from lastword.runtime.fetching import USER_AGENT, Down, Fetched, fetch
 
 _REQUESTS_AT_ONCE = 4
 _ZENDESK_COMMUNITY = re.compile(r"/hc/[\w-]+/(?:community|profiles)/")

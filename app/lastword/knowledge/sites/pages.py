@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from lastword.core.help_sites import address
 from lastword.knowledge.readers.documents import Document, read_document
 from lastword.knowledge.readers.html_limits import check_tags
-from lastword.knowledge.sites.fetching import USER_AGENT
+from lastword.runtime.fetching import USER_AGENT
 
 
 @dataclass(frozen=True)

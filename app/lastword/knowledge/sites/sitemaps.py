@@ -9,7 +9,7 @@ import httpx
 from protego import Protego
 
 from lastword.core.help_sites import HelpSite, address
-from lastword.knowledge.sites.fetching import USER_AGENT, Down, fetch_following
+from lastword.runtime.fetching import USER_AGENT, Down, Missing, download
 
 MAX_SITEMAPS = 50
 MAX_SITEMAP_BYTES = 10_000_000
@@ -69,7 +69,7 @@ def _parse(body: bytes, url: str) -> tuple[list[str], list[str]] | None:
 
 async def _read_on_host(http: httpx.AsyncClient, site: HelpSite, url: str, max_bytes: int) -> bytes:
     """Empty if the host has no such file."""
-    fetched = await fetch_following(http, url, max_bytes, site.is_on_host)
-    if fetched.body is None:
-        raise Down(f"It is larger than {max_bytes // 1_000_000} MB.")
-    return fetched.body if fetched.response.is_success else b""
+    try:
+        return await download(http, url, max_bytes, site.is_on_host)
+    except Missing:
+        return b""
