@@ -9,13 +9,12 @@ from lastword.config.load import BadSettings, build_settings
 from lastword.config.needs import Need
 from lastword.core.costs import MemoryMeter
 from lastword.core.failures import Halted, Outage, RateLimited, Refused
-from lastword.llm.client import Model
+from lastword.llm.client import Model, user_message
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import BadAnswer
 from lastword.operator import controls
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.server import CHAT
-from lastword.writing.attachments import user_message
 from lastword.writing.context.source import Resources
 from lastword.writing.trying.trial import TrialBot, Turn, run_trial
 from tests.support.pictures import as_sent, png

@@ -65,7 +65,7 @@ async def test_a_companions_read_goes_on_in_the_vocabulary_that_x_accepts(sandbo
 async def test_a_query_that_x_refuses_in_every_vocabulary_fails_and_changes_nothing(sandbox, reader):
     sandbox.reads.retired = {"tweet.fields", "post.fields"}
     assert (await reader.try_real_queries(MemoryMeter(), sandbox.world.bot.id))["mentions"].status == 400
-    assert not reader.transport.accepted.vocabulary.new_names
+    assert not reader.transport.vocabulary.new_names
 
 
 @pytest.mark.parametrize("retired", [{"referenced_tweets.id"}, {"affiliation", *OLD_NAMES}])

@@ -1,8 +1,8 @@
-"""pydantic's findings as one sentence that names the fields and never echoes a value."""
+"""What the models at the edges share: one sentence for pydantic's findings, and a validator for optional values."""
 
 import re
 
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic_core import ErrorDetails
 
 
@@ -10,7 +10,19 @@ class Sentence(ValueError):
     """A validator's whole sentence, which is shown without the field's name before it."""
 
 
+def _none_if_invalid(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+NoneIfInvalid = WrapValidator(_none_if_invalid)
+"""Drops a malformed value, so that the object that it came in is still read."""
+
+
 def describe(error: ValidationError) -> str:
+    """Names the fields, and never echoes a value."""
     return "; ".join(map(_finding, error.errors()[:5])) + "."
 
 

@@ -11,7 +11,7 @@ from lastword.core.costs import Meter
 from lastword.core.formatting import Json
 from lastword.core.privacy import without_handles
 from lastword.lessons.evidence import Correction
-from lastword.llm.client import Model
+from lastword.llm.client import Model, conversation
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import strict_object
 
@@ -70,10 +70,7 @@ class Proposer:
         by_id = {str(number): each for number, each in enumerate(corrections[:_MAX_CORRECTIONS], 1)}
         shown = [_shown(number, correction) for number, correction in by_id.items()]
         request = {"accepted": list(accepted), "dropped": list(dropped), "corrections": shown}
-        messages = [
-            {"role": "system", "content": self.instructions},
-            {"role": "user", "content": json.dumps(request, ensure_ascii=False)},
-        ]
+        messages = conversation(self.instructions, json.dumps(request, ensure_ascii=False))
         answer = await self.model.structured(meter, messages, Lessons, _SCHEMA, _ANSWER_TOKENS)
         return [
             Proposal(lesson.text, list(dict.fromkeys(cited)))

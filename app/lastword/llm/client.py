@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -29,10 +29,22 @@ if TYPE_CHECKING:
     from lastword.llm.endpoint import ChatEndpoint
 
 Message = dict[str, Any]
+Images = Mapping[str, str]
+"""A `data:` URL for each attachment's address whose image the model is sent."""
 _FILTERED = ("content_filter", "safety", "refusal", "prohibited_content")
 _FINISHED = ("", "stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token")
 """How providers say that an answer is whole. Some small servers give no reason at all."""
 _TOKENS_PER_IMAGE = 1000
+
+
+def user_message(text: str, images: Images) -> Message:
+    """Without images the content stays a string, because some servers accept nothing else."""
+    parts = [{"type": "image_url", "image_url": {"url": image}} for image in images.values()]
+    return {"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text}
+
+
+def conversation(system: str, request: str, images: Images | None = None) -> list[Message]:
+    return [{"role": "system", "content": system}, user_message(request, images or {})]
 
 
 class _Function(BaseModel):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StrictFloat, StrictInt, 
 from lastword.core.costs import Meter
 from lastword.core.failures import Failure
 from lastword.core.posts import storable
-from lastword.llm.client import Message, Model
+from lastword.llm.client import Message, Model, conversation
 from lastword.llm.structured import AnyCase, BadAnswer, strict_object
 from lastword.scout.rules import Assessment, Candidate
 
@@ -96,8 +96,7 @@ class ModelCalls:
 
 
 def _messages(prompt: str, data: dict[str, Any]) -> list[Message]:
-    request = f"{json.dumps(data, ensure_ascii=False)}\n\nAnswer as JSON."
-    return [{"role": "system", "content": prompt}, {"role": "user", "content": request}]
+    return conversation(prompt, f"{json.dumps(data, ensure_ascii=False)}\n\nAnswer as JSON.")
 
 
 def _verdict(item: Any) -> Assessment | None:

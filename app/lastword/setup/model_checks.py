@@ -11,13 +11,12 @@ from lastword.core.failures import Failure, Halted
 from lastword.core.formatting import dollars
 from lastword.knowledge.search.meaning import QUERY_SECONDS
 from lastword.knowledge.stored_prompts import prompts_in_use
-from lastword.llm.client import Message, Model, tool_offer
+from lastword.llm.client import Message, Model, tool_offer, user_message
 from lastword.llm.config import EmbeddingConfig
 from lastword.llm.embeddings import embed
 from lastword.llm.structured import without_reasoning
 from lastword.setup.account_checks import AccountChecks
 from lastword.setup.checks import Check, Findings
-from lastword.writing.attachments import user_message
 from lastword.writing.context.source import Resources
 from lastword.writing.draft import Drafter
 from lastword.writing.trying.trial import probe_models

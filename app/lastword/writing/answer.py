@@ -3,19 +3,12 @@
 from enum import StrEnum
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from lastword.core.labels import Kind, Labels, base_language
 from lastword.core.posts import storable
 from lastword.core.states import Stance
+from lastword.core.validation import NoneIfInvalid
 from lastword.llm.structured import strict_object
 
 _MAX_LINE_CHARS = 200
@@ -35,15 +28,6 @@ LOOK_UP: Final = "look_up"
 def _one_line(value: object, limit: int = _MAX_LINE_CHARS) -> str:
     return " ".join(storable(value).split())[:limit] if isinstance(value, str) else ""
 
-
-def _none_if_invalid(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    try:
-        return validate(value)
-    except ValidationError:
-        return None
-
-
-NoneIfInvalid = WrapValidator(_none_if_invalid)
 
 _Folded = BeforeValidator(lambda value: (value.strip().lower() or None) if isinstance(value, str) else value)
 _Words = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else "" if v is None else v)]

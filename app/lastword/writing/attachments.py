@@ -1,6 +1,6 @@
-"""How attachments reach the model: their words as data, and their images as parts of the message."""
+"""How attachments reach the model: which are shown, and what happens if a provider refuses the images."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,6 @@ from lastword.config.files import BadFile
 from lastword.core.attachments import MAX_IMAGES, Attachment, data_url
 from lastword.core.failures import Failure, Outage, RateLimited
 from lastword.core.thread import Thread
-from lastword.llm.client import Message
 from lastword.writing.brief import Brief
 
 log = structlog.get_logger()
@@ -19,9 +18,6 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 5_000_000
-
-Images = Mapping[str, str]
-"""A `data:` URL for each attachment's address whose image the model is sent."""
 
 
 def nearby(thread: Thread) -> list[tuple[str, Attachment]]:
@@ -38,16 +34,6 @@ def picture_urls(thread: Thread) -> list[str]:
     """The addresses of the images and stills to send, in the order in which they are sent."""
     urls = (each.picture_url for _, each in nearby(thread) if each.picture_url)
     return list(dict.fromkeys(urls))[:MAX_IMAGES]
-
-
-def user_message(text: str, images: Images) -> Message:
-    """Without images the content stays a string, because some servers accept nothing else."""
-    parts = [{"type": "image_url", "image_url": {"url": image}} for image in images.values()]
-    return {"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text}
-
-
-def conversation(system: str, request: str, images: Images | None = None) -> list[Message]:
-    return [{"role": "system", "content": system}, user_message(request, images or {})]
 
 
 async def with_images_or_without(ask: Callable[[Brief], Awaitable[T]], brief: Brief) -> T:

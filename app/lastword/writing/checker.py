@@ -13,10 +13,10 @@ from lastword.core.costs import Meter
 from lastword.core.formatting import Json
 from lastword.core.notices import Notice
 from lastword.core.posts import storable
-from lastword.llm.client import Model
+from lastword.llm.client import Images, Model, conversation
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import AnyCase, ModelDeclined, strict_object
-from lastword.writing.attachments import Images, conversation, with_images_or_without
+from lastword.writing.attachments import with_images_or_without
 from lastword.writing.brief import Brief
 from lastword.writing.context import notices, to_json, today
 from lastword.writing.voice import load_allowed

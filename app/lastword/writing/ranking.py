@@ -11,11 +11,10 @@ from lastword.core.consent import Consent, read_consent
 from lastword.core.costs import Meter
 from lastword.core.health import Component
 from lastword.core.states import Rank
-from lastword.llm.client import Model
+from lastword.core.validation import NoneIfInvalid
+from lastword.llm.client import Model, conversation
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import AnyCase, strict_object
-from lastword.writing.answer import NoneIfInvalid
-from lastword.writing.attachments import conversation
 
 MAX_POSTS = 50
 _MAX_TEXT_CHARS = 500

@@ -13,11 +13,11 @@ from lastword.core.notices import Notice
 from lastword.core.privacy import Strangers
 from lastword.core.repair import repair
 from lastword.core.states import Stance
-from lastword.llm.client import Message, Model
+from lastword.llm.client import Message, Model, conversation
 from lastword.llm.structured import ModelDeclined
 from lastword.plugins.calling import NO_PLUGINS, PluginFailed, Plugins
 from lastword.writing.answer import Action, Reply, answer_schema, label_instructions
-from lastword.writing.attachments import conversation, with_images_or_without
+from lastword.writing.attachments import with_images_or_without
 from lastword.writing.brief import Brief
 from lastword.writing.context import REQUEST_FORMAT, look_up, notices, passages, to_json, today
 from lastword.writing.voice import Voice

@@ -10,14 +10,14 @@ from pydantic import AliasPath, BeforeValidator, Field
 
 from lastword.core.attachments import Attachment
 from lastword.core.events import Deletion, Event, Restriction, Revocation
-from lastword.core.posts import Post, PostEvent, User
+from lastword.core.posts import Post, PostEvent
+from lastword.core.validation import NoneIfInvalid
 from lastword.x.attachments import Media, Poll, with_links
+from lastword.x.v2 import V2User
 from lastword.x.wire import (
     Entities,
-    Handle,
     Id,
     Moment,
-    OrNone,
     Text,
     Wire,
     either,
@@ -29,20 +29,10 @@ from lastword.x.wire import (
 )
 
 
-class _User(Wire):
-    id: Id = Field(validation_alias=either("id_str", "id"))
-    screen_name: Handle | None = None
-    name: Text | None = None
-    protected: Annotated[bool | None, OrNone] = None
-
-    def user(self) -> User:
-        return User(self.id, self.screen_name, self.name or self.screen_name, protected=self.protected)
-
-
 class _Body(Wire):
     text: Text = Field(validation_alias=either("full_text", "text"))
     entities: Entities = Field(default_factory=Entities)
-    extended_entities: Annotated[Entities | None, OrNone] = None
+    extended_entities: Annotated[Entities | None, NoneIfInvalid] = None
     display_text_range: list[int] = Field(default_factory=list)
 
     def media(self) -> list[Attachment]:
@@ -53,14 +43,14 @@ class _Body(Wire):
 class _Tweet(_Body):
     # The numeric `id` beside each `id_str` is rounded, and so is never read.
     id_str: Id
-    user: _User
+    user: V2User
     created_at: Annotated[Moment, BeforeValidator(lambda value: parsedate_to_datetime(str(value)))] = Field(
         default_factory=lambda: datetime.now(UTC)
     )
     in_reply_to_status_id_str: Id | None = None
     in_reply_to_user_id_str: Id | None = None
     quoted_status_id_str: Id | None = None
-    quoted_status: Annotated["_Tweet | None", OrNone] = None
+    quoted_status: Annotated["_Tweet | None", NoneIfInvalid] = None
     retweeted_status: Any = None
     extended_tweet: _Body | None = None
     initial_id: Id | None = Field(None, validation_alias=AliasPath("edit_history", "initial_tweet_id"))
@@ -120,8 +110,8 @@ def _deleted(raw: Any) -> Event:
 
 class _Restricted(Wire):
     type: Literal["block", "unblock", "mute", "unmute"]
-    source: _User
-    target: _User
+    source: V2User
+    target: V2User
 
 
 def _restricted(raw: Any) -> Event:

@@ -149,7 +149,7 @@ class Reader:
 
     async def ask(self, meter: Meter, route: str, *ids: str, params: Params | None = None) -> Answer:
         """Reads in the vocabulary that X last accepted, and tries the others if X refuses a parameter by name."""
-        vocabulary, refused = self.transport.accepted.vocabulary, []
+        vocabulary, refused = self.transport.vocabulary, []
         while True:
             sent = vocabulary.translate(params or {})
             try:
@@ -161,7 +161,7 @@ class Reader:
                     raise
                 continue
             if refused:
-                self.transport.accepted.vocabulary = vocabulary
+                self.transport.vocabulary = vocabulary
             try:
                 return parse(Answer, body | {"labelled": "affiliation" in sent.get("user.fields", "")})
             except Outage as outage:

@@ -13,7 +13,7 @@ from lastword.core.failures import ALL_OF_X, Failure, Outage
 from lastword.core.health import Component
 from lastword.x.auth import Credential
 from lastword.x.errors import app_scope, classify, credential_scope, endpoint_scope, message_of, name_of
-from lastword.x.vocabulary import Accepted
+from lastword.x.vocabulary import Vocabulary
 
 log = structlog.get_logger()
 
@@ -36,11 +36,12 @@ class Scopes(NamedTuple):
     endpoint: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Transport:
     http: httpx.AsyncClient
     credential: Credential
-    accepted: Accepted = field(default_factory=Accepted, compare=False)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, compare=False)
+    """The one that X last accepted from this process."""
 
     def scopes(self, endpoint: str) -> Scopes:
         credential = self.credential

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, Field, model_validator
 
 from lastword.core.posts import Metrics, Post, PostEvent, User
+from lastword.core.validation import NoneIfInvalid
 from lastword.x.attachments import Keys, named_by, with_links
 from lastword.x.wire import (
     Entities,
@@ -14,7 +15,6 @@ from lastword.x.wire import (
     Handle,
     Id,
     Moment,
-    OrNone,
     Text,
     Wire,
     either,
@@ -27,10 +27,12 @@ from lastword.x.wire import (
 
 
 class V2User(Wire):
-    id: Id
-    username: Handle | None = None
+    """It also reads a user in the old format, which differs only in the names of two fields."""
+
+    id: Id = Field(validation_alias=either("id_str", "id"))
+    username: Handle | None = Field(None, validation_alias=either("username", "screen_name"))
     name: Text | None = None
-    protected: Annotated[bool | None, OrNone] = None
+    protected: Annotated[bool | None, NoneIfInvalid] = None
     label: str | None = Field(None, validation_alias=AliasPath("affiliation", "description"))
 
     @model_validator(mode="before")
@@ -87,7 +89,7 @@ class V2Post(Wire):
     entities: Entities = Field(default_factory=Entities)
     public_metrics: _Counts | None = None
     article: Any = None
-    attachments: Annotated[Keys | None, OrNone] = None
+    attachments: Annotated[Keys | None, NoneIfInvalid] = None
     media_metadata: Extras = Field(default_factory=list)
     note: Note | None = Field(None, validation_alias=either("note_tweet", "note_post"))
     references: list[Reference] = Field(

@@ -43,10 +43,3 @@ class Vocabulary:
         if any(name in said for name in ("tweet.fields", "post.fields", "expansions", "referenced_")):
             return replace(self, new_names=not self.new_names)
         return self
-
-
-@dataclass
-class Accepted:
-    """The vocabulary that X last accepted from this process."""
-
-    vocabulary: Vocabulary = Vocabulary()

@@ -1,21 +1,12 @@
 """What X's old and new post objects have in common."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import (
-    AliasChoices,
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
-    Field,
-    ValidationError,
-    WrapValidator,
-    model_validator,
-)
+from pydantic import AliasChoices, AwareDatetime, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from lastword.core.posts import HANDLE, ID_PATTERN, User, storable
 
@@ -48,15 +39,6 @@ def readable_ones(model: type[W], items: list[Any]) -> list[W]:
     return parsed
 
 
-def _or_none(value: Any, validate: Callable[[Any], Any]) -> Any:
-    try:
-        return validate(value)
-    except ValidationError:
-        return None
-
-
-OrNone = WrapValidator(_or_none)
-"""Drops a malformed extra, so that the post that it came with is still read."""
 Extras = Annotated[list[Any], BeforeValidator(lambda value: value if type(value) is list else [])]
 """A list whose items are read later, each on its own, with `readable_ones`."""
 

@@ -9,12 +9,11 @@ from pydantic import BaseModel, StringConstraints
 
 from lastword.core.costs import Meter
 from lastword.core.posts import storable
-from lastword.llm.client import Message, Model
+from lastword.llm.client import Message, Model, conversation
 from lastword.llm.config import ModelConfig
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import strict_object
 from lastword.writing.archive.sample import OwnPost
-from lastword.writing.attachments import conversation
 
 _SCHEMA = strict_object(voice={"type": "string"})
 _ANSWER_TOKENS = 1500

@@ -20,11 +20,11 @@ from lastword.core.policy import Policy
 from lastword.core.posts import Post, User
 from lastword.core.states import Reason
 from lastword.core.thread import Thread
-from lastword.llm.client import Model
+from lastword.llm.client import Images, Model
 from lastword.llm.prompts import Prompts
 from lastword.llm.structured import BadAnswer
 from lastword.writing.answer import Action
-from lastword.writing.attachments import Images, picture_urls
+from lastword.writing.attachments import picture_urls
 from lastword.writing.brief import Brief
 from lastword.writing.checker import Verdict
 from lastword.writing.context.source import Resources
