@@ -64,7 +64,7 @@ async def download(
         if fetched.moved_to and may_follow(fetched.moved_to):
             fetched = await fetch(http, fetched.moved_to, max_bytes)
     if fetched.body is None:
-        raise Down(f"It is larger than {max_bytes / 1e6:g} MB.")
+        raise Down(f"Its answer is over {max_bytes:,} bytes.")
     if not fetched.response.is_success:
         raise Missing(f"It answered {fetched.response.status_code}.")
     return fetched.body
