@@ -84,7 +84,7 @@ class Change:
 
 @asynccontextmanager
 async def changing(db: Database, author: str | None = None) -> AsyncIterator[Change]:
-    """Changes take turns on the revision's row, so they commit in the order of their revisions."""
+    """Each change locks the revision's row, so changes commit in the order of their revisions."""
     async with db.transaction() as tx:
         yield await _next_change(tx, author)
 

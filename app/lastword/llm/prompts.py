@@ -1,4 +1,4 @@
-"""Knows which text of each prompt is in use. Prompts are plain text: nothing in them is a placeholder."""
+"""Decides which text of each prompt is in use. Prompts are plain text: nothing in them is a placeholder."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -97,7 +97,7 @@ class Prompts:
         """The result differs after any prompt is edited, added or removed."""
         versions: dict[Path, object] = {Path("stored", name): each.version for name, each in self.stored.items()}
         for path in [*_list(shipped("prompts")), *(_list(self.folder) if self.folder else [])]:
-            # A file may go between the listing and this look at it, as an editor's working files do.
+            # A file may be deleted after it was listed, as an editor's working files are.
             with suppress(OSError):
                 if path.suffix.lower() in (".md", ".txt"):
                     versions[path] = version_of(path.stat())

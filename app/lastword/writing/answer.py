@@ -61,7 +61,7 @@ class Reply(BaseModel):
 
 
 def label_instructions(owner_language: str) -> str:
-    """These travel with the code, because an operator's own copy of the prompts may be older than the labels."""
+    """These are not in a prompt file, because an operator's own copy of the prompts may be older than the labels."""
     return (
         "# Labels\n\nWhatever the action, add these to your answer. Label the subject, never the person.\n"
         f"- `kind`: {', '.join(Kind)}.\n"

@@ -1,1 +1,1 @@
-"""Everything that knows how X talks: signatures, event formats, auth, errors and the one client."""
+"""The client for X's API, with its signatures, event formats, credentials and errors."""

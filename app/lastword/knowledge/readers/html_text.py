@@ -32,7 +32,7 @@ def parse(html: str) -> LexborHTMLParser:
 
 
 def parts_of(root: LexborNode | None, *, keep_line_breaks: bool = False) -> list[Heading | str]:
-    return _Writer(keep_line_breaks).write(root) if root is not None else []
+    return _TextWriter(keep_line_breaks).write(root) if root is not None else []
 
 
 def text_of(html: str) -> str:
@@ -41,7 +41,7 @@ def text_of(html: str) -> str:
 
 
 @dataclass(slots=True)
-class _Writer:
+class _TextWriter:
     keep_line_breaks: bool = False
     on_one_line: bool = False
     item_number: str = ""
@@ -105,7 +105,7 @@ class _Writer:
 
 
 def _line(node: LexborNode) -> str:
-    (text,) = _Writer(keep_line_breaks=True, on_one_line=True).write(node)
+    (text,) = _TextWriter(keep_line_breaks=True, on_one_line=True).write(node)
     return " ".join(str(text).split())
 
 
@@ -113,11 +113,11 @@ def _edge(node: LexborNode, neighbour: LexborNode | None) -> str:
     """What separates a node from its neighbour. Editors may cut one number into spans, so alike ones are joined."""
     if node.tag in _BLOCKS or node.tag == "li":
         return "\n"
-    looks = node.attributes
-    is_alike = neighbour is not None and neighbour.tag == node.tag and neighbour.attributes == looks
-    if node.tag == "span" and not looks:
+    attributes = node.attributes
+    is_alike = neighbour is not None and neighbour.tag == node.tag and neighbour.attributes == attributes
+    if node.tag == "span" and not attributes:
         return _EDGE if is_alike else ""  # Two bare spans are there only so that a style sheet can set them apart.
-    return "" if node.tag in _NEVER_SET_APART and "role" not in looks and (not looks or is_alike) else _EDGE
+    return "" if node.tag in _NEVER_SET_APART and "role" not in attributes and (not attributes or is_alike) else _EDGE
 
 
 def _is_for_layout(table: LexborNode) -> bool:

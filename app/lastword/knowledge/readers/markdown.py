@@ -18,7 +18,8 @@ _LABEL = re.compile(rb"\b(?:title|label|question|answer|summary|header)=([\"'])(
 _TAB_NAME = re.compile(rb"^\W+(?:[Tt]ab|TabItem|details|expand)\s[^\"']*([\"'])(.*?)\1")
 _COMPONENT = rb"[A-Z]+[a-z][\w.]*"
 _PIECE_OF_PROPS = rb"""(?:[^<>{}"]|"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*+\})"""
-# It runs to its own end tag, past any components of the same name that are directly within it.
+# This matches a component with the `hidden` prop. The first line is its opening tag. Unless that closes itself, the
+# second runs to its end tag, past any components of the same name that are directly within it.
 _HIDDEN_COMPONENT = (
     rb"""(?s)(?<!\\)<(%s)(?=\s)(?>'[^']*'|%s)*?\shidden(?:=\{true\}|=["'](?:true|hidden)?["'])?(?=[\s/>])%s*+>"""
     rb"(?:(?<=/>)|(?><\1(?=[\s>])%s*+(?<!/)>.*?(?:</\1>|\Z)|.)*?(?:</\1>|\Z))"
@@ -26,6 +27,7 @@ _HIDDEN_COMPONENT = (
 
 
 def _label(tag: re.Match[bytes]) -> bytes:
+    """What a page shows in place of a tag. One that follows a digit leaves a space, so that two figures never join."""
     if labels := _LABEL.findall(tag[0]) or _TAB_NAME.findall(tag[0]):
         return b"".join(b" %s\n" % label for _, label in labels)
     if tag[0].endswith(b"/>"):  # It may be a tick or a cross.

@@ -156,8 +156,8 @@ class Meaning:
         for start in range(0, len(missing), _BATCH_TEXTS):
             batch = missing[start : start + _BATCH_TEXTS]
             passages = await asyncio.to_thread(self._index.passages, [wanted[each] for each in batch if each in wanted])
-            texts = [_UNRELATED] * (self._unrelated in batch) + [_text(passage) for passage in passages.values()]
-            await self._embed_batch(meter, store, texts)
+            texts = [_text(passage) for passage in passages.values()]
+            await self._embed_batch(meter, store, [_UNRELATED, *texts] if self._unrelated in batch else texts)
             log.info("embedding passages", left=len(missing) - start - len(batch), passages=len(wanted))
 
     async def _embed_batch(self, meter: Meter, store: VectorStore, texts: Sequence[str]) -> None:

@@ -82,18 +82,18 @@ class _Crawler:
             if url in self._seen or not self.site.contains(url):
                 continue
             if self.site.excludes(url):
-                self._pass_over(url, "FACTS_URLS excludes it.")
+                self._leave_out(url, "FACTS_URLS excludes it.")
             elif _ZENDESK_COMMUNITY.search(url):
-                self._pass_over(url, "It is in Zendesk's community, where anyone may write.")
+                self._leave_out(url, "It is in Zendesk's community, where anyone may write.")
             elif not self.robots.can_fetch(url, USER_AGENT):
-                self._pass_over(url, "robots.txt forbids it.")
+                self._leave_out(url, "robots.txt forbids it.")
             elif len(self._seen) >= self.limits.pages:
                 self.reading.limit_reached = f"{self.limits.pages:,} pages"
             else:
                 self._seen.add(url)
                 self._waiting.append(url)
 
-    def _pass_over(self, url: str, reason: str) -> None:
+    def _leave_out(self, url: str, reason: str) -> None:
         """An excluded forum may have any number of pages. They use up no limit, and only the first are listed."""
         if len(self.reading.left_out) < self.limits.pages:
             self.reading.left_out[url] = reason
@@ -108,11 +108,11 @@ class _Crawler:
                 return
             await asyncio.sleep(delay)
             urls = [self._waiting.popleft() for _ in range(min(1 if delay else _REQUESTS_AT_ONCE, len(self._waiting)))]
-            # Answers are taken in the order of the requests, so that a site that has not changed is read alike.
+            # Answers are taken in the order of the requests, so that an unchanged site gives the same pages.
             for url, fetched in zip(urls, await asyncio.gather(*map(self._fetch, urls)), strict=True):
                 try:
                     if fetched:
-                        await self._take(url, fetched, follow_links=follow_links)
+                        await self._read_answer(url, fetched, follow_links=follow_links)
                 except Unreadable as error:
                     self.reading.left_out[url] = str(error)
 
@@ -123,7 +123,7 @@ class _Crawler:
             self.reading.failures[url] = str(error)
             return None
 
-    async def _take(self, url: str, fetched: Fetched, *, follow_links: bool) -> None:
+    async def _read_answer(self, url: str, fetched: Fetched, *, follow_links: bool) -> None:
         response = fetched.response
         self._bytes += response.num_bytes_downloaded
         if target := fetched.moved_to:

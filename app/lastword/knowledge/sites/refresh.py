@@ -1,4 +1,4 @@
-"""Brings the stored pages into line with the help sites. One process does it, at start and daily."""
+"""Updates the stored pages from the help sites. One process does it, at start and daily."""
 
 import zlib
 from collections.abc import Sequence

@@ -27,8 +27,8 @@ async def read_sitemaps(
 ) -> list[str]:
     """Returns the pages from the sitemaps in robots.txt, or else the site's own, or the host's. Adds to `failures`."""
     found, asked = list[str](), set[str]()
-    for first in list(robots.sitemaps), [site.url.rstrip("/") + "/sitemap.xml"], ["/sitemap.xml"]:
-        starts = [url for link in first if (url := address(link, site.url))]
+    for candidates in list(robots.sitemaps), [site.url.rstrip("/") + "/sitemap.xml"], ["/sitemap.xml"]:
+        starts = [url for link in candidates if (url := address(link, site.url))]
         unread = list(starts)
         while unread and len(asked) < MAX_SITEMAPS:
             if (url := unread.pop(0)) in asked or not (site.is_on_host(url) and robots.can_fetch(url, USER_AGENT)):

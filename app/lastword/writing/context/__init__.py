@@ -46,7 +46,7 @@ SOURCES = [
     attachments.SOURCE,
 ]
 
-# This travels with the code, because an operator's own copy of the prompts may be older than the request's format.
+# This is not in a prompt file, because an operator's own copy of the prompts may be older than the request's format.
 REQUEST_FORMAT = "# More that a request may hold\n\n" + "\n".join(
     f"- `{source.name}`: {source.explanation}" for source in SOURCES if source.explanation
 )

@@ -1,7 +1,7 @@
 """The owner's open notices. Their end times are left out, so that no model presents one as the time of a fix.
 
-The instructions travel with the code, because an operator's own prompts may be older than notices. They are sent only
-while a notice is open.
+The instructions are not in a prompt file, because an operator's own prompts may be older than notices. They are sent
+only while a notice is open.
 """
 
 from collections.abc import Sequence

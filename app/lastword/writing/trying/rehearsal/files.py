@@ -50,14 +50,15 @@ def read_mentions(name: str, content: bytes) -> list[tuple[PastPost, PastPost | 
 
 def _rows(text: str) -> Iterator[dict[str, str]]:
     rows = spreadsheet.rows_of(text)
-    header = next((names for _, row in islice(rows, 20) if {*(names := [*map(field_name, row)])} & {*_TEXT}), None)
+    opening = ([field_name(cell) for cell in row] for _, row in islice(rows, 20))
+    header = next((names for names in opening if set(names).intersection(_TEXT)), None)
     if header is None:
         advice = "Name it text, or save the file as .txt with one mention to a line."
         raise Unreadable(f"No column is named as the mentions' text. {advice}")
     if len(header) == 1:
         # With one column, a comma or a semicolon is part of the text.
         rows = spreadsheet.rows_of(text, delimiter="\x1f")
-        next(row for _, row in rows if field_name(row[0]) in header)
+        next(row for _, row in rows if field_name(row[0]) in header)  # This skips to the header.
     for line, row in rows:
         if [*map(field_name, row)] != header:
             yield spreadsheet.fields_of(header, line, row)
@@ -74,7 +75,8 @@ def _mentions(rows: Iterator[dict[str, str]]) -> Iterator[tuple[PastPost, PastPo
         if len(text) > MAX_CHARS:
             raise Unreadable(f"The mention that begins {text[:30]!r} is longer than the {MAX_CHARS:,} that X allows.")
         # The id comes from the words, so that a row is compared with itself wherever it moves in the file.
-        seen[words := f"{author}\n{text}\n{answer}"] += 1
+        words = f"{author}\n{text}\n{answer}"
+        seen[words] += 1
         id_ = "f" + hashlib.sha256(f"{seen[words]}\n{words}".encode()).hexdigest()[:12]
         handle = author.removeprefix("@") if re.fullmatch(f"@?{HANDLE}", author) else None
         post = Post(id_, User("someone", handle), text, conversation_id=id_)

@@ -117,8 +117,8 @@ class Rehearsal:
                 await rehearsals.set_state(self.db, bought=bought, selection=bought, run=state.run + 1)
             elif state.step is Step.DRAFTING and selection:
                 # A command must embed the documents first. The running service has a task that does so.
-                for bot in () if state.in_console else self.bots:
-                    if facts := bot.drafter.resources.facts:
+                for bot in self.bots:
+                    if not state.in_console and (facts := bot.drafter.resources.facts):
                         await facts.searcher.embed_missing(meter, StoredVectors(self.db))
                 drafting = _Drafting(self.db, self.settings, meter, retries, history, selection.bot_id, state.run)
                 await drafting.draft_all(self.bots)
@@ -151,7 +151,7 @@ class _Drafting:
                 results.append(result := await self._result(bot, brief, addressed=past.addressed))
                 if result.reply:
                     its_replies.insert(0, result.reply)
-            shown, other = [*thread.chain, *thread.quoted.values()], results[1] if results[1:] else None
+            shown, other = [*thread.chain, *thread.quoted.values()], results[1] if len(results) > 1 else None
             await rehearsals.save_result(self.db, mention_id, self.run, shown, results[0], other)
 
     async def _thread(self, bot: TrialBot, past: PastPost, replies: Mapping[str, Post]) -> Thread:
