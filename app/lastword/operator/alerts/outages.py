@@ -3,7 +3,7 @@
 A fault that several accounts share belongs to the deployment, so that it gets one alert and not one for each account.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -39,7 +39,7 @@ class Watched:
     db: Database
     console: ConsoleLinks
     status: BotStatus
-    announced: Mapping[str, datetime]
+    announced: dict[str, datetime]
     prefix: str = ""
     """It comes before the name of each outage, and marks those that belong to the deployment."""
     announced_elsewhere: Collection[Component] = ()
@@ -65,8 +65,19 @@ class Watched:
             if since := await tx.scalar(ended.returning(announced_outages.c.since)):
                 await alerts.add(tx, f"recovery {names[0]} {since}", f"{message}\n{self.console.overview}")
 
+    async def take_over_announced(self, account: "Watched") -> None:
+        """An outage that one account announced before it proved to be shared gets no second alert, and one recovery."""
+        outages = (each for each in account.status.problems if each.state is not ComponentState.RATE_LIMITED)
+        shared = {each.component for each in outages if each.component in account.announced_elsewhere}
+        for service, components in _SHARED_SERVICES.items():
+            if service in account.announced and shared.intersection(components):
+                name, since = self.prefix + service, account.announced.pop(service)
+                await self.db.execute(insert(announced_outages).values(name=name, since=since).on_conflict_do_nothing())
+                await account.db.execute(delete(announced_outages).where(announced_outages.c.name == service))
+                self.announced.setdefault(name, since)
 
-def with_deployment(accounts: Sequence[Watched]) -> Sequence[Watched]:
+
+async def with_deployment(accounts: Sequence[Watched]) -> Sequence[Watched]:
     """Moves shared faults from the accounts to the deployment, whose alerts are stored with the first account's."""
     first, statuses = accounts[0], [account.status for account in accounts]
     if len(accounts) == 1 and not any(name.startswith(SHARED) for name in first.announced):
@@ -85,10 +96,12 @@ def with_deployment(accounts: Sequence[Watched]) -> Sequence[Watched]:
         prefix=SHARED,
         announced_elsewhere=[each for each, parts in faults.items() if not parts],
     )
-    own = (
+    own = [
         replace(account, announced_elsewhere=[part.component for part in parts])
         for account, parts in zip(accounts, shared, strict=True)
-    )
+    ]
+    for account in own:
+        await deployment.take_over_announced(account)
     return [deployment, *own]
 
 

@@ -90,7 +90,7 @@ class AlertSender:
         await self._announce_database_recovery(accounts[0])
         # No component could be marked as working while the database was down, so each gets a moment to report again.
         if time.monotonic() - self._database_failed_at >= self._timing.outage / 4:
-            for watched in with_deployment(accounts):
+            for watched in await with_deployment(accounts):
                 await announce_outages(watched, timedelta(seconds=self._timing.outage))
                 await announce_waits(watched)
         for account in accounts:
