@@ -1,4 +1,4 @@
-"""Adds the record of which account takes a post, for a deployment with several."""
+"""For a deployment with several accounts, records which one takes a post, and which suspensions bind them all."""
 
 from alembic import op
 
@@ -16,5 +16,11 @@ def upgrade() -> None:
             addressed_ids text[] NOT NULL,
             account_ids text[] NOT NULL,
             handles_without_id text[] NOT NULL
-        )
+        );
+        ALTER TABLE suspensions
+            ADD COLUMN is_shared boolean NOT NULL DEFAULT false,
+            DROP CONSTRAINT barriers_pkey,
+            ADD PRIMARY KEY (side, scope, is_shared);
+        UPDATE suspensions SET is_shared = true
+        WHERE scope ~ '^(model|x|x (app|bearer).*)$' AND halt IS DISTINCT FROM 'refusals'
     """)

@@ -169,9 +169,8 @@ async def test_an_account_that_is_off_halted_or_not_signed_in_is_passed_over(rig
 
     # A fault of the whole app stops every account alike, so an account's own fault still decides.
     until = rig.stored.now() + timedelta(hours=1)
-    rig.stored.add(
-        "suspensions", side="replies", scope="x", link="posting", halt="credits", detail="No credits.", until=until
-    )
+    halt = {"side": "replies", "scope": "x", "link": "posting", "halt": "credits", "detail": "No credits."}
+    rig.stored.add("suspensions", **halt, is_shared=True, until=until)
     waiting = await rig.say("cy", "@broken @lastword hello")
     assert await broken.outcome(waiting) == "other_account"
     await rig.until(waiting, reason="halted")

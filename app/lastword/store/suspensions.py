@@ -45,11 +45,6 @@ def _is_shared(scope: str, halt: HaltCause | None) -> bool:
     return bool(re.match(_SHARED_SCOPES, scope)) and halt is not HaltCause.REFUSALS
 
 
-def _is_shared_row(rows: TableClause) -> ColumnElement[bool]:
-    is_refusals = rows.c.halt.is_not_distinct_from(fixed(HaltCause.REFUSALS))
-    return rows.c.scope.regexp_match(fixed(_SHARED_SCOPES)) & ~is_refusals
-
-
 class Side(StrEnum):
     """The companions' suspensions are kept apart, so that they never stop replies."""
 
@@ -71,17 +66,14 @@ class Suspension:
     """When a rate limit ends, or when a halt is next probed."""
     let_through: str | None
     """The id of the one mention that may pass this halt, to test it."""
-
-    @property
-    def is_shared(self) -> bool:
-        return _is_shared(self.scope, self.halt)
+    is_shared: bool
 
     def failure(self) -> Halted | RateLimited:
         return Halted(self.scope, self.halt, self.detail) if self.halt else RateLimited(self.scope, self.until)
 
 
 _shared = shared(suspensions)
-_BINDING = {suspensions: ~_is_shared_row(suspensions), _shared: _is_shared_row(_shared)}
+_BINDING = {suspensions: ~suspensions.c.is_shared, _shared: _shared.c.is_shared}
 """Which rows of each table bind the account. For the first account, the two tables are the same."""
 _s = union_all(*(select(rows).where(binds) for rows, binds in _BINDING.items())).subquery("binding").c
 # A rate limit always lapses before the request that renews it is sent. So a wait ends only when a request works.
@@ -144,9 +136,10 @@ async def put(db: Executor, side: Side, component: Component, failure: Halted | 
     """A rate limit never replaces a halt, and never shortens another rate limit."""
     halt = failure.cause if isinstance(failure, Halted) else None
     until = failure.until if isinstance(failure, RateLimited) else func.now() + _FIRST_PROBE
-    rows = _table(shared=_is_shared(failure.scope, halt))
+    is_shared = _is_shared(failure.scope, halt)
+    rows, key = _table(shared=is_shared), {"side": side, "scope": failure.scope, "is_shared": is_shared}
     cause = {"link": component, "halt": halt, "detail": str(failure)}
-    new, old = insert(rows).values(side=side, scope=failure.scope, until=until, **cause), rows.c
+    new, old = insert(rows).values(until=until, **key, **cause), rows.c
     is_in_force = old.halt.is_not(None) | (old.until > func.now())
     is_same_wait = (old.until > func.now() - _LONGEST_GAP_IN_A_WAIT) & _has_not_worked
     renewed = cause | {
@@ -155,12 +148,12 @@ async def put(db: Executor, side: Side, component: Component, failure: Halted | 
         "let_through": None,
     }
     may_replace = None if halt else old.halt.is_(None) & (old.until < until)
-    await db.execute(new.on_conflict_do_update(index_elements=["side", "scope"], set_=renewed, where=may_replace))
+    await db.execute(new.on_conflict_do_update(index_elements=key, set_=renewed, where=may_replace))
 
 
-async def lift(db: Executor, scope: str) -> None:
-    for rows, binds in _BINDING.items():
-        await db.execute(delete(rows).where(binds, rows.c.scope == scope))
+async def lift(db: Executor, scope: str, *, shared: bool = False) -> None:
+    rows = _table(shared=shared)
+    await db.execute(delete(rows).where(_BINDING[rows], rows.c.scope == scope))
 
 
 async def probe_soon(db: Executor, scope: str | None = None, *, if_let_through: str | None = None) -> None:
@@ -185,5 +178,5 @@ async def claim_probes(db: Executor, *, shared: bool) -> list[Suspension]:
 async def let_through(db: Executor, halt: Suspension, post_id: str) -> None:
     """`store/replies.py` lifts the halt if X accepts this mention's reply."""
     rows = _table(shared=halt.is_shared)
-    tested = update(rows).where(rows.c.side == Side.REPLIES, rows.c.scope == halt.scope)
+    tested = update(rows).where(_BINDING[rows], rows.c.side == Side.REPLIES, rows.c.scope == halt.scope)
     await db.execute(tested.values(let_through=post_id))

@@ -274,6 +274,8 @@ suspensions = Table(
     metadata,
     Column("side", Text, primary_key=True),
     Column("scope", Text, primary_key=True),
+    # The first account may have a halt of its own on a scope where all accounts have another.
+    Column("is_shared", Boolean, primary_key=True, server_default="false"),
     Column("link", Text, nullable=False),
     Column("halt", Text),
     Column("let_through", Text),

@@ -77,7 +77,7 @@ class HaltProber:
         except Failure as failure:
             log.warning("still halted", scope=halt.scope, kind=type(failure).__name__)
             return isinstance(failure, Halted) and failure.scope == halt.scope
-        await suspensions.lift(self.db, halt.scope)
+        await suspensions.lift(self.db, halt.scope, shared=halt.is_shared)
         await health.mark_recovered(self.db, halt.component)
         log.info("halt lifted", scope=halt.scope)
         return True
