@@ -100,9 +100,11 @@ async def test_the_webhook_and_doctor_cover_every_account_and_notice_one_that_is
     }
 
     (broken.folder / "voice.md").write_text("")
+    with (broken.folder / ".env").open("a") as env:
+        env.write("FACTS_DIR=missing\n")
     checks = await doctor(fleet, **live)
     assert {(check.account, check.name) for check in checks if check.status == "fail"} >= {
-        ("broken", name) for name in ("X keys", "subscriptions", "model")
+        ("broken", name) for name in ("X keys", "subscriptions", "model", "facts")
     }
     assert {check.account for check in checks if check.status == "fail"} == {"broken"}
     shared = [check.name for check in checks if check.account is None and check.status == "ok"]

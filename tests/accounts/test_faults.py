@@ -14,6 +14,7 @@ from tests.support.rig import eventually
 
 CONSOLE = "https://bot.example"
 NO_KEYS = {"X_ACCESS_TOKEN": "", "X_ACCESS_TOKEN_SECRET": ""}
+UNUSABLE_ANSWER = Fault(200, {"choices": [{"message": {"content": "Not JSON."}}]})
 
 
 @pytest.fixture
@@ -138,6 +139,61 @@ async def test_the_models_outage_and_its_key_are_shared_and_its_refusals_are_not
     rig.sandbox.llm.mend()
     assert await is_answering(support)
     assert await problems(support) == []
+
+
+async def test_an_outage_that_a_second_account_meets_later_is_alerted_once_and_ends_once(rig, start):
+    support = rig.add_account("support")
+    await start()
+    rig.sandbox.llm.fail_all(CHAT, OUTAGE)
+    early = await waiting(support, "retrying")
+    assert (await alerts(rig, 1))[0].startswith("Lastword for @support\nLastword has an outage. The model")
+    late = await waiting(rig, "retrying")
+    await eventually(lambda: rig.stored.rows("announced_outages"))
+
+    rig.sandbox.llm.mend()
+    await asyncio.gather(support.reply_to(early), rig.reply_to(late))
+    await eventually(lambda: not any(each.stored.rows("announced_outages") for each in (rig, support)))
+    assert (await alerts(rig, 2))[1].startswith("Lastword for @lastword, @support\nLastword has recovered.")
+
+
+async def test_the_first_accounts_refusals_and_the_shared_halt_neither_replace_nor_lift_each_other(rig):
+    support = rig.add_account("support")
+    await rig.start()
+
+    async def halts():
+        return [[each["halt"] for each in (await one.get("/api/status"))["barriers"]] for one in (rig, support)]
+
+    rig.sandbox.llm.fail_all(CHAT, UNUSABLE_ANSWER)
+    for who in ("cat", "dan", "eve"):
+        await rig.say(who, "@lastword hello")
+    await eventually(lambda: [halt for halt in rig.stored.halts_in_force() if halt.halt == "refusals"])
+    await rig.post("/api/pause")
+    await eventually(lambda: not rig.stored.count("engagements", status="drafting"))
+
+    rig.sandbox.llm.fail_all(CHAT, UNAUTHORIZED)
+    await waiting(support, "halted")
+    await support.post("/api/pause")
+    assert await halts() == [["model_access", "refusals"], ["model_access"]]
+
+    # An answer that cannot be used shows that the key works again, and that the first account's fault remains.
+    rig.sandbox.llm.fail_all(CHAT, UNUSABLE_ANSWER)
+    await support.post("/api/check")
+    await eventually(lambda: not rig.stored.count("suspensions", halt="model_access"))
+    assert await halts() == [["refusals"], []]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+async def test_a_missing_facts_folder_halts_only_its_account_until_it_is_made(rig, tmp_path, is_first):
+    missing = {"FACTS_DIR": str(facts := tmp_path / "facts")}
+    support = rig.add_account("support", **{} if is_first else missing)
+    await rig.start(**missing if is_first else {})
+    broken, other = (rig, support) if is_first else (support, rig)
+    mention = await waiting(broken, "halted")
+    assert await is_answering(other)
+    await eventually(partial(problems, broken))
+    assert f"{facts} cannot be read" in (await broken.get("/api/status"))["problems"][0]["advice"]
+    facts.mkdir()
+    await broken.reply_to(mention)
 
 
 async def test_files_that_are_broken_at_the_start_halt_only_their_account_until_they_are_mended(rig, start, tmp_path):

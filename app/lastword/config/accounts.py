@@ -85,8 +85,9 @@ def read_account(first: Settings, handle: str, folder: Path, *needs: Need) -> Se
     for name in _FOLDER_SETTINGS:
         if path := unquote(values.pop(name, "")):
             values[name] = str(folder / Path(path).expanduser())
+    implied = {"X_HANDLE": handle, "PROMPTS_DIR": str(folder), "ACCOUNTS_DIR": str(first.accounts_dir or "")}
     try:
-        own = build_settings({"X_HANDLE": handle, "PROMPTS_DIR": str(folder)} | values)
+        own = build_settings(implied | values)
     except BadSettings as error:
         own, problems = error.rest, problems + error.problems
     if own.x_handle not in (None, handle):

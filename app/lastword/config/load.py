@@ -71,7 +71,7 @@ def build_settings(values: Mapping[str, str], *needs: Need, problems: list[str] 
     faults: dict[str, str] = {}
     while True:
         try:
-            settings = Settings.model_validate(given)
+            settings = Settings.model_validate(given, context=given)
             break
         except ValidationError as error:
             # Try again without the invalid settings, so that the missing ones are reported too.

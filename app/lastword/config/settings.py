@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 from lastword.config.values import (
     AlertAddress,
     Dollars,
+    FactsFolder,
     Folder,
     Handle,
     HelpSites,
@@ -140,7 +141,7 @@ class UninheritedSettings(BaseModel):
     x_access_token_secret: Key | None = _secret()
     x_refresh_token: Key | None = _secret("x_refresh_token", "twitter_refresh_token")
     prompts_dir: Folder | None = None
-    facts_dir: Folder | None = None
+    facts_dir: FactsFolder | None = None
     facts_urls: HelpSites = ()
     status_page_url: Annotated[str, AfterValidator(incidents_address)] | None = None
     knowledge_dir: HomePath | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, ValidationInfo
 
 from lastword.core.help_sites import HelpSite, parse_help_sites
 from lastword.core.labels import base_language
@@ -61,6 +61,11 @@ def _folder(path: Path) -> Path:
     return path
 
 
+def _facts_folder(path: Path, info: ValidationInfo) -> Path:
+    """Among several accounts, a missing folder halts only its own, as one that cannot be read does."""
+    return path if "accounts_dir" in (info.context or ()) else _folder(path)
+
+
 def _json(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -78,6 +83,7 @@ Key = Annotated[str, matching(r"[!-~]+", "holds a space or a character that no k
 Url = Annotated[str, AfterValidator(_url)]
 HomePath = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
 Folder = Annotated[HomePath, AfterValidator(_folder)]
+FactsFolder = Annotated[HomePath, AfterValidator(_facts_folder)]
 PostgresUrl = Annotated[
     str,
     BeforeValidator(lambda value: re.sub(r"^postgresql\+\w+:", "postgresql:", value)),

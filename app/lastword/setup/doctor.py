@@ -7,12 +7,14 @@ import httpx
 
 from lastword.account.credentials import open_credentials
 from lastword.config.accounts import account_folders, read_account, require_known
+from lastword.config.files import BadFile
 from lastword.config.load import BadSettings, load_settings, misspelt_names
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
 from lastword.core.errors import UserError
 from lastword.core.formatting import counted
 from lastword.core.health import Component
+from lastword.knowledge.folder import Folder
 from lastword.operator.alerts.destination import NotDelivered, destination_at
 from lastword.setup.account_checks import AccountChecks
 from lastword.setup.checks import Check, Findings
@@ -95,6 +97,11 @@ def _examine_settings(
             except BadSettings as error:
                 own = "\n".join(problem for problem in error.problems if problem not in problems)
                 findings.add(Check("settings", "fail" if own else "skip", own or "Fix those above first.", handle))
+    for settings in chosen:
+        try:
+            Folder(settings.facts_dir, settings.prompts).list()
+        except BadFile as error:
+            findings.about(settings).add(Check("facts", "fail", str(error)))
     for file, name, meant in misspelt_names(folders.values()):
         findings.add(Check("settings", "warn", f"{name} in {file} is not a setting. Did you mean {meant}?"))
     return chosen
