@@ -32,7 +32,8 @@ async def test_no_link_or_form_leaves_a_further_account(rig):
             continue
         page = LexborHTMLParser(answer.text)
         assert page.css_first("title").text().endswith(" · @support · Lastword")
-        assert page.css_first("a[href='/a/lastword/']"), address
+        assert page.css_first("nav.accounts button").text().split()[-2] == "@support", address
+        assert page.css_first("nav.accounts a[href='/a/lastword/']"), address
         for name in ADDRESS_ATTRIBUTES:
             for element in page.css(f"[{name}]"):
                 target = urljoin(address, element.attrs[name] or "").partition("#")[0]
@@ -100,10 +101,12 @@ async def test_the_routes_behave_under_an_accounts_path_as_they_do_without(rig):
             sign_in = await visitor.get(path, headers=PAGE, follow_redirects=True)
             assert (sign_in.url.path, sign_in.url.params["next"]) == ("/sign-in", path)
             assert "@lastword" not in sign_in.text
+        refused = await visitor.post("/a/support/posts", headers=PAGE)
+        assert (refused.status_code, "@lastword" in refused.text) == (401, False)
         back = await visitor.post("/sign-in", data={"token": TOKEN, "next": path}, follow_redirects=True)
         assert "Post now as @support" in back.text
         missing = await visitor.get("/a/sales/", headers=PAGE)
-        assert (missing.status_code, "Go to the inbox of @support" in missing.text) == (404, True)
+        assert (missing.status_code, 'id="account-support"' in missing.text) == (404, True)
 
 
 async def test_a_further_accounts_advice_and_downloads_name_it(rig):

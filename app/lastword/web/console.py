@@ -12,34 +12,24 @@ from lastword.operator.mentions import open_mention
 from lastword.operator.redrafting import stale_offer
 from lastword.setup.remaining_steps import remaining_steps
 from lastword.setup.webhook import registrar_for
-from lastword.store import activity, decisions, engagements, inbox, inbox_rows, suspensions
+from lastword.store import activity, decisions, engagements, inbox, inbox_rows
 from lastword.store.database import Database
 from lastword.store.inbox_rows import View
-from lastword.store.suspensions import Side
-from lastword.web.context import Site, site_of, sites_of
+from lastword.web.context import Site, site_of
 from lastword.web.filter_form import FilterForm
 from lastword.web.rendering import render
 from lastword.web.routes import Routes
+from lastword.web.switcher import account_summaries
 
 routes = Routes()
 _COUNT_UP_TO = 10_000
-_SWITCHER_COUNTS_UP_TO = 100
 _MATCHES_UP_TO = 1000
 
 
 async def page(request: Request, template: str, /, **context: Any) -> Response:
     """Renders a signed-in page with what its banners and its account switcher need."""
-    sites = sites_of(request)
-    summaries = [await _summarize(each) for each in sites] if sites[1:] else []
+    summaries = await account_summaries(request)
     return render(request, template, bot_status=await site_of(request).status(), summaries=summaries, **context)
-
-
-async def _summarize(site: Site) -> dict[str, object]:
-    """What the account switcher shows of one account."""
-    needs_you = (await inbox.counts(site.db, _SWITCHER_COUNTS_UP_TO))[View.NEEDS_YOU]
-    in_force = await suspensions.in_force(site.db, Side.REPLIES) if site.bot else []
-    halted = any(each.halt for each in in_force)
-    return {"handle": site.handle, "name": site.name, "needs_you": needs_you, "halted": halted}
 
 
 async def _show_companions(request: Request, site: Site) -> Response:

@@ -1,5 +1,7 @@
 """Turns what went wrong into a status, a stable code and a plain sentence, as JSON or as a page."""
 
+from contextlib import suppress
+
 import structlog
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -14,6 +16,7 @@ from lastword.store.database import UNAVAILABLE
 from lastword.web.account_paths import path_in_account
 from lastword.web.context import site_of
 from lastword.web.rendering import render
+from lastword.web.switcher import account_summaries
 
 log = structlog.get_logger()
 
@@ -54,7 +57,11 @@ async def respond(request: Request, error: Exception) -> Response:
     problem = as_problem(error)
     answer = {"error": problem.code, "message": advice_for(site_of(request).settings.further_account, str(problem))}
     if wants_page(request):
-        return render(request, "problem.html", problem.status, **answer)
+        summaries = []
+        if not isinstance(error, UNAVAILABLE):
+            with suppress(*UNAVAILABLE):
+                summaries = await account_summaries(request)
+        return render(request, "problem.html", problem.status, summaries=summaries, **answer)
     return JSONResponse(answer, problem.status, problem.headers)
 
 

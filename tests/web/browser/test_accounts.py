@@ -30,6 +30,8 @@ async def test_answering_for_two_accounts_on_a_phone(rig, page, visit):
     await button(row(page, greeting), "Approve as @lastword").click()
     await rig.reply_to(greeting)
 
+    await page.goto(f"{rig.url}/engagements/1")
+    assert (await Axe().run(page)).violations_count == 0
     await switch_to("@support Needs you: 1")
     await expect(page.get_by_label("Your reply")).to_have_value("It left this morning.")
     await settled(page)
