@@ -142,6 +142,14 @@ async def test_a_mention_that_x_lists_after_a_newer_one_is_found(rig):
     assert link(rig, "events") == Link(has_worked=False, failure=None)
 
 
+async def test_an_edit_is_found_although_x_never_listed_its_first_version(rig):
+    await rig.start(**POLLING)
+    original = rig.world.post("ana", "@lastword hello")
+    original.listed = False
+    edit = rig.world.edit(original, "@lastword hello again")
+    assert (await rig.reply_to(original)).parent.id == edit.id
+
+
 async def test_a_follow_up_is_found_soon_and_only_other_finds_count_against_the_events(rig):
     await rig.start(CATCH_UP_SECONDS="3600")
     await eventually(lambda: link(rig, "poll").has_worked)
