@@ -15,8 +15,10 @@ def upgrade() -> None:
             taker_handle text NOT NULL,
             addressed_ids text[] NOT NULL,
             account_ids text[] NOT NULL,
-            handles_without_id text[] NOT NULL
+            handles_without_id text[] NOT NULL,
+            keep_until timestamptz NOT NULL
         );
+        CREATE INDEX assignments_by_expiry ON assignments (keep_until);
         ALTER TABLE suspensions
             ADD COLUMN is_shared boolean NOT NULL DEFAULT false,
             DROP CONSTRAINT barriers_pkey,

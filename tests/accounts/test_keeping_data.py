@@ -1,11 +1,13 @@
 """Erasure reaches every account's data, and an account's data stays in one schema."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 
 from lastword.account.ownership import rename_schema
 from lastword.core.errors import UserError
+from lastword.erasure.places import expire_all
 from lastword.operator import controls
 from lastword.sandbox.x.oauth2 import EVERYTHING
 from tests.support.rig import eventually
@@ -36,6 +38,26 @@ async def test_forgetting_and_expiry_reach_an_account_whose_folder_is_gone(rig):
     await rig.start(TEXT_RETENTION_HOURS="0.0001")
     await eventually(lambda: not texts(sales))
     await sales.api.aclose()
+
+
+async def test_who_took_a_post_is_forgotten_long_after_no_account_could_answer_it_unless_a_reply_waits(rig):
+    support = rig.add_account("support", REPLY_MODE="review", MAX_MENTION_AGE_HOURS="240")
+    await rig.start()
+    await rig.reply_to(old := await rig.say("ana", "@lastword @support hello"))
+    await support.until(held := await rig.say("bo", "@support @lastword hello"), "held")
+    rig.sql("UPDATE assignments SET keep_until = keep_until - interval '2 days'")
+    await rig.reply_to(recent := await rig.say("cy", "@lastword @support hello"))
+
+    async def kept_after(days):
+        rig.sql("UPDATE assignments SET keep_until = keep_until - %s", timedelta(days=days))
+        for site in (rig.site, *rig.site.further):
+            await expire_all(site.db, site.settings.retention)
+        return {row.post_id for row in rig.stored.rows("assignments")}
+
+    assert await kept_after(37) == {old.id, held.id, recent.id}
+    assert await kept_after(2) == {held.id, recent.id}
+    await support.post("/api/engagements/reject", post_ids=[held.id])
+    assert await kept_after(2) == set()
 
 
 async def test_a_renamed_account_halts_until_its_data_is_renamed_and_then_has_all_of_it(rig, fleet):

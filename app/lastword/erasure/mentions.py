@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, case, func, null, or_, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, null, or_, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.labels import TOPIC_RETENTION
@@ -14,8 +14,8 @@ from lastword.store import posts as post_store
 from lastword.store import replies, retractions
 from lastword.store.account import BOT_ID
 from lastword.store.database import Executor
-from lastword.store.sql import any_of
-from lastword.store.tables import HAS_NOTES, HAS_TOPIC, authors, engagements, posts
+from lastword.store.sql import any_of, shared
+from lastword.store.tables import HAS_NOTES, HAS_TOPIC, assignments, authors, engagements, posts
 
 _BATCH = 1000
 _e = engagements.c
@@ -133,3 +133,12 @@ async def expire(db: Executor, retention: timedelta) -> None:
     old_topics = select(_e.post_id).where(HAS_TOPIC, _e.received_at < func.now() - TOPIC_RETENTION)
     unlocked = old_topics.with_for_update(skip_locked=True).correlate(None)
     await db.execute(update(engagements).where(_e.post_id.in_(unlocked)).values(topic=None))
+    await _expire_assignments(db)
+
+
+async def _expire_assignments(db: Executor) -> None:
+    """Each account removes those that it took. One whose reply may still be sent stays, because the cap reads it."""
+    rows = shared(assignments)
+    is_open = exists().where(_e.post_id == rows.c.post_id, _e.status.in_([*UNSENT, Status.POSTING]))
+    old = select(rows.c.post_id).where(rows.c.keep_until < func.now(), rows.c.taker_id == BOT_ID, ~is_open)
+    await db.execute(delete(rows).where(rows.c.post_id.in_(old.with_for_update(skip_locked=True).correlate(None))))

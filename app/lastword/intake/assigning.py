@@ -1,7 +1,8 @@
 """Gives each mention to one of the deployment's accounts, by the rules in `core/own_accounts.py`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -29,6 +30,9 @@ _SAVE = _new.on_conflict_do_update(
     index_elements=["post_id"], set_={"addressed_ids": _new.excluded.addressed_ids}
 ).returning(*_table.c["post_id", "version_id", "taker_id", "taker_handle"])
 
+_KEPT_PAST_MAX_AGE = timedelta(days=30)
+"""No account answers a post that is too old, but the owner may raise MAX_MENTION_AGE_HOURS after a long stop."""
+
 _Accounts = Mapping[User, Settings]
 
 
@@ -51,7 +55,8 @@ class _Proposal:
     addressed: Sequence[User]
     """Every account that the post speaks to, whatever its settings, because each must hear an opt-out."""
 
-    def as_row(self, accounts: Collection[User]) -> Json:
+    def as_row(self, accounts: _Accounts) -> Json:
+        max_age = max(settings.policy.max_age for settings in accounts.values())
         return {
             "post_id": self.post.first_id,
             "version_id": self.post.id,
@@ -60,6 +65,7 @@ class _Proposal:
             "addressed_ids": [each.id for each in self.addressed if each.id],
             "account_ids": [each.id for each in accounts if each.id],
             "handles_without_id": [each.handle for each in accounts if not each.id],
+            "keep_until": (datetime.now(UTC) + max_age + _KEPT_PAST_MAX_AGE).isoformat(),
         }
 
 

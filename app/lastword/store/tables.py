@@ -264,6 +264,8 @@ assignments = Table(
     Column("account_ids", ARRAY(Text), nullable=False),
     # An event may give only its author's id, which tells us nothing of an account whose own id is not known yet.
     Column("handles_without_id", ARRAY(Text), nullable=False),
+    Column("keep_until", DateTime(timezone=True), nullable=False),
+    Index("assignments_by_expiry", "keep_until"),
 )
 
 muted_conversations = Table("muted_conversations", metadata, Column("id", Text, primary_key=True))
