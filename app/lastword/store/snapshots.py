@@ -84,7 +84,7 @@ class Snapshot:
         return Changes(cap=self.thread.cap, conversation_id=self.thread.conversation_id)
 
 
-_e, _assigned = engagements.c, shared(assignments).c
+_e, _assigned = engagements.c, shared(assignments)
 _sending = engagements.alias("sending")
 _in_flight = (
     select(func.coalesce(func.sum(_sending.c.send_usd), fixed(0)))
@@ -122,8 +122,8 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
     conversation = known.order_by(chain.c.depth.desc()).limit(fixed(1)).cte("conversation")
     conversation_id = select(conversation.c.conversation_id).scalar_subquery()
 
-    is_assignment = _assigned.post_id == mention.c.post_id
-    has_our_handle = func.lower(authors.c.handle) == any_(_assigned.handles_without_id)
+    joined = mention.outerjoin(authors, authors.c.id == mention.c.author_id)
+    joined = joined.outerjoin(_assigned, _assigned.c.post_id == mention.c.post_id)
     only_the_writer_needs = {
         "exchanges": as_json(_exchanges(author_id, select(mention.c.post_id).scalar_subquery())),
         "recent_replies": func.array(post_store.RECENT_TEXTS.scalar_subquery()),
@@ -136,16 +136,14 @@ def _snapshot_of(chosen: Select[Any], *, for_writer: bool = True) -> Select[Any]
         *_conditions_for(mention.c.post_id),
         exists().where(refusals.c.link == fixed(Component.MODEL)).label("model_has_refused"),
         *author_store.RECORD_COLUMNS,
-        select(_assigned.taker_handle).where(is_assignment, _assigned.taker_id != BOT_ID).label("taken_by"),
-        select(_assigned.addressed_ids).where(is_assignment).label("addressed_ids"),
-        select(_assigned.account_ids).where(is_assignment).label("account_ids"),
-        exists().where(is_assignment, has_our_handle).label("by_own_account"),
+        *_assigned.c["taker_id", "taker_handle", "addressed_ids", "account_ids"],
+        (func.lower(authors.c.handle) == any_(_assigned.c.handles_without_id)).label("by_own_account"),
         BOT_ID.label("bot_id"),
         as_json(post_store.with_authors(chain).order_by(chain.c.depth.desc())).label("chain"),
         conversation_id.label("thread_id"),
         as_json(_answers(author_id, conversation_id)).label("answers"),
         exists().where(muted_conversations.c.id == conversation_id).label("thread_muted"),
-    ).outerjoin_from(mention, authors, authors.c.id == mention.c.author_id)
+    ).select_from(joined)
 
 
 def _answers(author_id: ColumnElement[Any], conversation_id: ColumnElement[Any]) -> Select[Any]:
@@ -234,7 +232,8 @@ def _read_snapshot(row: Mapping[Any, Any]) -> Snapshot:
         exchanges=[read_as(Exchange, each) for each in reversed(row["exchanges"]) if each["text"]],
         duplicate=next(duplicates, None),
         query=row["query"] or "",
-        by_own_account=row["by_own_account"],
+        taken_by=row["taker_handle"] if row["bot_id"] not in (None, row["taker_id"]) else None,
+        by_own_account=bool(row["by_own_account"]),
         addressed_ids=set(row["addressed_ids"] or ()),
-        **{name: row[name] for name in ("recent_replies", "lessons", "recent_topics", "model_has_refused", "taken_by")},
+        **{name: row[name] for name in ("recent_replies", "lessons", "recent_topics", "model_has_refused")},
     )
