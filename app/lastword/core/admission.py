@@ -137,7 +137,11 @@ def with_a_person(mention: Mention, policy: Policy) -> Ruling | None:
 
 def other_account(mention: Mention, policy: Policy) -> Ruling | None:
     """It comes after the rules that call a person or hear "stop", which each account applies for itself."""
-    return Skip(Reason.OTHER_ACCOUNT, f"@{mention.taken_by} takes it.") if mention.taken_by else None
+    return left_to(mention.taken_by) if mention.taken_by else None
+
+
+def left_to(handle: str | None) -> Skip:
+    return Skip(Reason.OTHER_ACCOUNT, f"@{handle} takes it.")
 
 
 def author_limit(mention: Mention, policy: Policy) -> Ruling | None:

@@ -10,13 +10,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.account.token_store import encrypted_grant
 from lastword.config.settings import Settings
+from lastword.core.admission import left_to
 from lastword.core.consent import Consent, read_consent
 from lastword.core.engagement import Engagement
 from lastword.core.formatting import Json
-from lastword.core.outcomes import Skip
 from lastword.core.own_accounts import addressees, choose_taker, count_delays, is_one_of, should_hand_over
 from lastword.core.posts import Post, PostEvent, User
-from lastword.core.states import ANSWERED, UNSENT, Mode, Reason
+from lastword.core.states import ANSWERED, UNSENT, Mode
 from lastword.replies.settle import opt_out, settle
 from lastword.store import authors, engagements, snapshots
 from lastword.store.every_account import visiting
@@ -126,7 +126,6 @@ async def _pass_on_a_stop(tx: AsyncConnection, accounts: _Accounts, proposal: _P
     for settings in (accounts[each] for each in proposal.addressed):
         if settings.reply_mode is Mode.OFF and read_consent(post.text or "") is Consent.STOP:
             async with visiting(tx, settings.database_schema):
-                await authors.save(tx, [post.author])
                 await opt_out(tx, post.author.id, post.id, "bot")
 
 
@@ -148,5 +147,5 @@ async def _take_away(tx: AsyncConnection, old: Settings, post_id: str, new: User
         if theirs and (theirs.status in ANSWERED or theirs.may_be_on_x or theirs.approval):
             return False
         if isinstance(theirs, Engagement) and theirs.status in UNSENT and not theirs.urgent:
-            await settle(tx, theirs, Skip(Reason.OTHER_ACCOUNT, f"@{new.handle} takes it."))
+            await settle(tx, theirs, left_to(new.handle))
     return True

@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.engagement import Changes, Engagement, Outgoing
 from lastword.core.outcomes import MAX_TRIES, Hold, OptOut, Outcome, Replied, Retry, Wait
-from lastword.core.posts import Post, User
+from lastword.core.posts import Post
 from lastword.core.states import UNDER_WAY, URGENT_REASONS, Reason, Status
 from lastword.replies.halts.refusals import halt_if_repeated
 from lastword.replies.moving import OutgoingT, move
@@ -100,8 +100,6 @@ def _as_stored(outcome: Outcome, outgoing: Outgoing) -> Outcome:
 
 async def _opt_out_if_addressed(tx: AsyncConnection, settled: Engagement, outcome: OptOut, actor: str) -> None:
     if await account.bot_id(tx) in outcome.account_ids:
-        # This account's own event for the post may be still to come.
-        await authors.save(tx, [User(settled.author_id)])
         await opt_out(tx, settled.author_id, settled.target_id, actor)
 
 

@@ -123,8 +123,11 @@ async def lock(tx: AsyncConnection, author_id: str) -> None:
 
 async def set_consent(db: Executor, author_id: str, post_id: str, *, opted_out: bool) -> bool:
     """Deliveries come in any order, so the highest post id wins. Returns False if a later post has already decided."""
-    newer = update(authors).where(authors.c.id == author_id, authors.c.consent_post_id <= int(post_id))
-    return bool((await db.execute(newer.values(opted_out=opted_out, consent_post_id=int(post_id)))).rowcount)
+    consent = {"opted_out": opted_out, "consent_post_id": int(post_id)}
+    # An account may be told of an opt-out before it has had any event from the author.
+    row, is_newer = insert(authors).values(id=author_id, **consent), authors.c.consent_post_id <= int(post_id)
+    stored = row.on_conflict_do_update(index_elements=["id"], set_=consent, where=is_newer)
+    return bool((await db.execute(stored.returning(authors.c.id))).first())
 
 
 async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> None:
