@@ -137,7 +137,11 @@ async def test_replacing_the_webhook_moves_every_account_whichever_is_named(flee
     assert (ran.code, set(subscribers(sandbox))) == (0, {fleet.world.bot.id, support.world.bot.id})
 
 
-async def test_a_worker_runs_while_any_account_is_on(fleet):
+async def test_a_worker_runs_only_while_any_account_is_on(fleet):
+    fleet.add_account("quiet")
+    ran = await fleet.run("worker", REPLY_MODE="off")
+    assert (ran.code, "nothing to do" in ran.err) == (1, True)
+
     fleet.add_account("support", REPLY_MODE="auto")
     log, settings = fleet.folder / "worker.log", fleet.settings(REPLY_MODE="off")
     worker = await launch(["worker"], fleet.folder, settings, stdout=log, stderr=log)

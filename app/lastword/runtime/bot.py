@@ -18,7 +18,6 @@ from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.lessons.proposer import Proposer
 from lastword.llm.client import Model, open_model
 from lastword.operator.redrafting import Redrafter
-from lastword.plugins.loading import load_plugins
 from lastword.replies.drafting import DraftingStep
 from lastword.replies.halts.probing import HaltProber
 from lastword.replies.pipeline import Pipeline
@@ -65,8 +64,8 @@ class Bot(PostingParts):
         self.settings, self.db, self.files, self.model, self.timing = settings, db, files, model, timing
 
         # What is made from the owner's files.
-        self.plugins = replace(load_plugins(settings.plugins, settings.x_handle), time_limit=timing.plugin)
         self.facts = files.watch_facts(db)
+        self.plugins = replace(Resources.load(settings, self.facts).plugins, time_limit=timing.plugin)
         self._resources = Resources(self.facts, self.plugins)
         self.drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, self._resources))
         self.proposer = files.from_prompts(lambda prompts: Proposer.load(model, prompts))
@@ -120,7 +119,7 @@ async def open_redrafter(settings: Settings, db: Database) -> AsyncIterator[Redr
         assert model, "checked by missing_settings"
         files, parts = WatchedFiles(settings), PostingParts(settings, db, credentials, Timing())
         await files.read_stored(db)
-        resources = Resources(files.watch_facts(db), load_plugins(settings.plugins, settings.x_handle))
+        resources = Resources.load(settings, files.watch_facts(db))
         await files.check_facts()
         drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, resources))
         yield Redrafter(db, parts.identity, parts.threads, drafter, settings.policy)

@@ -17,6 +17,7 @@ from lastword.account.ownership import check_database_owner
 from lastword.config.accounts import further_accounts
 from lastword.config.needs import Need
 from lastword.config.settings import Settings
+from lastword.core.errors import UserError
 from lastword.core.health import Component
 from lastword.core.states import Mode
 from lastword.intake.arrivals import Source
@@ -51,10 +52,13 @@ async def running(
     settings: Settings, sock: socket.socket | None, timing: Timing | None = None, demo: Demo | None = None
 ) -> AsyncIterator[Site]:
     """Yields the first account's site, which lists the further ones."""
+    every_account = [settings, *further_accounts(settings, Need.SERVING)]
+    if not sock and all(each.reply_mode is Mode.OFF for each in every_account):
+        raise UserError("REPLY_MODE is off, so a worker would have nothing to do.")
     register_companion_places()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        shared = await enter(_open_shared(settings, timing or Timing()))
+        shared = await enter(_open_shared(every_account, timing or Timing()))
         accounts = [await enter(_open_account(each, shared, demo)) for each in shared.accounts]
         first, *further = (account.site for account in accounts)
         site = replace(first, further=tuple(further))
@@ -82,8 +86,8 @@ class _Account(NamedTuple):
 
 
 @asynccontextmanager
-async def _open_shared(settings: Settings, timing: Timing) -> AsyncIterator[Shared]:
-    accounts = [settings, *further_accounts(settings, Need.SERVING)]
+async def _open_shared(accounts: list[Settings], timing: Timing) -> AsyncIterator[Shared]:
+    settings = accounts[0]
     async with (
         open_database(settings.database_url, settings.data_dir) as db,
         connect(settings.x_api_base_url) as x,

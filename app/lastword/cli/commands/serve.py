@@ -8,11 +8,9 @@ import structlog
 import typer
 
 from lastword.cli.runner import command, stop_signal
-from lastword.config.accounts import account_folders, further_accounts
+from lastword.config.accounts import account_folders
 from lastword.config.load import load_settings, misspelt_names
 from lastword.config.needs import Need
-from lastword.core.errors import UserError
-from lastword.core.states import Mode
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.logs import configure_logging
 from lastword.runtime.process import running
@@ -38,8 +36,6 @@ async def worker() -> None:
 async def _run_until_stopped(address: tuple[str, int] | None) -> None:
     stop = stop_signal()
     settings = load_settings(Need.SERVING)
-    if not address and all(each.reply_mode is Mode.OFF for each in (settings, *further_accounts(settings))):
-        raise UserError("REPLY_MODE is off, so a worker would have nothing to do.")
     sock = bind(*address) if address else None
     configure_logging(settings.log_level)
     log = structlog.get_logger()
