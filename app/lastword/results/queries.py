@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 
 from lastword.core.labels import Kind
 from lastword.core.states import Reason, Status
+from lastword.store.account import BOT_ID
 from lastword.store.activity import IS_MENTION, WAIT_SECONDS, day_of, sent_since
 from lastword.store.sql import as_json, fixed
 from lastword.store.tables import WAS_CHECKER_HELD, engagements, posts, reactions
@@ -34,7 +35,8 @@ def reception(since: datetime) -> Query:
     # Answers that came to us as mentions are known at once and for free. X's count covers any that did not.
     answers = (
         select(posts.c.parent_id, _count("total"))
-        .where(posts.c.seen_at >= since, posts.c.author_id != posts.c.parent_author_id, posts.c.edit_of.is_(None))
+        .where(posts.c.parent_author_id == BOT_ID, posts.c.author_id != BOT_ID)
+        .where(posts.c.seen_at >= since, posts.c.edit_of.is_(None))
         .group_by(posts.c.parent_id)
         .subquery()
     )
@@ -101,20 +103,24 @@ def arrivals(since: datetime) -> Query:
 
 def approvals(since: datetime) -> Query:
     """What a person sent in place of a retracted reply is neither an approval nor an edit."""
-    day = day_of(_e.sent_at)
     # Sending the draft from the editor as it stood makes it typed, but not edited.
-    unchanged = _e.approval.is_not(None) & ~_e.edited & (~_e.typed | _was_reviewed)
-    return (
-        select(
-            day,
-            _count("approved_unchanged", unchanged),
-            _count("edited", _e.edited),
-            _count("reviewed", _auto_would_have_posted),
-            _count("right_first_time", unchanged, _auto_would_have_posted, ~_was_redrafted),
-        )
-        .where(sent_since(since), _e.retracted_at.is_(None), unchanged | _e.edited)
-        .group_by(day)
+    approved = _e.approval.is_not(None) & (~_e.typed | _was_reviewed)
+    sent = (
+        select(day_of(_e.sent_at), _e.edited)
+        .add_columns(_auto_would_have_posted.label("reviewed"), _was_redrafted.label("redrafted"))
+        .where(sent_since(since), _e.retracted_at.is_(None), approved | _e.edited)
+        # An offset stops Postgres from merging the two queries, which would search each history once for each count.
+        .offset(0)
+        .subquery()
+        .c
     )
+    return select(
+        sent.day,
+        _count("approved_unchanged", ~sent.edited),
+        _count("edited", sent.edited),
+        _count("reviewed", sent.reviewed),
+        _count("right_first_time", sent.reviewed, ~sent.edited, ~sent.redrafted),
+    ).group_by(sent.day)
 
 
 def rejections(since: datetime) -> Query:

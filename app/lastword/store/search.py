@@ -24,9 +24,6 @@ _TERM = re.compile(
     re.VERBOSE,
 )
 
-# A standalone post has a topic in place of a post.
-_OUR_TEXT = func.lower(func.concat(engagements.c.topic, " ", engagements.c.draft))
-
 
 def _terms(words: str) -> list[str]:
     """Longest first, since that is likely to be the rarest."""
@@ -54,10 +51,15 @@ async def condition(db: Executor, words: str) -> ColumnElement[bool]:
     if len(few) == _RARE:
         return and_(*map(_by_lookup, terms))
     by_id = engagements.c.target_id == any_(literal(few, ARRAY(Text)))
-    return and_(by_id | _holds(_OUR_TEXT, longest), *map(_by_lookup, others))
+    return and_(by_id | _in_our_text(longest), *map(_by_lookup, others))
 
 
 def _by_lookup(term: str) -> ColumnElement[bool]:
     """Looks up each engagement's post, which is quick when a page soon fills."""
     in_post = select(_holds(posts.c.folded, term)).where(posts.c.id == engagements.c.target_id).scalar_subquery()
-    return _holds(_OUR_TEXT, term) | in_post
+    return _in_our_text(term) | in_post
+
+
+def _in_our_text(term: str) -> ColumnElement[bool]:
+    """A standalone post has a topic in place of a post."""
+    return _holds(func.lower(engagements.c.draft), term) | _holds(func.lower(engagements.c.topic), term)
