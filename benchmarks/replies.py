@@ -217,6 +217,8 @@ async def transactions_per_second(setup, fleet):
 
 async def at_rest(setup):
     async with streaming(setup, ALERT_WEBHOOK_URL="http://127.0.0.1:9/alerts", CATCH_UP_SECONDS="120") as fleet:
+        # Otherwise autovacuum's first analysis of the new database would be counted, at one transaction for each table.
+        fleet.sql("VACUUM ANALYZE")
         after_a_reply = await transactions_per_second(setup, fleet)
         fleet.sql("UPDATE health SET worked_at = worked_at - interval '1 hour' WHERE link = 'posting'")
         rate = await transactions_per_second(setup, fleet)

@@ -20,7 +20,7 @@ from lastword.core.states import Reason
 from lastword.intake.arrivals import Arrival, Source
 from lastword.intake.record import Intake
 from lastword.replies.timing import Timing
-from lastword.store import account, health, leases, posts, tables
+from lastword.store import health, leases, posts, tables
 from lastword.store.database import Database
 from lastword.store.leases import Lease
 from lastword.store.meter import StoredMeter
@@ -38,6 +38,10 @@ _LISTING_LAG = timedelta(minutes=1)
 """How long after a newer mention X may still add an older one to the timeline."""
 _HAS_REPLIED_LATELY = exists().where(
     tables.health.c.link == Component.POSTING, tables.health.c.worked_at > func.now() - timedelta(minutes=10)
+)
+_CURSOR_AND_FIRST_START = select(
+    select(poll_cursor.c.newest_id).scalar_subquery(),
+    func.date_trunc("second", tables.account.c.first_started_at),  # X's times are whole seconds.
 )
 LEASE = Lease("poll")
 
@@ -79,8 +83,7 @@ class MentionPoll:
     async def _fetch(self) -> list[str]:
         """Returns the new mentions that an event should have brought."""
         bot = await self.identity.bot()
-        first_start = (await account.first_started_at(self.db)).replace(microsecond=0)  # X's times are whole seconds
-        cursor = await self.db.scalar(select(poll_cursor.c.newest_id))
+        cursor, first_start = (await self.db.execute(_CURSOR_AND_FIRST_START)).one()
         since = self._start(cursor, first_start)
         meter = StoredMeter(self.db, Budget.OVERHEAD, reads_component=Component.POLL)
         seen: list[PostEvent] = []
@@ -114,17 +117,12 @@ class MentionPoll:
 
     async def _record(self, bot: User, seen: list[PostEvent], first_start: datetime) -> list[Arrival]:
         recent = [each for each in seen if each.post.created_at and each.post.created_at >= first_start]
-        if not recent:
+        if not (fresh := await _without_those_held(self.db, recent)):
             return []
-        held = await _already_held(self.db, [each.post.id for each in recent])
         # X's newer vocabulary sends parents unasked, and a stored one may have had its text erased.
-        stored = await posts.get(self.db, [post.id for each in recent for post in each.related])
-        fresh = [
-            replace(each, related=tuple(post for post in each.related if post.id not in stored))
-            for each in recent
-            if each.post.id not in held
-        ]
-        return await self.intake.record(bot, fresh, Source.POLL) if fresh else []
+        stored = await posts.get(self.db, [post.id for each in fresh for post in each.related])
+        fresh = [replace(each, related=tuple(post for post in each.related if post.id not in stored)) for each in fresh]
+        return await self.intake.record(bot, fresh, Source.POLL)
 
     async def _report_if_missed(self, found: list[str]) -> None:
         """A mention that was posted while this process or the stream was starting says nothing about X's events."""
@@ -160,9 +158,13 @@ async def _advance_cursor(db: Database, newest_seen: str | None) -> None:
     await db.execute(free.values(newest_id=newest_id, next_id=next_id, next_seen_at=seen_at))
 
 
-async def _already_held(db: Database, post_ids: list[str]) -> set[str]:
-    """The mentions that the poll can tell us nothing new about, and those whose text it must not bring back."""
+async def _without_those_held(db: Database, events: list[PostEvent]) -> list[PostEvent]:
+    """Leaves out the mentions that the poll can tell us nothing new about, or whose text it must not bring back."""
+    if not events:
+        return []
     mention, post = engagements.c, tables.posts.c
     admitted = (mention.target_id == post.id) & mention.reason.is_distinct_from(Reason.NOT_ADDRESSED)
-    held = select(post.id).join(engagements, mention.post_id == func.coalesce(post.edit_of, post.id))
-    return set((await db.execute(held.where(post.id.in_(post_ids), admitted | post.text.is_(None)))).scalars())
+    stored = select(post.id).join(engagements, mention.post_id == func.coalesce(post.edit_of, post.id))
+    held = stored.where(post.id.in_([each.post.id for each in events]), admitted | post.text.is_(None))
+    held_ids = set((await db.execute(held)).scalars())
+    return [each for each in events if each.post.id not in held_ids]

@@ -98,7 +98,7 @@ def housekeeping(settings: Settings, db: Database, files: WatchedFiles, timing: 
 async def resume(bot: Bot) -> None:
     """Makes up for the time that the service was stopped, and for settings that have changed meanwhile."""
     settings, db = bot.settings, bot.db
-    await account.first_started_at(db)
+    await account.record_first_start(db)
     await bot.identity.confirm_without_x()
     await suspensions.probe_soon(db)
     await waiting.require_timeline_read(db)

@@ -1,7 +1,5 @@
 """The one X account that this schema belongs to."""
 
-from datetime import datetime
-
 from sqlalchemy import func, select, update
 
 from lastword.core.posts import User
@@ -27,8 +25,5 @@ async def save(db: Executor, bot: User) -> bool:
     return bool((await db.execute(update(account).where(ours).values(user_id=bot.id, handle=bot.handle))).rowcount)
 
 
-async def first_started_at(db: Executor) -> datetime:
-    """When the bot first ran. The first call stores the time."""
-    stamped = update(account).values(first_started_at=func.coalesce(account.c.first_started_at, func.now()))
-    started: datetime = (await db.execute(stamped.returning(account.c.first_started_at))).scalar_one()
-    return started
+async def record_first_start(db: Executor) -> None:
+    await db.execute(update(account).where(account.c.first_started_at.is_(None)).values(first_started_at=func.now()))

@@ -70,7 +70,8 @@ class StoredMeter:
     async def _store(self, costs: Sequence[Cost], worked: Collection[Component]) -> None:
         costs = await ledger.without_repeats(self.db, costs)
         lines = ledger.lines(self.budget, (ledger.Charge(cost, self.post_id) for cost in costs))
-        await self.db.execute(_CHARGE, {"lines": lines, "worked": list(worked)})
+        if lines or worked:
+            await self.db.execute(_CHARGE, {"lines": lines, "worked": list(worked)})
 
     def _own(self, component: Component) -> Component:
         return self.reads_component if component is Component.READS else component
