@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import httpx
@@ -65,9 +65,8 @@ class Bot(PostingParts):
 
         # What is made from the owner's files.
         self.facts = files.watch_facts(db)
-        self.plugins = replace(Resources.load(settings, self.facts).plugins, time_limit=timing.plugin)
-        self._resources = Resources(self.facts, self.plugins)
-        self.drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, self._resources))
+        self.resources = Resources.load(settings, self.facts, timing.plugin)
+        self.drafter = files.from_prompts(lambda prompts: Drafter.load(settings, prompts, model, self.resources))
         self.proposer = files.from_prompts(lambda prompts: Proposer.load(model, prompts))
         ranker = files.from_prompts(lambda prompts: Ranker.load(model, prompts, settings.check_model))
         phrases = files.from_prompts(lambda prompts: Phrases.parse(prompts.optional("needs-a-person.txt")))
@@ -82,7 +81,7 @@ class Bot(PostingParts):
             self.identity,
             self.timeline,
             self.threads,
-            self.plugins,
+            self.resources.plugins,
             DraftingStep(db, self.drafter, self.setbacks),
             self.publisher,
             self.setbacks,
@@ -108,7 +107,7 @@ class Bot(PostingParts):
     async def load_rehearsal(self) -> Rehearsal:
         """Gives one with the prompts and the lessons as they now are."""
         prompts, lessons = await prompts_in_use(self.settings, self.db), await accepted_texts(self.db)
-        bot = TrialBot.load(self.settings, prompts, self.model, self._resources, lessons)
+        bot = TrialBot.load(self.settings, prompts, self.model, self.resources, lessons)
         return Rehearsal(self.db, self.settings, self.transport, self.timing.backoff, [bot])
 
 

@@ -39,7 +39,7 @@ def shared_tasks(bots: Sequence[Bot], http: httpx.AsyncClient) -> Iterator[Task]
 
 
 def bot_tasks(bot: Bot, http: httpx.AsyncClient) -> Iterator[Task]:
-    settings, db, timing = bot.settings, bot.db, bot.timing
+    settings, db, timing, plugins = bot.settings, bot.db, bot.timing, bot.resources.plugins
 
     async def rank_a_burst() -> None:
         """Workers give way to a burst for only a second, so its ranking cannot wait for the next tick."""
@@ -74,8 +74,8 @@ def bot_tasks(bot: Bot, http: httpx.AsyncClient) -> Iterator[Task]:
     yield Task("reactions", bot.reactions.read_if_due, every=timing.reactions)
     yield Task("rehearsal", rehearse, when=rehearsals.IS_ASKED_IN_CONSOLE & rehearsals.LEASE.is_due)
     yield Task("halts", bot.halt_prober.probe_due, when=suspensions.PROBE_IS_DUE)
-    if any(bot.plugins.implementations("on_event")):
-        yield Task("plugin events", partial(plugin_events.tell_plugins, db, bot.plugins), when=plugin_events.ANY_UNTOLD)
+    if any(plugins.implementations("on_event")):
+        yield Task("plugin events", partial(plugin_events.tell_plugins, db, plugins), when=plugin_events.ANY_UNTOLD)
     if settings.catch_up_seconds:
         yield Task("poll", bot.poll.poll_if_due, when=bot.poll.is_due)
 
@@ -103,7 +103,7 @@ async def resume(bot: Bot) -> None:
     await suspensions.probe_soon(db)
     await waiting.require_timeline_read(db)
     await health.mark_worked(db, Component.WORKER)
-    if any(bot.plugins.implementations("on_event")):
+    if any(bot.resources.plugins.implementations("on_event")):
         await plugin_events.start_following(db)
     await health.mark_recovered(db, Component.EMBEDDINGS)
     if not settings.status_page_url:

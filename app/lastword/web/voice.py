@@ -23,7 +23,6 @@ from lastword.web import lessons
 from lastword.web.console import page
 from lastword.web.context import Site
 from lastword.web.routes import MAX_BODY, Body, Routes, attachment
-from lastword.writing.context.source import Resources
 from lastword.writing.prompt_editing import EDITABLE, open_prompt, save_prompt, with_unsaved
 from lastword.writing.trying.trial import BOT, TrialBot, Turn, run_trial
 from lastword.writing.voice import shipped_voices
@@ -106,8 +105,7 @@ async def try_out(site: Site, name: str, body: _Conversation) -> Json:
         raise BadInput("bad_request", "Write a message first.")
     prompts = with_unsaved(await prompts_in_use(site.settings, db), name, body.text)
     await ledger.require_budget(db, site.settings.policy)
-    resources = Resources(bot.facts, bot.plugins)
-    trial_bot = TrialBot.load(site.settings, prompts, bot.model, resources, await accepted_texts(db))
+    trial_bot = TrialBot.load(site.settings, prompts, bot.model, bot.resources, await accepted_texts(db))
     recent = [turn.text for turn in reversed(turns) if turn.who == BOT][:RECENT]
     try:
         trial = await run_trial(trial_bot, turns, recent, await open_notices(db), meter)

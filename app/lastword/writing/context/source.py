@@ -1,14 +1,14 @@
 """The three parts of a context source: how it is loaded, the sentence that explains it to the model, and its JSON."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import Self
 
 from lastword.config.settings import Settings
 from lastword.core.costs import MemoryMeter, Meter
 from lastword.knowledge.facts import Facts
-from lastword.plugins.calling import NO_PLUGINS, Plugins
+from lastword.plugins.calling import NO_PLUGINS, TIME_LIMIT, Plugins
 from lastword.plugins.loading import load_plugins
 from lastword.writing.brief import Brief
 
@@ -24,8 +24,8 @@ class Resources:
     """What a paid request runs through. `Drafter.draft` sets it for each draft."""
 
     @classmethod
-    def load(cls, settings: Settings, facts: Facts) -> Self:
-        return cls(facts, load_plugins(settings.plugins, settings.x_handle))
+    def load(cls, settings: Settings, facts: Facts, plugin_seconds: float = TIME_LIMIT) -> Self:
+        return cls(facts, replace(load_plugins(settings.plugins, settings.x_handle), time_limit=plugin_seconds))
 
 
 @dataclass(frozen=True, slots=True)
