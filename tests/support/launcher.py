@@ -4,6 +4,7 @@ A fork has its own environment, streams and signals and can be killed, but it sa
 """
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -24,13 +25,17 @@ QUICK_PROCESS = replace(QUICK, post_deadline=5, heartbeat=0.3, presumed_dead=4, 
 
 _forks = multiprocessing.get_context("forkserver")
 # The commands themselves load after the fork, because their consoles read the environment when imported.
-_forks.set_forkserver_preload(["lastword.runtime.process", "lastword.llm.endpoint", "rich.console", "typer"])
+_LIBRARIES = ["anyio._backends._asyncio", "httpcore", "httpcore2", "rich.console", "rich.table", "typer", "uvloop"]
+_forks.set_forkserver_preload(["lastword.runtime.process", "lastword.llm.endpoint", *_LIBRARIES, __name__])
 
 
 def _main(arguments, folder, env, stdin, stdout, stderr):
+    # A collection would touch every inherited object, and so copy all the parent's memory.
+    gc.freeze()
     os.chdir(folder)
     os.environ.clear()
-    os.environ.update(env)
+    # Tests speak plain HTTP, so the clients need not load the certificate authorities.
+    os.environ.update({"SSL_CERT_DIR": str(folder)} | env)
     os.dup2(os.open(stdin, os.O_RDONLY), 0)
     for number, path in ((1, stdout), (2, stderr)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), number)
