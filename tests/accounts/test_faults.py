@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 from lastword.sandbox.faults import LOCKED, NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, app_limit, rate_limit
-from lastword.sandbox.server import CHAT, POST
+from lastword.sandbox.server import CHAT, CHECK, POST
 from tests.support.launcher import QUICK
 from tests.support.rig import eventually
 
@@ -139,6 +139,21 @@ async def test_the_models_outage_and_its_key_are_shared_and_its_refusals_are_not
     rig.sandbox.llm.mend()
     assert await is_answering(support)
     assert await problems(support) == []
+
+
+async def test_a_halt_for_the_checker_is_not_lifted_by_an_account_that_has_none(rig):
+    support = rig.add_account("support", CHECK_DRAFTS="on")
+    await rig.start(CHECK_DRAFTS="off")
+    rig.sandbox.llm.fail_all(CHECK, UNAUTHORIZED)
+    mention = await waiting(support, "halted")
+    (halt,), checks = rig.stored.halts_in_force(), rig.sandbox.llm.requests[CHECK]
+    await rig.post("/api/check")
+    await eventually(lambda: rig.sandbox.llm.requests[CHECK] > checks)
+    assert [each.since for each in rig.stored.halts_in_force()] == [halt.since]
+
+    rig.sandbox.llm.mend()
+    await rig.post("/api/check")
+    await support.reply_to(mention)
 
 
 async def test_an_outage_that_a_second_account_meets_later_is_alerted_once_and_ends_once(rig, start):

@@ -174,3 +174,39 @@ async def test_an_account_that_is_off_halted_or_not_signed_in_is_passed_over(rig
     waiting = await rig.say("cy", "@broken @lastword hello")
     assert await broken.outcome(waiting) == "other_account"
     await rig.until(waiting, reason="halted")
+
+
+async def test_a_post_that_the_first_account_answered_while_alone_gets_no_second_reply(rig):
+    support = rig.add_account("support")
+    await rig.start(ACCOUNTS_DIR="")
+    answered, edited = (rig.world.post(who, "@support @lastword hello") for who in ("ana", "bo"))
+    for tweet in (answered, edited):
+        await deliver_to(rig, tweet)
+        await rig.reply_to(tweet)
+
+    await rig.start()
+    await deliver_to(support, answered)
+    await deliver_to(support, rig.world.edit(edited, "@support hello"))
+    assert [await support.outcome(tweet) for tweet in (answered, edited)] == ["other_account"] * 2
+
+
+async def test_the_poll_leaves_no_post_to_an_account_whose_own_poll_cannot_find_it(rig):
+    support, jobs = rig.add_account("support", REPLY_TO_QUOTES="on"), rig.add_account("jobs")
+    await rig.start()
+    await rig.post("/api/pause")
+    await rig.stop()
+    only_quotes = rig.world.post("ana", "@lastword look", quote=support.world.post("support", "news"))
+    before_its_start = rig.world.post("bo", "@jobs @lastword hello")
+    jobs.sql("UPDATE account SET first_started_at = now() + interval '2 seconds'")
+
+    await rig.start(CATCH_UP_SECONDS="60")
+    for tweet in (only_quotes, before_its_start):
+        await rig.until(tweet, reason="paused")
+
+
+async def test_a_post_waits_for_an_account_that_is_signed_out_if_no_other_would_reply(rig):
+    support = rig.add_account("support", X_ACCESS_TOKEN="", X_ACCESS_TOKEN_SECRET="", REPLY_MODE="auto")
+    await rig.start(**rig.sandbox.app_settings(), REPLY_MODE="dry-run")
+    support.sql("UPDATE account SET user_id = %s, handle = 'support'", support.world.bot.id)
+    await deliver_to(rig, tweet := rig.world.post("ana", "@lastword @support hello"))
+    assert await rig.outcome(tweet) == "other_account"

@@ -1,5 +1,6 @@
 """The rules for a deployment with several accounts: which posts are our own, and which account takes a post."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -29,15 +30,22 @@ def addressees(event: PostEvent, bot: User, policies: Mapping[User, Policy | Non
     return sorted(addressed, key=place)
 
 
-def count_delays(policy: Policy, conditions: Conditions, author: AuthorRecord) -> int | None:
+def is_in_mentions_of(account: User, event: PostEvent) -> bool:
+    """Whether the account's own poll can find the post. A post that only quotes it is not in its mentions."""
+    return typed_position(event, account) is not None or event.post.parent_author_id == account.id
+
+
+def count_delays(policy: Policy, conditions: Conditions, author: AuthorRecord, *, signed_in: bool) -> float | None:
     """How many things hold up an account's reply to this author. None means that it would not post one at all."""
     policy = policy.with_choices(conditions.choices)
     if policy.mode in (Mode.OFF, Mode.DRY_RUN) or author.opted_out or author.blocked or author.muted:
         return None
+    if not signed_in:
+        return math.inf
     return conditions.paused + len(conditions.halted_scopes) + is_over_budget(NextStep.DRAFT, conditions, policy)
 
 
-def choose_taker(delays: Mapping[User, int | None], bot: User) -> User:
+def choose_taker(delays: Mapping[User, float | None], bot: User) -> User:
     """The first of the addressees that is least held up. A fault of the app delays all alike, so it changes nothing.
 
     If none of them would reply, the account that is deciding keeps the post, so that a dry run still drafts.
@@ -46,7 +54,7 @@ def choose_taker(delays: Mapping[User, int | None], bot: User) -> User:
     return min(able, key=able.__getitem__, default=bot)
 
 
-def should_hand_over(delays: Mapping[User, int | None], old: User, new: User) -> bool:
+def should_hand_over(delays: Mapping[User, float | None], old: User, new: User) -> bool:
     """After an edit, whether the post no longer speaks to its old taker, or only the new one would reply.
 
     `delays` is empty when the post speaks to the new taker alone.

@@ -1,10 +1,10 @@
 """Gives each mention to one of the deployment's accounts, by the rules in `core/own_accounts.py`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -14,11 +14,20 @@ from lastword.core.admission import left_to
 from lastword.core.consent import Consent, read_consent
 from lastword.core.engagement import Engagement
 from lastword.core.formatting import Json
-from lastword.core.own_accounts import addressees, choose_taker, count_delays, is_one_of, should_hand_over
+from lastword.core.own_accounts import (
+    addressees,
+    choose_taker,
+    count_delays,
+    is_in_mentions_of,
+    is_one_of,
+    should_hand_over,
+)
 from lastword.core.posts import Post, PostEvent, User
-from lastword.core.states import ANSWERED, UNSENT, Mode
+from lastword.core.states import ANSWERED, UNSENT, Mode, Status
+from lastword.intake.arrivals import Source
 from lastword.replies.settle import opt_out, settle
-from lastword.store import authors, engagements, snapshots
+from lastword.store import authors, engagements, snapshots, tables
+from lastword.store.account import FIRST_START
 from lastword.store.every_account import visiting
 from lastword.store.sql import rows_for, shared
 from lastword.store.tables import account, assignments
@@ -51,7 +60,7 @@ class _Proposal:
 
     post: Post
     taker: User
-    delays: Mapping[User, int | None]
+    delays: Mapping[User, float | None]
     addressed: Sequence[User]
     """Every account that the post speaks to, whatever its settings, because each must hear an opt-out."""
 
@@ -69,20 +78,27 @@ class _Proposal:
         }
 
 
-async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], events: Iterable[PostEvent]) -> Assigned:
+async def assign(
+    tx: AsyncConnection, bot: User, every: Sequence[Settings], events: Collection[PostEvent], source: Source
+) -> Assigned:
     """A post that speaks to one account is assigned too, because an edit may add another."""
     assigned, proposals = Assigned(), {}
     if len(every) < 2:
         return assigned
-    accounts = await _read_accounts(tx, bot, every)
+    accounts, with_first = await _read_accounts(tx, bot, every, [event.post.first_id for event in events])
     for event in events:
         if is_one_of(accounts, event.post.author):
             assigned.by_own_account.add(event.post.first_id)
-        elif proposal := await _propose(tx, bot, accounts, event):
+        elif proposal := await _propose(tx, bot, accounts, event, source):
             proposals[event.post.first_id] = proposal
             await _pass_on_a_stop(tx, accounts, proposal)
     # The rows are sorted, so that two accounts lock them in the same order.
     rows = [proposals[post_id].as_row(accounts) for post_id in sorted(proposals)]
+    first = next(iter(accounts))
+    for row in rows:
+        if row["post_id"] in with_first:
+            # The first account stores no assignment while it runs alone, but keeps the posts that it took then.
+            row.update(version_id=row["post_id"], taker_id=first.id, taker_handle=first.handle)
     for stored in await tx.execute(_SAVE, {"rows": rows}) if rows else ():
         proposal, taker = proposals[stored.post_id], User(stored.taker_id, stored.taker_handle)
         # Only the first sight of an edit can move a post. Each account then learns the taker when it sees that edit.
@@ -93,31 +109,49 @@ async def assign(tx: AsyncConnection, bot: User, every: Sequence[Settings], even
     return assigned
 
 
-async def _read_accounts(tx: AsyncConnection, bot: User, every: Sequence[Settings]) -> _Accounts:
-    stored_ids = select(*(select(shared(account, each.database_schema).c.user_id).scalar_subquery() for each in every))
+async def _read_accounts(
+    tx: AsyncConnection, bot: User, every: Sequence[Settings], post_ids: list[str]
+) -> tuple[_Accounts, list[str]]:
+    """Also returns which of the posts the first account has already stored and has not skipped."""
+    stored_ids = (select(shared(account, each.database_schema).c.user_id).scalar_subquery() for each in every)
+    mention = tables.engagements.c
+    with_first = select(mention.post_id).where(mention.post_id.in_(post_ids), mention.status != Status.SKIPPED)
     async with visiting(tx, None):
-        ids = (await tx.execute(stored_ids)).one()
-    return {
+        *ids, taken = (await tx.execute(select(*stored_ids, func.array(with_first.scalar_subquery())))).one()
+    accounts = {
         bot if each.x_handle == bot.handle else User(user_id or "", each.x_handle): each
         for each, user_id in zip(every, ids, strict=True)
     }
+    return accounts, taken
 
 
-async def _propose(tx: AsyncConnection, bot: User, accounts: _Accounts, event: PostEvent) -> _Proposal | None:
+async def _propose(
+    tx: AsyncConnection, bot: User, accounts: _Accounts, event: PostEvent, source: Source
+) -> _Proposal | None:
     """Returns None if the post does not speak to this account."""
     candidates = addressees(event, bot, {user: settings.policy for user, settings in accounts.items()})
     if bot not in candidates:
         return None
-    rivals = candidates if len(candidates) > 1 else []
-    delays = {each: await _delays(tx, each, accounts[each], event.post.author) for each in rivals}
+    delays = {}
+    for each in candidates if len(candidates) > 1 else ():
+        async with visiting(tx, accounts[each].database_schema):
+            can_take = each == bot or await _will_receive(tx, each, event, source)
+            delays[each] = await _delays(tx, accounts[each], event.post.author) if can_take else None
     return _Proposal(event.post, choose_taker(delays, bot), delays, addressees(event, bot, dict.fromkeys(accounts)))
 
 
-async def _delays(tx: AsyncConnection, user: User, settings: Settings, author: User) -> int | None:
-    async with visiting(tx, settings.database_schema):
-        if not (user.id and (settings.oauth1 or await encrypted_grant(tx) or settings.x_refresh_token)):
-            return None
-        return count_delays(settings.policy, await snapshots.conditions(tx), await authors.record_of(tx, author.id))
+async def _will_receive(tx: AsyncConnection, user: User, event: PostEvent, source: Source) -> bool:
+    """An account answers only from its own copy of a post. If we had to poll for ours, so must the other account."""
+    if source is Source.POLL and user.id:
+        has_started = await tx.scalar(select(event.post.created_at >= FIRST_START))
+        return bool(has_started) and is_in_mentions_of(user, event)
+    return bool(user.id)
+
+
+async def _delays(tx: AsyncConnection, settings: Settings, author: User) -> float | None:
+    signed_in = bool(settings.oauth1 or await encrypted_grant(tx) or settings.x_refresh_token)
+    conditions, record = await snapshots.conditions(tx), await authors.record_of(tx, author.id)
+    return count_delays(settings.policy, conditions, record, signed_in=signed_in)
 
 
 async def _pass_on_a_stop(tx: AsyncConnection, accounts: _Accounts, proposal: _Proposal) -> None:

@@ -20,7 +20,7 @@ from lastword.core.states import Reason
 from lastword.intake.arrivals import Arrival, Source
 from lastword.intake.record import Intake
 from lastword.replies.timing import Timing
-from lastword.store import health, leases, posts, tables
+from lastword.store import account, health, leases, posts, tables
 from lastword.store.database import Database
 from lastword.store.leases import Lease
 from lastword.store.meter import StoredMeter
@@ -38,10 +38,6 @@ _LISTING_LAG = timedelta(minutes=1)
 """How long after a newer mention X may still add an older one to the timeline."""
 _HAS_REPLIED_LATELY = exists().where(
     tables.health.c.link == Component.POSTING, tables.health.c.worked_at > func.now() - timedelta(minutes=10)
-)
-_CURSOR_AND_FIRST_START = select(
-    select(poll_cursor.c.newest_id).scalar_subquery(),
-    func.date_trunc("second", tables.account.c.first_started_at),  # X's times are whole seconds.
 )
 LEASE = Lease("poll")
 
@@ -83,7 +79,7 @@ class MentionPoll:
     async def _fetch(self) -> list[str]:
         """Returns the new mentions that an event should have brought."""
         bot = await self.identity.bot()
-        cursor, first_start = (await self.db.execute(_CURSOR_AND_FIRST_START)).one()
+        cursor, first_start = (await self.db.execute(select(poll_cursor.c.newest_id, account.FIRST_START))).one()
         since = self._start(cursor, first_start)
         meter = StoredMeter(self.db, Budget.OVERHEAD, reads_component=Component.POLL)
         seen: list[PostEvent] = []

@@ -128,7 +128,7 @@ class _Admissions:
         # Consent is applied first, so that "stop" also stops what came just before it.
         for event in newest.values():
             await self._apply_to_author(event)
-        self._assigned = await assign(self.tx, self.bot, every_account, newest.values())
+        self._assigned = await assign(self.tx, self.bot, every_account, newest.values(), self.source)
         new = []
         for first_id, event in newest.items():
             if first_id in known_ids:

@@ -30,7 +30,9 @@ from lastword.store.database import Database
 
 def shared_tasks(bots: Sequence[Bot], http: httpx.AsyncClient) -> Iterator[Task]:
     """What is done once for all the accounts whose replies are on."""
-    first, timing, probers = bots[0], bots[0].timing, [bot.halt_prober for bot in bots]
+    first, timing = bots[0], bots[0].timing
+    # An account with the checker on is tried first, since only it can tell whether the checker's model works again.
+    probers = [bot.halt_prober for bot in sorted(bots, key=lambda bot: not bot.settings.check_drafts)]
     yield Task("shared halts", partial(probe_shared, first.db, probers), when=suspensions.SHARED_PROBE_IS_DUE)
     if address := first.settings.alert_webhook_url:
         accounts = {bot.db: bot.settings for bot in bots}

@@ -7,6 +7,8 @@ from lastword.store.database import Executor
 from lastword.store.tables import account
 
 BOT_ID = select(account.c.user_id).scalar_subquery()
+FIRST_START = select(func.date_trunc("second", account.c.first_started_at)).scalar_subquery()
+"""The poll ignores anything older. It is in whole seconds, as X's times are."""
 
 
 async def get(db: Executor) -> User | None:
