@@ -106,6 +106,33 @@ async def test_an_erased_post_leaves_the_briefing_the_conversation_and_what_the_
     assert "good morning" in app.model.calls[0].prompt
 
 
+async def test_forgetting_a_person_erases_their_words_in_a_repost(app):
+    repost = app.world.repost("bo", app.world.post("ana", "marmalade"))
+    app.sandbox.feeds.followed.append(repost.author)
+    app.model.says(Raw(tool_calls=[tool_call("my_timeline")]), Raw("Bo reposted marmalade."))
+    await ask(app, "what is on my timeline?")
+    assert "RT @ana: marmalade" in str(app.model.calls[-1].body)
+
+    await controls.forget(app.site.db, "ana")
+    assert await states(app) == ["erased"]
+    app.model.says(Raw(tool_calls=[tool_call("my_timeline")]), Raw("Nothing."))
+    await ask(app, "and now?")
+    assert "marmalade" not in str(app.model.calls[-1].body)
+
+
+async def test_a_mention_that_the_bot_finds_deleted_leaves_a_reused_briefing(app):
+    await app.post("/api/pause")
+    await app.until(post := await app.say("ana", "@lastword marmalade"), reason="paused")
+    assert "marmalade" in str(await app.post("/api/assistant/briefing"))
+
+    # X sends no event for it. The bot looks it up because its text has expired.
+    post.deleted = True
+    await places.expire_all(app.site.db, timedelta())
+    await app.post("/api/resume")
+    assert await app.outcome(post) == "deleted"
+    assert "marmalade" not in (await app.api.post("/api/assistant/briefing", params={"reuse": "true"})).text
+
+
 async def test_a_post_that_is_forgotten_while_the_model_answers_is_not_quoted(app):
     app.sandbox.feeds.bookmarks.append(app.world.post("ana", "marmalade"))
     on_screen = await app.post("/api/assistant/briefing")
@@ -153,7 +180,7 @@ async def test_topics_gaps_and_notices_are_told_and_a_topic_goes_with_its_mentio
     answer = (await ask(app, "what could we not answer?")).json()
     assert answer["html"] == f'<p>refunds (1): <a href="{path}">an example</a></p>\n'
     task = await ask_over_a2a(app, "what are people asking about?")
-    assert f"refunds (1): an example (http://localhost:8000{path})" in str(task["artifacts"])
+    assert f"refunds (1): an example ({app.url}{path})" in str(task["artifacts"])
     await controls.forget(app.site.db, "cy")
     assert (await states(app), (await app.tool("gaps"))["gaps"]) == (["erased"], [])
 
@@ -178,6 +205,18 @@ def test_a_link_works_before_any_punctuation(address, after):
     assert answer.startswith(f"見て {address}{after} (link removed)")
     assert f'href="{address}"' in as_html(answer, is_markdown=True)
     assert links.spelt_out(answer, "https://bot.example").startswith("見て https://")
+
+
+@pytest.mark.parametrize("words", ["[1]", "the [bug] report"])
+def test_a_links_words_may_hold_brackets(words):
+    answer = links.only_known(f"[{words}]({POST})", {POST})
+    assert links.spelt_out(answer, "") == f"{words} ({POST})"
+    assert f'href="{POST}">{words}</a>' in as_html(answer, is_markdown=True)
+
+
+@pytest.mark.parametrize("address", ["https://t.co/abc", "https://пример.рф/a?b=c", "www.evil.example/x"])
+def test_removing_a_link_keeps_the_words_that_touch_it(address):
+    assert links.only_known(f"詳細は{address}を見てください", ()) == "詳細は(link removed)を見てください"
 
 
 @pytest.mark.parametrize("invented", [f"{POST}3", f"{POST}/photo", "/engagements/13", f"//evil.example/?{POST}"])

@@ -159,6 +159,17 @@ async def test_a_stop_during_a_search_counts_and_keeps_the_page_that_x_bills(app
     assert (again["coolCount"], app.sandbox.reads.posts_read) == (20, 20)
 
 
+async def test_a_stop_during_a_model_call_counts_the_prompt_that_was_sent(app):
+    with app.sandbox.llm.stalled():
+        running = asyncio.create_task(app.scout())
+        await eventually(lambda: app.sandbox.llm.requests[CHAT])
+        await app.post("/api/scout/stop")
+        done = (await running)[-1]
+    spent = (await app.get("/api/status"))["spent_today_usd"]["companions"]
+    assert done["cost"] == {"usd": pytest.approx(spent, abs=1e-4), "postsRead": 0, "modelCalls": 1}
+    assert done["cost"]["usd"] > 0
+
+
 async def test_the_operators_own_posts_and_the_bots_are_left_out(app):
     me, _, stranger = (app.world.post(who, "postgres question?") for who in ("Me", "TheBot", "ana"))
     for operator in ({"X_OPERATOR_USERNAME": "@mE"}, {"X_OPERATOR_USER_ID": me.author.id}):

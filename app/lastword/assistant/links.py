@@ -7,8 +7,11 @@ POST_URL = r"https://x\.com/\w+/status/[0-9]+"
 _CONSOLE_PATH = r"(?<![\w/.])(?:/a/\w+)?/(?:engagements/[0-9]+|\?view=needs_you|notices|results)"
 ADDRESS = rf"(?a:(?:{POST_URL}|https://x\.com/(?:i/bookmarks|notifications/mentions)|{_CONSOLE_PATH})(?!/?[^\W_]))"
 """Every address that a tool can return. Each has a fixed ending, so whatever follows it is not taken for part of it."""
-MARKDOWN_LINK = r"""!?\[(?P<words>[^\[\]]*)\]\(\s*<?(?P<target>[^\s()<>]*)>?(?:\s+"[^"]*")?\s*\)"""
-_OTHER_ADDRESS = r"(?:(?:https?:)?//|\bwww\.)[-\w.~:/?#@!$&'*+,;=%]*[\w/#=]"
+MARKDOWN_LINK = (
+    r"""!?\[(?P<words>(?:[^\[\]]|\[[^\[\]]*\](?!\())*)\]\(\s*<?(?P<target>[^\s()<>]*)>?(?:\s+"[^"]*")?\s*\)"""
+)
+_OTHER_ADDRESS = r"(?:(?:https?:)?//|(?a:\b)www\.)[-\w.~:@!$&'*+,;=%]*\w(?a:[-\w.~:/?#@!$&'*+,;=%]*[\w/#=])?"
+"""A host may be in any script. A path is taken to be ASCII, because words may follow it with no space."""
 _REMOVED = "(link removed)"
 
 

@@ -188,11 +188,12 @@ class Model:
                 answer = await self._endpoint.post(body | request | config.extra_body, config)
             completion = _Completion.model_validate(answer)
         except TimeoutError:
-            # The provider may finish the answer, and bill it.
-            prompt, _ = self._costs(messages, _Completion())
-            await meter.charge([Cost("model_timeout", 1, prompt.usd)])
+            await self._charge_unanswered(meter, messages)
             detail = f"The model did not answer within {config.timeout:g} s, which is LLM_TIMEOUT_SECONDS."
             raise Outage(detail, waited=config.timeout) from None
+        except asyncio.CancelledError:
+            await self._charge_unanswered(meter, messages)
+            raise
         except ValueError:
             raise Outage("The model's server did not answer with a chat completion.") from None
         # OpenRouter can send an error with status 200.
@@ -200,6 +201,11 @@ class Model:
             code = failure.get("code") if isinstance(failure, dict) else None
             raise classify(code if isinstance(code, int) else 502, failure, "", config, messages)
         return completion
+
+    async def _charge_unanswered(self, meter: Meter, messages: Sequence[Message]) -> None:
+        """The provider may finish an answer that we have stopped waiting for, and bill it."""
+        prompt, _ = self._costs(messages, _Completion())
+        await meter.charge([Cost("model_timeout", 1, prompt.usd)])
 
     def _costs(self, messages: Sequence[Message], completion: _Completion) -> list[Cost]:
         """A count that the server does not report is estimated: a token every four characters, a flat sum an image."""

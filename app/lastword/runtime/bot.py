@@ -51,6 +51,8 @@ class Shared:
     """The client for alerts and status pages."""
     model: Model | None
     timing: Timing
+    port: int | None
+    """None for a worker."""
 
 
 class Bot(PostingParts):

@@ -32,8 +32,14 @@ from lastword.x.transport import Transport
 
 @asynccontextmanager
 async def open_assistant(
-    settings: Settings, db: Database, credentials: Credentials, model: Model | None, files: WatchedFiles | None = None
+    settings: Settings,
+    db: Database,
+    credentials: Credentials,
+    model: Model | None,
+    files: WatchedFiles | None = None,
+    port: int | None = None,
 ) -> AsyncIterator[Assistant]:
+    """`port` is the console's, if this process serves it."""
     meter = CompanionMeter(db, settings.companion_budget_usd)
     fresh_for = timedelta(minutes=settings.feed_fresh_minutes)
 
@@ -62,7 +68,7 @@ async def open_assistant(
             model=model,
             meter=meter,
             persona=(files or WatchedFiles(settings)).prompt("assistant.md"),
-            origin=settings.base_url or f"http://localhost:{os.environ.get('PORT', 8000)}",
+            origin=settings.base_url or f"http://127.0.0.1:{port or os.environ.get('PORT', 8000)}",
         )
 
 

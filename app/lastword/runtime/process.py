@@ -58,7 +58,7 @@ async def running(
     register_companion_places()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        shared = await enter(_open_shared(every_account, timing or Timing()))
+        shared = await enter(_open_shared(every_account, timing or Timing(), sock.getsockname()[1] if sock else None))
         accounts = [await enter(_open_account(each, shared, demo)) for each in shared.accounts]
         first, *further = (account.site for account in accounts)
         site = replace(first, further=tuple(further))
@@ -86,7 +86,7 @@ class _Account(NamedTuple):
 
 
 @asynccontextmanager
-async def _open_shared(accounts: list[Settings], timing: Timing) -> AsyncIterator[Shared]:
+async def _open_shared(accounts: list[Settings], timing: Timing, port: int | None) -> AsyncIterator[Shared]:
     settings = accounts[0]
     async with (
         open_database(settings.database_url, settings.data_dir) as db,
@@ -94,7 +94,7 @@ async def _open_shared(accounts: list[Settings], timing: Timing) -> AsyncIterato
         httpx.AsyncClient(timeout=10) as web,
         open_model(settings.model) as model,
     ):
-        yield Shared(accounts, db, JobQueue(db, timing, settings.worker_concurrency), x, web, model, timing)
+        yield Shared(accounts, db, JobQueue(db, timing, settings.worker_concurrency), x, web, model, timing, port)
 
 
 @asynccontextmanager
@@ -108,7 +108,7 @@ async def _open_account(settings: Settings, shared: Shared, demo: Demo | None) -
     files = WatchedFiles(settings, may_start_broken=len(shared.accounts) > 1)
     async with (
         open_credentials(settings, db, shared.x) as credentials,
-        open_assistant(settings, db, credentials, shared.model, files) as assistant,
+        open_assistant(settings, db, credentials, shared.model, files, shared.port) as assistant,
         open_scout(settings, shared.accounts[0], db, credentials, shared.model, files) as scout,
     ):
         bot, tasks = None, list(housekeeping(settings, db, files, shared.timing))

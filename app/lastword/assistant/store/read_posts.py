@@ -1,6 +1,7 @@
 """The posts that the assistant has read, without their text, so that one that is erased is never shown again."""
 
 import hashlib
+import re
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import func, select
@@ -9,12 +10,13 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.assistant import links
 from lastword.assistant.store.tables import assistant_posts
 from lastword.core.formatting import Json
-from lastword.core.posts import Absence
+from lastword.core.posts import HANDLE, Absence
 from lastword.store.database import Executor
 from lastword.store.sql import any_of, rows_for
 from lastword.store.tables import posts
 
 _read = assistant_posts.c
+_GONE = (Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN)
 
 
 def digest(post_id: str) -> str:
@@ -23,13 +25,11 @@ def digest(post_id: str) -> str:
 
 
 async def erased_among(db: Executor, post_ids: Collection[str]) -> set[str]:
-    """Returns those that were deleted on X, or whose author was forgotten."""
+    """Returns those that are gone from X, or whose author was forgotten."""
     if not post_ids:
         return set()
     by_digest = {digest(post_id): post_id for post_id in post_ids}
-    stored = select(posts.c.id).where(
-        posts.c.id == any_of("ids"), posts.c.absence.in_([Absence.DELETED, Absence.FORGOTTEN])
-    )
+    stored = select(posts.c.id).where(posts.c.id == any_of("ids"), posts.c.absence.in_(_GONE))
     read = select(_read.digest).where(_read.digest == any_of("digests"), _read.erased_at.is_not(None))
     found = await db.execute(stored.union(read), {"ids": list(post_ids), "digests": list(by_digest)})
     return {by_digest.get(key, key) for key in found.scalars()}
@@ -38,14 +38,7 @@ async def erased_among(db: Executor, post_ids: Collection[str]) -> set[str]:
 async def record_and_filter(db: Executor, found: Sequence[Json]) -> list[Json]:
     """Records who wrote a tool's posts, so that `forget` finds them. Leaves out those whose text must not be shown."""
     by_id = {post_id: post for post in found for post_id in links.post_ids([post["url"] or ""])}
-    rows = [
-        {
-            "digest": digest(post_id),
-            "author_id": post["author"]["id"] if "author" in post else post.get("author_id"),
-            "handle": post.get("author", post)["username"],
-        }
-        for post_id, post in sorted(by_id.items())
-    ]
+    rows = [{"digest": digest(post_id), **_whose_words(post)} for post_id, post in sorted(by_id.items())]
     if rows:
         columns = ["digest", "author_id", "handle"]
         new = insert(assistant_posts).from_select(columns, rows_for(assistant_posts, *columns))
@@ -53,3 +46,12 @@ async def record_and_filter(db: Executor, found: Sequence[Json]) -> list[Json]:
         await db.execute(new.on_conflict_do_update(index_elements=["digest"], set_=again), {"rows": rows})
     erased = {by_id[post_id]["url"] for post_id in await erased_among(db, by_id)}
     return [post for post in found if post["url"] not in erased or post["text"] is None]
+
+
+def _whose_words(post: Json) -> Json:
+    """A repost has only the words of the person that it names."""
+    if repost := re.match(rf"RT @({HANDLE}):", post["text"] or ""):
+        return {"author_id": None, "handle": repost[1]}
+    if "author" in post:
+        return {"author_id": post["author"]["id"], "handle": post["author"]["username"]}
+    return {"author_id": post.get("author_id"), "handle": post["username"]}
