@@ -1,13 +1,19 @@
 import json
 import re
+from functools import partial
 
 from lastword.config.load import read_env_file
 from lastword.writing.voice import shipped_voices
 from tests.support.processes import run
+from tests.support.rig import eventually
 
 
 async def steps_shown(operator):
     return re.findall(r'<li><p><a href="([^"]+)">', (await operator.api.get("/")).text)
+
+
+async def has_read_the_site(operator):
+    return (await operator.get("/api/facts"))["ready"]
 
 
 async def test_each_step_can_be_skipped_and_done_later_and_the_console_follows(fleet, sandbox, tmp_path):
@@ -33,6 +39,7 @@ async def test_each_step_can_be_skipped_and_done_later_and_the_console_follows(f
 
     await fleet.serve()
     assert (await fleet.get("/api/files/voice.md"))["text"] == shipped_voices()["plain"]
+    await eventually(partial(has_read_the_site, fleet))
     assert await steps_shown(fleet) == ["/rehearsal", "/?view=needs_you"]
 
 
