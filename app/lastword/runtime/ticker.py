@@ -81,8 +81,11 @@ class Ticker:
                 self._due[task].set()
 
     async def _ask(self) -> list[bool]:
+        (first, question), *others = self._questions.items()
+        if not others:
+            return list((await first.execute(question)).one())
         answers: list[bool] = []
-        async with next(iter(self._questions)).transaction() as tx:
+        async with first.transaction() as tx:
             for db, question in self._questions.items():
                 async with visiting(tx, db.schema):
                     answers += (await tx.execute(question)).one()
