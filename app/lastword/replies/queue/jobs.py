@@ -175,12 +175,12 @@ class JobQueue:
         self._timing = timing
         self._poll_seconds = timing.job_poll
         self.concurrency = concurrency
+        # One connection is enough, since jobs are fetched one at a time and are finished through our own pool.
         self._pool = AsyncConnectionPool(
             db.url,
             connection_class=Connection,
             max_lifetime=LIFETIME_SECONDS,
-            min_size=2,
-            max_size=4,
+            min_size=1,
             timeout=3,
             reconnect_timeout=3,
             open=False,
