@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from lastword.core.links import find_links
@@ -33,6 +33,7 @@ class Phrases:
     listed: tuple[str, ...] = ()
 
     @classmethod
+    @lru_cache(maxsize=16)
     def parse(cls, text: str) -> Self:
         return cls(entries(text))
 
@@ -75,6 +76,7 @@ def _without_addresses(text: str) -> str:
     return ",".join([*pieces, text[position:]])
 
 
+@lru_cache(maxsize=16)
 def private_passages(instructions: str, facts: str) -> Phrases:
     """Returns the passages of the instructions that a draft may not repeat, leaving out what the facts say too.
 

@@ -4,9 +4,9 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -19,8 +19,7 @@ from lastword.plugins.hooks import PROJECT, Hooks
 
 def load_plugins(listed: Sequence[str], account: str | None = None) -> Plugins:
     """Loads the installed plugins by name, and then the files and modules in `listed`. They run in that order."""
-    installed = sorted(entry_points(group=PROJECT), key=lambda entry: entry.name)
-    sources: list[tuple[str, str, Callable[[], object]]] = [(each.name, each.value, each.load) for each in installed]
+    sources: list[tuple[str, str, Callable[[], object]]] = [(each.name, each.value, each.load) for each in _installed()]
     for source in listed:
         if source.lower().endswith(".py") or "/" in source:
             path = Path(source).expanduser().resolve()
@@ -32,6 +31,12 @@ def load_plugins(listed: Sequence[str], account: str | None = None) -> Plugins:
         if source not in plugins:
             plugins[source] = Plugin(name, source, _hooks_of(name, _imported(name, load)))
     return Plugins(list(plugins.values()), account=account)
+
+
+@cache
+def _installed() -> list[EntryPoint]:
+    """This reads every installed package's metadata, so it is done once and not for each account."""
+    return sorted(entry_points(group=PROJECT), key=lambda entry: entry.name)
 
 
 def _import_file(path: Path) -> object:
