@@ -11,13 +11,14 @@ from weakref import WeakSet
 
 import httpx
 from psycopg.conninfo import make_conninfo
-from sqlalchemy import text
+from sqlalchemy import bindparam, exists, select
 
 from lastword.config.load import build_settings
 from lastword.config.needs import Need
 from lastword.runtime.http_server import bind, url_of
 from lastword.runtime.process import running
 from lastword.store.database import UNAVAILABLE
+from lastword.store.tables import engagements
 from tests.support.launcher import QUICK
 from tests.support.postgres import sql
 from tests.support.stored import Stored
@@ -27,7 +28,8 @@ NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 """Tests speak plain HTTP, and loading the certificate authorities costs each new client 20 ms."""
 READ = WeakSet()
 """The bot's posts that a test has read, through `reply_to`, `outcome` or `read_posts`."""
-_STATUS = text("SELECT status, reason FROM engagements WHERE post_id = :id")
+_STATUS = select(*engagements.c["status", "reason"]).where(engagements.c.post_id == bindparam("id"))
+_HAS_READY_WORK = exists().where(engagements.c.status.in_(["queued", "drafting"]), engagements.c.reason.is_(None))
 
 
 async def eventually(check, seconds=20):
@@ -52,6 +54,8 @@ class Operator:
     """Someone with the token, and the sandbox to look at."""
 
     path = ""
+    site = None
+    """The running account, if the service is in this process."""
 
     def __init__(self, sandbox, database_url):
         self.sandbox, self.world, self.model, self.x = sandbox, sandbox.world, sandbox.model, sandbox.x
@@ -133,6 +137,9 @@ class Operator:
 
     async def _stored_status(self, tweet):
         """The status and the reason, where they can be had for less than the API's whole answer costs."""
+        if self.site:
+            with suppress(*UNAVAILABLE):
+                return (await self.site.db.execute(_STATUS, {"id": tweet.id})).mappings().first() or {}
         return {}
 
     async def outcome(self, tweet):
@@ -199,7 +206,7 @@ class Rig(Operator):
 
     def __init__(self, sandbox, database_url):
         super().__init__(sandbox, database_url)
-        self._stack, self.site = AsyncExitStack(), None
+        self._stack = AsyncExitStack()
 
     async def start(self, timing=QUICK, **overrides):
         """Also restarts."""
@@ -208,25 +215,22 @@ class Rig(Operator):
         sock = bind("127.0.0.1", 0)
         self.point_at(url_of(sock))
         self.site = await self._stack.enter_async_context(running(settings, sock, timing))
-
-    async def _stored_status(self, tweet):
-        if self.site:
-            with suppress(*UNAVAILABLE):
-                return (await self.site.db.execute(_STATUS, {"id": tweet.id})).mappings().first() or {}
-        return {}
+        sites = {each.handle: each for each in self.site.further}
+        for operator in self.further:
+            operator.site = sites.get(operator.world.bot.handle.lower())
 
     async def finish_ready_work(self):
         """Lets a reply that is on its way be posted, so that an unread one fails a test on every run."""
 
         async def idle():
-            waiting = [item for each in (self, *self.further) for item in await each.items(view="waiting")]
-            return all(item["reason"] or item["status"] == "posting" for item in waiting)
+            return not any([await each.db.holds(_HAS_READY_WORK) for each in (self.site, *self.site.further)])
 
         if self.site and self.site.bot:
-            # Some tests leave the model or X stalled, or the API closed to this client.
-            with suppress(AssertionError, httpx.HTTPError):
+            # Some tests leave the model or X stalled, or the database down.
+            with suppress(AssertionError, *UNAVAILABLE):
                 await eventually(idle, 2)
 
     async def stop(self):
-        self.site = None
+        for operator in (self, *self.further):
+            operator.site = None
         await self._stack.aclose()
