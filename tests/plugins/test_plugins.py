@@ -19,7 +19,7 @@ from lastword.replies.plugin_events import tell_plugins
 from lastword.runtime.http_server import bind, listening, url_of
 from lastword.store.database import Database
 from tests.support.launcher import QUICK
-from tests.support.processes import run
+from tests.support.processes import LASTWORD, run
 from tests.support.rig import eventually
 
 GUIDE = (Path(__file__).parents[2] / "docs/write-a-plugin.md").read_text(encoding="utf-8")
@@ -267,7 +267,7 @@ def test_a_file_saved_on_windows_loads_once_and_replaces_no_module(tmp_path):
     assert sys.modules["json"] is json
 
 
-def test_a_package_installed_with_pip_is_found(tmp_path, monkeypatch):
+async def test_a_package_installed_with_pip_is_found(tmp_path):
     (package := tmp_path / "package").mkdir()
     plugin(package, "shop_plugin", COMPETITOR, "")
     (package / "pyproject.toml").write_text(
@@ -277,8 +277,9 @@ def test_a_package_installed_with_pip_is_found(tmp_path, monkeypatch):
     )
     install = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--quiet"]
     subprocess.run([*install, "--target", tmp_path / "site", package], check=True)
-    monkeypatch.syspath_prepend(tmp_path / "site")
-    assert [(each.name, list(each.hooks)) for each in load_plugins(["shop_plugin"]).loaded] == [("shop", ["admit"])]
+    settings = {"PYTHONPATH": str(tmp_path / "site"), "PLUGINS": "shop_plugin"}
+    ran = await run("plugins", "--json", folder=tmp_path, settings=settings, program=LASTWORD)
+    assert [(each["name"], each["hooks"]) for each in json.loads(ran.out)] == [("shop", ["admit"])]
 
 
 async def test_the_command_lists_plugins_with_no_other_settings(tmp_path):
