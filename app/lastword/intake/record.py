@@ -102,7 +102,7 @@ async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> 
     if not event.active:
         await decisions.restore_holds(tx, theirs, source)
     elif blocking:
-        await engagements.cancel(tx, engagements.not_urgent_by(event.target.id), Reason.BLOCKED, source)
+        await engagements.cancel_for_author(tx, event.target.id, Reason.BLOCKED, source)
     else:
         await engagements.cancel(tx, engagements.stopped_by_mute(theirs), Reason.MUTED, source)
 

@@ -116,7 +116,7 @@ async def settle_new_holds(tx: AsyncConnection, held: Sequence[tuple[Post, Hold]
 async def opt_out(tx: AsyncConnection, author_id: str, post_id: str, actor: str) -> bool:
     """Returns False, and changes nothing, if the author has said "stop" or "start" in a later post."""
     if is_latest := await authors.set_consent(tx, author_id, post_id, opted_out=True):
-        await engagements.cancel(tx, engagements.not_urgent_by(author_id), Reason.OPTED_OUT, actor)
+        await engagements.cancel_for_author(tx, author_id, Reason.OPTED_OUT, actor)
     return is_latest
 
 

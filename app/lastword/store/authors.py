@@ -85,6 +85,13 @@ RECORD_COLUMNS = (
 )
 
 _LOCK = select(idle_limit(10)).where(authors.c.id == bindparam("id")).with_for_update(of=authors)
+# It is an insert, because an account may be told of an opt-out before it has had any event from the author.
+_consent = insert(authors)
+_SET_CONSENT = _consent.on_conflict_do_update(
+    index_elements=["id"],
+    set_={name: _consent.excluded[name] for name in ("opted_out", "consent_post_id")},
+    where=authors.c.consent_post_id <= _consent.excluded.consent_post_id,
+).returning(authors.c.id)
 
 
 def read_record(row: Mapping[Any, Any]) -> AuthorRecord:
@@ -123,11 +130,8 @@ async def lock(tx: AsyncConnection, author_id: str) -> None:
 
 async def set_consent(db: Executor, author_id: str, post_id: str, *, opted_out: bool) -> bool:
     """Deliveries come in any order, so the highest post id wins. Returns False if a later post has already decided."""
-    consent = {"opted_out": opted_out, "consent_post_id": int(post_id)}
-    # An account may be told of an opt-out before it has had any event from the author.
-    row, is_newer = insert(authors).values(id=author_id, **consent), authors.c.consent_post_id <= int(post_id)
-    stored = row.on_conflict_do_update(index_elements=["id"], set_=consent, where=is_newer)
-    return bool((await db.execute(stored.returning(authors.c.id))).first())
+    consent = {"id": author_id, "opted_out": opted_out, "consent_post_id": int(post_id)}
+    return bool((await db.execute(_SET_CONSENT, consent)).first())
 
 
 async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> None:
