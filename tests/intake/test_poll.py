@@ -242,3 +242,18 @@ async def test_the_poll_keeps_mentions_and_opt_outs_while_the_bots_timeline_cann
     await rig.until(mention, reason="retrying")
     rig.x.mend()
     await rig.reply_to(mention)
+
+
+async def test_stop_and_start_in_one_batch_apply_in_the_order_that_they_were_written(bot):
+    await bot.post("/api/pause")
+    late_stop = bot.world.post("cy", "@lastword stop")
+    await bot.say("cy", "@lastword start")
+    await bot.until(waiting := await bot.say("ana", "@lastword hello"), reason="paused")
+    await bot.stop()
+    for who, word in (("ana", "stop"), ("bo", "start"), ("ana", "start"), ("bo", "stop")):
+        bot.world.post(who, f"@lastword {word}")
+
+    await bot.start(CATCH_UP_SECONDS="60")
+    await bot.until(waiting, reason="opted_out")
+    await bot.until(late_stop)
+    assert [row.handle for row in bot.stored.rows("authors", opted_out=True)] == ["bo"]

@@ -1,8 +1,9 @@
 """Stores what X tells us. One transaction saves the posts, the engagements and their jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -27,7 +28,7 @@ from lastword.intake import arrivals
 from lastword.intake.arrivals import Arrival, Source
 from lastword.intake.assigning import Assigned, assign
 from lastword.replies.queue.worker import Worker
-from lastword.replies.settle import opt_out, settle, settle_new_holds
+from lastword.replies.settle import settle, settle_new_holds
 from lastword.store import authors, decisions, engagements, posts, replies
 from lastword.store.controls import policy_in_use
 from lastword.store.database import Database
@@ -102,7 +103,7 @@ async def _restrict(tx: AsyncConnection, event: Restriction, source: Source) -> 
     if not event.active:
         await decisions.restore_holds(tx, theirs, source)
     elif blocking:
-        await engagements.cancel_for_author(tx, event.target.id, Reason.BLOCKED, source)
+        await engagements.cancel(tx, engagements.not_urgent_by(event.target.id), Reason.BLOCKED, source)
     else:
         await engagements.cancel(tx, engagements.stopped_by_mute(theirs), Reason.MUTED, source)
 
@@ -125,9 +126,9 @@ class _Admissions:
     async def admit_all(self, events: Sequence[PostEvent], every_account: Sequence[Settings]) -> list[Arrival]:
         newest = {event.post.first_id: event for event in events}
         self._authors, known_ids = await arrivals.known(self.tx, [event.post for event in events])
+        await self._apply_blocks(newest.values())
         # Consent is applied first, so that "stop" also stops what came just before it.
-        for event in newest.values():
-            await self._apply_to_author(event)
+        await self._apply_consents(newest.values())
         self._assigned = await assign(self.tx, self.bot, every_account, newest.values(), self.source)
         new = []
         for first_id, event in newest.items():
@@ -142,18 +143,29 @@ class _Admissions:
             await arrivals.mark_heard(self.tx, known_ids, self.source)
         return new
 
-    async def _apply_to_author(self, event: PostEvent) -> None:
-        """Stores a block or a change of consent that the event shows."""
-        post, author = event.post, self._authors[event.post.author.id]
-        if event.author_blocked and not author.blocked:
-            await _restrict(self.tx, Restriction("block", True, self.bot.id, post.author), self.source)
-            author = self._authors[post.author.id] = replace(author, blocked=True)
-        consent = read_consent(post.text or "") if speaks_to(event, self.bot) else None
-        self._consents[post.id] = consent, author.opted_out
-        if consent is Consent.STOP and await opt_out(self.tx, post.author.id, post.id, self.source):
-            self._authors[post.author.id] = replace(author, opted_out=True)
-        elif consent is Consent.START and await authors.set_consent(self.tx, post.author.id, post.id, opted_out=False):
-            self._authors[post.author.id] = replace(author, opted_out=False)
+    async def _apply_blocks(self, events: Iterable[PostEvent]) -> None:
+        for event in events:
+            user = event.post.author
+            if event.author_blocked and not self._authors[user.id].blocked:
+                await _restrict(self.tx, Restriction("block", True, self.bot.id, user), self.source)
+                self._authors[user.id] = replace(self._authors[user.id], blocked=True)
+
+    async def _apply_consents(self, events: Iterable[PostEvent]) -> None:
+        """The authors are locked, so the changes are worked out here and take two statements however many there are."""
+        changed, stopped = {}, set()
+        for event in events:
+            post, author = event.post, self._authors[event.post.author.id]
+            consent = read_consent(post.text or "") if speaks_to(event, self.bot) else None
+            self._consents[post.id] = consent, author.opted_out
+            if consent and author.consent_post_id <= int(post.id):
+                author = replace(author, opted_out=consent is Consent.STOP, consent_post_id=Decimal(post.id))
+                self._authors[post.author.id] = changed[post.author.id] = author
+                if author.opted_out:
+                    stopped.add(post.author.id)
+        if changed:
+            await authors.save_consents(self.tx, changed)
+        if stopped:
+            await engagements.cancel(self.tx, engagements.not_urgent_by(*stopped), Reason.OPTED_OUT, self.source)
 
     async def _admit(self, event: PostEvent) -> Ruling | None:
         post, now = event.post, datetime.now(UTC)

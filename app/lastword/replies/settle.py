@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from lastword.core.admission import AuthorRecord
 from lastword.core.engagement import Changes, Engagement, Outgoing
 from lastword.core.outcomes import MAX_TRIES, Hold, OptOut, Outcome, Replied, Retry, Wait
 from lastword.core.posts import Post
@@ -113,11 +115,10 @@ async def settle_new_holds(tx: AsyncConnection, held: Sequence[tuple[Post, Hold]
             await _call_a_person(tx, post.first_id, post.author.id, post.conversation_id, hold.reason)
 
 
-async def opt_out(tx: AsyncConnection, author_id: str, post_id: str, actor: str) -> bool:
-    """Returns False, and changes nothing, if the author has said "stop" or "start" in a later post."""
-    if is_latest := await authors.set_consent(tx, author_id, post_id, opted_out=True):
-        await engagements.cancel_for_author(tx, author_id, Reason.OPTED_OUT, actor)
-    return is_latest
+async def opt_out(tx: AsyncConnection, author_id: str, post_id: str, actor: str) -> None:
+    """Changes nothing if the author has said "stop" or "start" in a later post."""
+    if await authors.save_consents(tx, {author_id: AuthorRecord(opted_out=True, consent_post_id=Decimal(post_id))}):
+        await engagements.cancel(tx, engagements.not_urgent_by(author_id), Reason.OPTED_OUT, actor)
 
 
 async def _call_a_person(

@@ -86,10 +86,11 @@ RECORD_COLUMNS = (
 
 _LOCK = select(idle_limit(10)).where(authors.c.id == bindparam("id")).with_for_update(of=authors)
 # It is an insert, because an account may be told of an opt-out before it has had any event from the author.
-_consent = insert(authors)
-_SET_CONSENT = _consent.on_conflict_do_update(
+_CONSENT_COLUMNS = ("opted_out", "consent_post_id")
+_consent = insert(authors).from_select(("id", *_CONSENT_COLUMNS), rows_for(authors, "id", *_CONSENT_COLUMNS))
+_SAVE_CONSENTS = _consent.on_conflict_do_update(
     index_elements=["id"],
-    set_={name: _consent.excluded[name] for name in ("opted_out", "consent_post_id")},
+    set_={name: _consent.excluded[name] for name in _CONSENT_COLUMNS},
     where=authors.c.consent_post_id <= _consent.excluded.consent_post_id,
 ).returning(authors.c.id)
 
@@ -128,10 +129,13 @@ async def lock(tx: AsyncConnection, author_id: str) -> None:
     await tx.execute(_LOCK, {"id": author_id})
 
 
-async def set_consent(db: Executor, author_id: str, post_id: str, *, opted_out: bool) -> bool:
-    """Deliveries come in any order, so the highest post id wins. Returns False if a later post has already decided."""
-    consent = {"id": author_id, "opted_out": opted_out, "consent_post_id": int(post_id)}
-    return bool((await db.execute(_SET_CONSENT, consent)).first())
+async def save_consents(db: Executor, records: Mapping[str, AuthorRecord]) -> list[str]:
+    """Deliveries come in any order, so the highest post id wins. Returns the authors for whom no later post had won."""
+    rows = [
+        {"id": author_id, "opted_out": record.opted_out, "consent_post_id": int(record.consent_post_id)}
+        for author_id, record in records.items()
+    ]
+    return list((await db.execute(_SAVE_CONSENTS, {"rows": rows})).scalars())
 
 
 async def set_flags(db: Executor, author_id: str, flags: dict[Flag, bool]) -> None:

@@ -119,11 +119,17 @@ async def retarget(db: Executor, engagement: Engagement, target_id: str) -> None
     await db.execute(followed.values(checked=False, translation=None).where(_e.post_id == engagement.post_id))
 
 
+async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
+    """Skips the unsent engagements that `which` selects."""
+    cancelled = transition(Status.SKIPPED, reason, actor).where(which, _e.status.in_(UNSENT))
+    await db.execute(cancelled.values(approval=None))
+
+
 def in_conversation(conversation_id: str) -> ColumnElement[bool]:
     return _e.conversation_id == conversation_id
 
 
-def by_author(author_id: str | ColumnElement[str]) -> ColumnElement[bool]:
+def by_author(author_id: str) -> ColumnElement[bool]:
     return _e.author_id == author_id
 
 
@@ -132,21 +138,6 @@ def stopped_by_mute(which: ColumnElement[bool]) -> ColumnElement[bool]:
     return which & ~_e.urgent & _e.approval.is_(None)
 
 
-def not_urgent_by(author_id: str | ColumnElement[str]) -> ColumnElement[bool]:
+def not_urgent_by(*author_ids: str) -> ColumnElement[bool]:
     """An opt-out or a block stops the bot, but a post that needs a person stays where a person will see it."""
-    return by_author(author_id) & ~_e.urgent
-
-
-_skipping = transition(Status.SKIPPED, bindparam("why", type_=Text), bindparam("actor", type_=Text))
-_CANCEL = _skipping.where(_e.status.in_(UNSENT)).values(approval=None)
-_CANCEL_FOR_AUTHOR = _CANCEL.where(not_urgent_by(bindparam("author")))
-
-
-async def cancel(db: Executor, which: ColumnElement[bool], reason: Reason, actor: str) -> None:
-    """Skips the unsent engagements that `which` selects."""
-    await db.execute(_CANCEL.where(which), {"why": reason, "actor": actor})
-
-
-async def cancel_for_author(db: Executor, author_id: str, reason: Reason, actor: str) -> None:
-    """Its statement is built only once, because a burst may hold thousands of opt-outs."""
-    await db.execute(_CANCEL_FOR_AUTHOR, {"author": author_id, "why": reason, "actor": actor})
+    return _e.author_id.in_(author_ids) & ~_e.urgent
