@@ -256,4 +256,4 @@ async def test_stop_and_start_in_one_batch_apply_in_the_order_that_they_were_wri
     await bot.start(CATCH_UP_SECONDS="60")
     await bot.until(waiting, reason="opted_out")
     await bot.until(late_stop)
-    assert [row.handle for row in bot.stored.rows("authors", opted_out=True)] == ["bo"]
+    assert bot.stored.row("authors", opted_out=True).id == bot.world.account("bo").id
