@@ -53,6 +53,8 @@ async def test_a_typed_reply_is_kept_only_on_approval_and_without_the_authors_na
     await button(page, "Send").click()
     await rig.reply_to(mention)
     await page.get_by_role("link", name="Keep your reply as a fact").click()
+    await page.wait_for_url("**/engagements/**")
+    await settled(page)
     await button(page, "Keep as a fact").click()
 
     for question, why in (("Do you ship to Marisol?", "names someone"), ("Ship to @other?", "cannot hold a handle")):

@@ -1,10 +1,13 @@
 """A row sends what the operator sees, and says what is true now."""
 
+from dataclasses import replace
+
 from playwright.async_api import expect
 
 from lastword.sandbox.faults import problem
 from lastword.sandbox.model.server import verdict
 from lastword.sandbox.server import POST
+from tests.support.launcher import QUICK
 from tests.web.browser.pages import PHONE, button, hold, row, settled
 
 
@@ -21,6 +24,8 @@ async def test_send_anyway_sends_what_is_in_the_editor(bot, page, visit):
 
 
 async def test_a_replacement_waits_for_an_edit_to_be_seen_and_a_refused_one_says_what_is_gone(bot, page, visit):
+    # With no tick, a worker cannot send the replacement before the request that asked for it does.
+    await bot.start(timing=replace(QUICK, tick=600))
     await page.set_viewport_size(PHONE)
     old = await bot.reply_to(mention := await bot.say("ana", "@lastword cats are good"))
     await visit("/?view=replied")
