@@ -53,6 +53,10 @@ class Absence(StrEnum):
     FORGOTTEN = "forgotten"
 
 
+GONE = (Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN)
+"""The text of such a post must not be used. One that has only expired may be read again."""
+
+
 @dataclass(frozen=True, slots=True)
 class Post:
     id: str

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Integer, case, cast, exists, func, literal, null, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
-from lastword.core.posts import Absence
+from lastword.core.posts import GONE
 from lastword.core.states import UNDER_WAY, UNSENT, Reason, Status
 from lastword.store.database import Executor
 from lastword.store.engagements import transition
@@ -21,9 +21,7 @@ _status_before, _reason_before = (_e.history[-2][name].astext for name in ("stat
 # A draft never goes back to the queue, where it might be posted under an edit that came in the meantime.
 _RETURNS_HELD = (_status_before == Status.HELD) | (_status_before.in_(UNDER_WAY) & (_e.draft.is_not(None) | _e.urgent))
 _HELD_FOR = case((_status_before == Status.HELD, _reason_before), (_e.urgent, Reason.NEEDS_PERSON), else_=Reason.REVIEW)
-_POST_IS_GONE = exists().where(
-    posts.c.id == _e.target_id, posts.c.absence.in_([Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN])
-)
+_POST_IS_GONE = exists().where(posts.c.id == _e.target_id, posts.c.absence.in_(GONE))
 
 
 @dataclass(frozen=True, slots=True)

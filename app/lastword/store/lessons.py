@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from sqlalchemy import delete, exists, func, insert, select, update
 
-from lastword.core.posts import Absence
+from lastword.core.posts import GONE
 from lastword.store.database import Executor
 from lastword.store.sql import fixed
 from lastword.store.tables import engagements, lessons, posts
@@ -64,7 +64,7 @@ async def erase_unaccepted(db: Executor) -> None:
     A deletion or a `forget` takes every such lesson that cites the post. Expiry takes only undecided proposals, once
     all of their posts have expired, so that what the operator dropped is not offered again each day.
     """
-    withdrawn = _cited.where(_absence.in_([Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN]))
+    withdrawn = _cited.where(_absence.in_(GONE))
     expired = (lessons.c.state == State.PROPOSED) & ~_cited.where(_absence.is_(None))
     await db.execute(delete(lessons).where(lessons.c.state != State.ACCEPTED, withdrawn | expired))
 

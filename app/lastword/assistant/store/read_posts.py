@@ -10,13 +10,12 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.assistant import links
 from lastword.assistant.store.tables import assistant_posts
 from lastword.core.formatting import Json
-from lastword.core.posts import HANDLE, Absence
+from lastword.core.posts import GONE, HANDLE
 from lastword.store.database import Executor
 from lastword.store.sql import any_of, rows_for
 from lastword.store.tables import posts
 
 _read = assistant_posts.c
-_GONE = (Absence.DELETED, Absence.UNAVAILABLE, Absence.FORGOTTEN)
 
 
 def digest(post_id: str) -> str:
@@ -29,7 +28,7 @@ async def erased_among(db: Executor, post_ids: Collection[str]) -> set[str]:
     if not post_ids:
         return set()
     by_digest = {digest(post_id): post_id for post_id in post_ids}
-    stored = select(posts.c.id).where(posts.c.id == any_of("ids"), posts.c.absence.in_(_GONE))
+    stored = select(posts.c.id).where(posts.c.id == any_of("ids"), posts.c.absence.in_(GONE))
     read = select(_read.digest).where(_read.digest == any_of("digests"), _read.erased_at.is_not(None))
     found = await db.execute(stored.union(read), {"ids": list(post_ids), "digests": list(by_digest)})
     return {by_digest.get(key, key) for key in found.scalars()}
