@@ -72,7 +72,7 @@ async def test_a_lock_and_a_users_limit_stop_one_account_and_the_apps_limit_stop
     assert scopes == [["x app POST /2/tweets", "x oauth1 POST /2/tweets"], ["x app POST /2/tweets"]]
     assert await problems(rig) == await problems(support) == [("posting", "rate_limited")]
 
-    rig.sql("UPDATE suspensions SET since = since - interval '5 minutes' WHERE scope LIKE 'x app%%'")
+    rig.stored.age_halts({"scope": "x app POST /2/tweets"}, minutes=5)
     assert (await alerts(rig, 3))[2].startswith("Lastword for @lastword, @support\nLastword is being kept waiting.")
 
 

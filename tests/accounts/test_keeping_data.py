@@ -1,7 +1,6 @@
 """Erasure reaches every account's data, and an account's data stays in one schema."""
 
 import shutil
-from datetime import timedelta
 
 import pytest
 
@@ -27,7 +26,7 @@ async def test_forgetting_and_expiry_reach_an_account_whose_folder_is_gone(rig):
     for operator, author in ((rig, "ana"), (support, "ana"), (sales, "ana"), (sales, "bo")):
         await operator.reply_to(await rig.say(author, f"@{operator.world.bot.handle} hello from {author}"))
     for operator in (support, sales):
-        operator.sql("UPDATE authors SET handle = 'ana_before' WHERE handle = 'ana'")
+        operator.stored.change("authors", {"handle": "ana"}, handle="ana_before")
     shutil.rmtree(sales.folder)
     rig.further.remove(sales)
     await rig.start()
@@ -45,11 +44,11 @@ async def test_who_took_a_post_is_forgotten_long_after_no_account_could_answer_i
     await rig.start()
     await rig.reply_to(old := await rig.say("ana", "@lastword @support hello"))
     await support.until(held := await rig.say("bo", "@support @lastword hello"), "held")
-    rig.sql("UPDATE assignments SET keep_until = keep_until - interval '2 days'")
+    rig.stored.move_back("assignments", "keep_until", days=2)
     await rig.reply_to(recent := await rig.say("cy", "@lastword @support hello"))
 
     async def kept_after(days):
-        rig.sql("UPDATE assignments SET keep_until = keep_until - %s", timedelta(days=days))
+        rig.stored.move_back("assignments", "keep_until", days=days)
         for site in (rig.site, *rig.site.further):
             await expire_all(site.db, site.settings.retention)
         return {row.post_id for row in rig.stored.rows("assignments")}

@@ -41,7 +41,7 @@ async def test_the_first_account_that_was_typed_and_is_answering_takes_the_post(
     await support.post("/api/pause")
     assert await outcomes(await rig.say("ed", "@support @lastword hello")) == first_takes
     await support.post("/api/resume")
-    support.sql("UPDATE controls SET chosen_mode = 'dry-run'")
+    support.stored.change("controls", chosen_mode="dry-run")
     assert await outcomes(await rig.say("flo", "@support @lastword hello")) == first_takes
 
     await rig.post(f"/api/engagements/{both.id}/reply", text="And hello from me.")
@@ -197,7 +197,7 @@ async def test_the_poll_leaves_no_post_to_an_account_whose_own_poll_cannot_find_
     await rig.stop()
     only_quotes = rig.world.post("ana", "@lastword look", quote=support.world.post("support", "news"))
     before_its_start = rig.world.post("bo", "@jobs @lastword hello")
-    jobs.sql("UPDATE account SET first_started_at = now() + interval '2 seconds'")
+    jobs.stored.change("account", first_started_at=jobs.stored.now() + timedelta(seconds=2))
 
     await rig.start(CATCH_UP_SECONDS="60")
     for tweet in (only_quotes, before_its_start):
@@ -207,6 +207,6 @@ async def test_the_poll_leaves_no_post_to_an_account_whose_own_poll_cannot_find_
 async def test_a_post_waits_for_an_account_that_is_signed_out_if_no_other_would_reply(rig):
     support = rig.add_account("support", X_ACCESS_TOKEN="", X_ACCESS_TOKEN_SECRET="", REPLY_MODE="auto")
     await rig.start(**rig.sandbox.app_settings(), REPLY_MODE="dry-run")
-    support.sql("UPDATE account SET user_id = %s, handle = 'support'", support.world.bot.id)
+    support.stored.change("account", user_id=support.world.bot.id, handle="support")
     await deliver_to(rig, tweet := rig.world.post("ana", "@lastword @support hello"))
     assert await rig.outcome(tweet) == "other_account"

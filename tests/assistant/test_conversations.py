@@ -44,7 +44,7 @@ async def test_a_conversation_outlives_its_process_and_an_hour_and_then_expires(
     stored = everything_in(app.database_url)
     assert ("marmalade" in stored, saved.id in stored) == (False, False)
 
-    app.sql("UPDATE assistant_exchanges SET asked_at = now() - interval '2 hours'")
+    app.stored.set_ago("assistant_exchanges", "asked_at", hours=2)
     await app.restart()
     assert address in str(await a2a(app, "tasks/get", id=task["id"]))
     app.model.says(Raw(address), Raw(address))
@@ -148,7 +148,7 @@ async def test_a_post_that_is_forgotten_while_the_model_answers_is_not_quoted(ap
 async def test_a_question_whose_process_died_stops_waiting(app):
     await app.site.assistant.conversations.begin("console tab", "anyone?", None)
     assert await states(app) == ["waiting"]
-    app.sql("UPDATE assistant_exchanges SET overdue_at = now()")
+    app.stored.set_ago("assistant_exchanges", "overdue_at", seconds=0)
     assert await states(app) == ["interrupted"]
 
 

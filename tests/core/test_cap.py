@@ -18,7 +18,8 @@ def meta(handles, agent="bot"):
 
 
 def answer(parent, author, id_):
-    return Post(str(id_), User(author), "", NOW, "0", parent and parent.id, parent and parent.author.id)
+    in_reply_to = {"parent_id": parent.id, "parent_author_id": parent.author.id} if parent else {}
+    return Post(str(id_), User(author), text="", created_at=NOW, conversation_id="0", **in_reply_to)
 
 
 def chain(*authors):
@@ -31,19 +32,22 @@ def chain(*authors):
 @pytest.mark.parametrize(
     ("thread", "expected"),
     [
-        ("", (0, 0, False, False)),
-        ("ana", (0, 1, False, False)),
-        ("ana bot ana", (1, 1, False, False)),
-        ("ana bot ana bot ana", (2, 1, True, False)),
-        ("ana bot ana bot ana bot ana", (3, 1, False, True)),
-        ("ana bot ana bot ana bot ana bot ana", (4, 1, False, True)),
-        ("bot bot", (2, 0, True, False)),
-        ("ana bot ana bot bo", (2, 2, False, False)),
-        ("ana bot ana bot ana bot bo", (3, 2, False, False)),
+        ("", ThreadMeta(agent_replies=0, unique_others=0, force_close=False, skip=False)),
+        ("ana", ThreadMeta(agent_replies=0, unique_others=1, force_close=False, skip=False)),
+        ("ana bot ana", ThreadMeta(agent_replies=1, unique_others=1, force_close=False, skip=False)),
+        ("ana bot ana bot ana", ThreadMeta(agent_replies=2, unique_others=1, force_close=True, skip=False)),
+        ("ana bot ana bot ana bot ana", ThreadMeta(agent_replies=3, unique_others=1, force_close=False, skip=True)),
+        (
+            "ana bot ana bot ana bot ana bot ana",
+            ThreadMeta(agent_replies=4, unique_others=1, force_close=False, skip=True),
+        ),
+        ("bot bot", ThreadMeta(agent_replies=2, unique_others=0, force_close=True, skip=False)),
+        ("ana bot ana bot bo", ThreadMeta(agent_replies=2, unique_others=2, force_close=False, skip=False)),
+        ("ana bot ana bot ana bot bo", ThreadMeta(agent_replies=3, unique_others=2, force_close=False, skip=False)),
     ],
 )
 def test_the_third_reply_closes_and_the_fourth_is_skipped(thread, expected):
-    assert meta(thread.split()) == ThreadMeta(*expected)
+    assert meta(thread.split()) == expected
 
 
 @given(speakers, st.randoms())

@@ -20,6 +20,7 @@ from lastword.store.database import Database
 from tests.erasure.exempt import EXEMPT
 from tests.support.postgres import everything_in, sql
 from tests.support.rig import eventually
+from tests.support.stored import Stored
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +81,7 @@ class Companions:
         self.rig.sandbox.feeds.lists[account.id] = ("Cooks", [account])
         await self.site.assistant.tracker().track_list(account.id)
         await self.site.assistant.tools.call("high_engagement", {})
-        self.rig.sql(f"UPDATE feed_members SET display_name = 'Name of {handle}' WHERE list_id = '{account.id}'")
+        self.rig.stored.change("feed_members", {"list_id": account.id}, display_name=f"Name of {handle}")
 
     async def scout(self, handle=None):
         self.rig.stored.end_scout_cooldown()
@@ -238,12 +239,14 @@ async def test_a_deletion_scans_none_of_the_companions_tables(database_url):
 
 
 async def test_a_command_expires_text_when_it_starts_and_while_it_runs(database_url):
+    stored = Stored(database_url)
+
     def store_an_old_post(post_id):
-        columns = "tweet_id, username, text, created_at, synced_at"
-        sql(database_url, f"INSERT INTO feed_posts ({columns}) VALUES ({post_id}, 'a', 'jam', now(), '2020-01-01')")
+        times = {"created_at": stored.now(), "synced_at": "2020-01-01"}
+        stored.add("feed_posts", tweet_id=post_id, username="a", text="jam", **times)
 
     def no_text_is_left():
-        return sql(database_url, "SELECT count(text) FROM feed_posts") == [(0,)]
+        return all(post.text is None for post in stored.rows("feed_posts"))
 
     store_an_old_post(1)
     async with aclosing(Database(database_url)) as db, keep_expiring(db, timedelta(days=1), every_seconds=0.05):

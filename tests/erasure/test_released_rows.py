@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import aclosing
 from datetime import UTC, datetime
+from operator import attrgetter
 
 import pytest
 
@@ -14,6 +15,7 @@ from lastword.scout.store import lists
 from lastword.store.database import Database
 from lastword.store.migrate import migrate
 from tests.support.postgres import everything_in, sql
+from tests.support.stored import Stored
 
 AGENDA = 'Bases de données 🐘, "quoted", {braces} and a \\ backslash'
 QUERIES = ['"a, b" OR c', "NULL"]
@@ -65,12 +67,13 @@ async def upgraded(cluster):
 async def test_what_the_companions_kept_in_the_state_table_is_moved_whole(upgraded):
     assert await briefed.digests_by_section(upgraded) == BRIEFED
     assert await lists.newest_first(upgraded) == [lists.SavedList(SAVED, AGENDA, QUERIES, ["22", "21"], SAVED)]
-    assert sql(upgraded.url, "SELECT stop_requested_at, ended_at FROM scout_last_run") == [(STOPPED, ENDED)]
+    last_run = Stored(upgraded.url).row("scout_last_run")
+    assert (last_run.stop_requested_at, last_run.ended_at) == (STOPPED, ENDED)
 
 
 async def test_author_ids_are_filled_in_unless_they_are_unknown_or_in_doubt(upgraded):
     def author_ids(table, order):
-        return [author_id for (author_id,) in sql(upgraded.url, f"SELECT author_id FROM {table} ORDER BY {order}")]
+        return [row.author_id for row in sorted(Stored(upgraded.url).rows(table), key=attrgetter(order))]
 
     assert author_ids("feed_posts", "tweet_id") == author_ids("feed_members", "username") == ["1", "2", "3", None, None]
     assert author_ids("scout_posts", "id") == ["1", "2", "3", None, LONG_ID]

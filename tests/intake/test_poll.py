@@ -28,7 +28,7 @@ def link(rig, name):
 async def settle_cursor(rig):
     """Lets the minute pass for which the poll keeps reading a mention again."""
     await eventually(lambda: rig.stored.poll_cursor().next_id)
-    rig.sql("UPDATE poll_cursor SET next_seen_at = next_seen_at - interval '1 minute'")
+    rig.stored.move_back("poll_cursor", "next_seen_at", minutes=1)
     await eventually(lambda: rig.stored.poll_cursor().newest_id)
 
 
@@ -122,8 +122,8 @@ async def test_a_cursor_that_x_rejects_costs_one_refusal_and_brings_no_expired_t
 async def test_after_eight_quiet_days_the_poll_reads_no_further_back_than_a_mention_may_wait(bot):
     await bot.stop()
     bot.sandbox.reads.oldest_since_id = int(bot.world.next_id())
-    bot.sql("UPDATE account SET first_started_at = now() - interval '30 days'")
-    bot.sql(f"UPDATE poll_cursor SET newest_id = '{int(bot.world.next_id()) - (8 * 86_400_000 << 22)}'")
+    bot.stored.set_ago("account", "first_started_at", days=30)
+    bot.stored.change("poll_cursor", newest_id=str(int(bot.world.next_id()) - (8 * 86_400_000 << 22)))
     bot.world.post("ana", "@lastword hello", age=timedelta(hours=25))
     recent = bot.world.post("bo", "@lastword hello", age=timedelta(hours=23))
     await bot.start(**POLLING)

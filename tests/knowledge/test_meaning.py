@@ -55,7 +55,7 @@ async def test_other_words_find_the_passage_and_no_vector_is_paid_for_twice(rig,
     await rig.stop()
     rig.sandbox.embeddings.texts.clear()
     (tmp_path / "facts/hours.md").write_text("# Opening hours\nWe open at ten.")
-    rig.sql("UPDATE vectors SET used_at = now() - interval '8 days'")
+    rig.stored.set_ago("vectors", "used_at", days=8)
     await rig.start(**meaning)
     await ready(rig)
     assert list(rig.sandbox.embeddings.texts) == ["Opening hours\nWe open at ten."]

@@ -61,7 +61,7 @@ async def test_only_accepted_lessons_reach_the_writer(rig, edited):
     will_propose(rig, "No puns!", "Be plain.", "Newer.")
     (newer,) = (await rig.post("/api/lessons/propose"))["proposed"]
     assert await refusal(rig, f"{fourth}/accept") == (404, "not_found")
-    rig.sql("INSERT INTO lessons (state, text) SELECT 'accepted', 'Rule ' || n FROM generate_series(2, 20) n")
+    rig.stored.add_all("lessons", [{"state": "accepted", "text": f"Rule {n}"} for n in range(2, 21)])
     assert await refusal(rig, f"{newer['id']}/accept") == (409, "too_many_lessons")
 
     await rig.start(DAILY_BUDGET_USD="0")
@@ -89,7 +89,7 @@ async def test_erasing_a_post_takes_the_proposals_that_came_from_it(rig, edited,
 
 
 async def test_the_words_of_an_attachment_stay_out_too(rig, edited):
-    rig.sql("""UPDATE posts SET attachments = '[{"kind": "poll", "options": ["Tea is for the weak"]}]'""")
+    rig.stored.change("posts", attachments='[{"kind": "poll", "options": ["Tea is for the weak"]}]')
     will_propose(rig, "Agree that tea is for the weak.", "Be brief.")
     assert [each["text"] for each in (await rig.post("/api/lessons/propose"))["proposed"]] == ["Be brief."]
 

@@ -8,15 +8,14 @@ from tests.support.history import store_old_posts
 async def test_the_csv_holds_every_match_and_no_formula_or_escape(bot):
     await bot.post("/api/pause")
     await bot.say("eve", '=HYPERLINK("x"),\x1b[2J\n@lastword')
-    bot.sql(
-        "INSERT INTO engagements (post_id, target_id, author_id, source, posted_at, status, history) "
-        "SELECT n, target_id, author_id, source, posted_at, 'failed', '[]' FROM engagements, generate_series(1, 1200) n"
-    )
+    eve = bot.stored.mention()
+    copy = {"target_id": eve.target_id, "author_id": eve.author_id, "posted_at": eve.posted_at}
+    bot.stored.add_mentions([copy] * 1200, status="failed")
     answer = await bot.api.get("/api/engagements.csv?status=failed")
     rows = list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
     assert len({row["post_id"] for row in rows}) == 1200
     assert rows[0]["text"] == '\'=HYPERLINK("x"),\\x1b[2J\n@lastword'
-    bot.sql("UPDATE engagements SET kind = 'bug', topic = '=1+1', missing_fact = true WHERE post_id = '7'")
+    bot.stored.change("engagements", {"post_id": "7"}, kind="bug", topic="=1+1", missing_fact=True)
     assert ",bug,'=1+1,,,True\r\n" in (await bot.api.get("/api/engagements.csv?kind=bug")).text
 
 
@@ -61,8 +60,11 @@ async def test_words_and_phrases_are_found_in_the_post_or_the_reply(rig):
 
 async def test_a_common_word_is_found_and_counted_like_a_rare_one(bot):
     store_old_posts(bot.database_url, bot.world.bot, 3300)
-    bot.sql("UPDATE posts SET text = 'Isn’t it ' || CASE WHEN id::int % 30 = 0 THEN 'odd' ELSE 'so' END")
-    bot.sql("UPDATE engagements SET draft = CASE WHEN post_id::int % 300 = 0 THEN 'Very.' END")
+    every_30th = [str(post_id) for post_id in range(30, 3301, 30)]
+    bot.stored.change("posts", text="Isn’t it so")
+    bot.stored.change("posts", {"id": every_30th}, text="Isn’t it odd")
+    bot.stored.change_mentions(draft=None)
+    bot.stored.change("engagements", {"post_id": every_30th[::10]}, draft="Very.")
     for words, count in (("isn't", "1,000+"), ("isn't odd", "110"), ("isn't very", "11"), ("very", "11")):
         assert f">{count} matches in All<" in (await bot.api.get("/", params={"view": "all", "words": words})).text
 

@@ -142,18 +142,16 @@ async def test_a_rush_takes_thirty_new_mentions_and_is_one_alert_even_while_paus
     ]
 
     rig.stored.age_mentions(days=1)
-    rig.sql("UPDATE leases SET due_at = due_at - interval '1 day'")
+    rig.stored.move_back("leases", "due_at", days=1)
     await crowd(rig, 30)
     await all_sent(rig, 2)
 
 
 async def test_a_busy_account_has_a_rush_only_when_its_complaints_are_unusual(rig, channel):
     messages = await channel(timing=replace(QUICK, rush=0.2))
-    rig.sql("""
-        INSERT INTO engagements (post_id, target_id, author_id, source, posted_at, status, kind, history)
-        SELECT n, n, n, 'webhook', now() - n * interval '15 seconds', 'skipped', 'banter', '[]'
-        FROM generate_series(1, 1000) n
-    """)
+    now = rig.stored.now()
+    banter = [{"author_id": n, "target_id": n, "posted_at": now - n * timedelta(seconds=15)} for n in range(1, 1001)]
+    rig.stored.add_mentions(banter, status="skipped", kind="banter")
     await counted_again(rig)
     assert messages == []
 

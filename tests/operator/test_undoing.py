@@ -1,5 +1,7 @@
 """What the operator sets aside can come back, and what X refuses stays with them."""
 
+import json
+
 import pytest
 
 from lastword.sandbox.faults import Fault, problem
@@ -32,8 +34,9 @@ async def outcomes(rig, *tweets):
 async def test_undoing_a_rejection_puts_each_mention_back_and_sends_no_draft(bot):
     bot.model.says(verdict("hold", "Sorry.", "grief"), *[Raw("?")] * 3, *[verdict("hold")] * 2)
     grief, failed, approved, deleted = [await settled(bot, who) for who in ("ana", "bo", "cy", "dee")]
-    retries = "SELECT jsonb_agg(entry) FROM generate_series(1, 99), LATERAL (SELECT history -> 0 AS entry) first"
-    bot.sql(f"UPDATE engagements SET history = ({retries}) || (history -> -1)")
+    for mention in (grief, failed, approved, deleted):
+        history = bot.stored.mention(mention).history
+        bot.stored.change_mentions(only=mention, history=json.dumps([history[0]] * 99 + [history[-1]]))
     await bot.post("/api/pause")
     await bot.post(f"/api/engagements/{approved.id}/reply", text="Mine.")
     await bot.until(waiting := await bot.say("eli", "@lastword hello"), reason="paused")

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from contextlib import aclosing
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -152,15 +153,15 @@ async def test_a_backlog_of_events_is_read_once_and_told_in_order(rig, tmp_path)
     said = [await rig.say(f"user{number}", "@lastword hello") for number in range(10)]
     for tweet in said:
         await rig.until(tweet, "held")
-    rig.sql("UPDATE plugin_events SET told_until = now() - interval '1 hour'")
+    rig.stored.set_ago("plugin_events", "told_until", hours=1)
     source = "told = []\n@hookimpl\ndef on_event(event): told.append(event.post_id)"
     plugins, statements = load_plugins([plugin(tmp_path, "backlog", source)]), []
     async with aclosing(Database(rig.database_url)) as db, db.transaction() as tx:
         listen(tx.sync_connection, "before_cursor_execute", lambda *call: statements.append(call[2]))
         await tell_plugins(tx, plugins)
     (hook,) = plugins.implementations("on_event")
-    in_order = rig.sql("SELECT post_id FROM engagements ORDER BY (history -> -1 ->> 'at')::timestamptz")
-    assert hook.plugin.told == [post_id for (post_id,) in in_order]
+    in_order = sorted(rig.stored.rows("engagements"), key=lambda row: datetime.fromisoformat(row.history[-1]["at"]))
+    assert hook.plugin.told == [row.post_id for row in in_order]
     assert sum("history" in statement for statement in statements) == 2, "The second reading finds nothing new."
 
 

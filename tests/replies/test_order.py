@@ -131,9 +131,12 @@ async def test_ranking_that_is_always_filtered_stops_at_its_share_and_shows_in_t
     rig.stored.set_spent("replies", 0.97)
     rig.model.rank = lambda call: Raw("", "content_filter")
     mentions = await all_at_once(rig, [(f"user{number}", "lol") for number in range(200)])
-    await eventually(
-        lambda: rig.sql("SELECT 1 FROM leases WHERE name = 'ranking' AND held_until < now() AND due_at > now()")
-    )
+
+    def is_ranking_put_off():
+        now = rig.stored.now()
+        return any(lease.held_until < now < lease.due_at for lease in rig.stored.rows("leases", name="ranking"))
+
+    await eventually(is_ranking_put_off)
     assert 0.98 <= float(rig.stored.row("spending", budget="replies").usd) < 0.99
     assert (await rig.get("/api/status"))["links"]["ranking"]["state"] == "failing"
     assert (await rig.post(f"/api/engagements/{mentions[0].id}/reply", text="On it."))["status"] == "replied"

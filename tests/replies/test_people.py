@@ -29,7 +29,7 @@ async def test_someone_whose_grief_is_held_gets_no_joke_until_handed_back(bot):
 async def test_a_takeover_ends_a_day_after_the_last_hold(bot):
     await bot.until(await bot.say("ana", "@lastword get me a human"), "held")
     for hours, expected in ((23, "with_person"), (23, "with_person"), (25, "replied")):
-        bot.sql("UPDATE takeovers SET until = until - %s", timedelta(hours=hours))
+        bot.stored.move_back("takeovers", "until", hours=hours)
         assert await bot.outcome(await bot.say("ana", "@lastword hello")) == expected
 
 

@@ -50,7 +50,8 @@ async def test_a_notice_that_keeps_changing_ends_in_a_hold(bot):
     await open_notice(bot.site.db, "Down.")
 
     def change_it(call):
-        bot.sql("UPDATE notices SET text = text || '.', version = version + 1")
+        notice = bot.stored.row("notices")
+        bot.stored.change("notices", text=f"{notice.text}.", version=notice.version + 1)
         return PASS
 
     bot.model.judge = change_it
@@ -67,7 +68,7 @@ async def test_a_held_draft_is_marked_and_is_sent_only_by_someone_who_could_see_
     await at_rest(rig)
     assert await rig.until(ana) == before
 
-    rig.sql("UPDATE notices SET ends_at = now()")
+    rig.stored.set_ago("notices", "ends_at", seconds=0)
     assert await approve(rig, ana, version=before["version"]) == 409
     item = await marked(rig, ana)
     assert "A notice has" in item["stale_explanation"]
@@ -111,7 +112,7 @@ async def test_only_a_change_to_a_fact_that_was_shown_makes_a_draft_stale(rig, t
     settings = {"REPLY_MODE": "review", "PROMPTS_DIR": str(tmp_path)}
     await rig.start(**settings)
     asked, banter, released = await held(rig, "ana", "what is Studio?"), await held(rig, "bo"), await held(rig, "cy")
-    rig.sql("UPDATE engagements SET basis = DEFAULT WHERE post_id = %s", released.id)
+    rig.stored.change_mentions(only=released, basis="{}")
 
     async def stale():
         await at_rest(rig)

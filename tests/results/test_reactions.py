@@ -13,10 +13,8 @@ TIMELINE = "GET /2/users/{id}/tweets"
 
 
 def hours_pass(rig, hours):
-    rig.sql(f"""
-        UPDATE engagements SET sent_at = sent_at - interval '{hours} h';
-        UPDATE leases SET due_at = due_at - interval '{hours} h' WHERE name = 'reactions';
-    """)
+    rig.stored.move_back("engagements", "sent_at", hours=hours)
+    rig.stored.move_back("leases", "due_at", {"name": "reactions"}, hours=hours)
 
 
 async def start(rig, **settings):

@@ -15,12 +15,10 @@ COUNTS = ("replies", "likes", "reply_backs", "approved_unchanged", "edited", "re
 def midnight_passes(rig):
     """Nothing can move the clock, so all that has happened so far is put late on yesterday's evening."""
     moment = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(hours=2)
-    rig.sql(f"""
-        UPDATE engagements SET
-            received_at = '{moment}', changed_at = '{moment}',
-            sent_at = CASE WHEN sent_at IS NOT NULL THEN timestamptz '{moment}' END,
-            history = (SELECT jsonb_agg(entry || '{{"at": "{moment}"}}') FROM jsonb_array_elements(history) entry);
-    """)
+    for mention in rig.stored.rows("engagements"):
+        times = {"received_at": moment, "changed_at": moment, "sent_at": moment if mention.sent_at else None}
+        history = json.dumps([entry | {"at": moment.isoformat()} for entry in mention.history])
+        rig.stored.change("engagements", {"post_id": mention.post_id}, history=history, **times)
     rig.stored.start_new_budget_day()
 
 
@@ -62,7 +60,7 @@ async def test_a_worked_example_that_crosses_midnight(rig):
     await rig.post(f"/api/engagements/{answer.id}/reject")
     to_ana.likes, to_bo.likes = 7, 1
     await rig.site.bot.reactions.read_if_due()
-    rig.sql("DELETE FROM spending")
+    rig.stored.clear("spending")
     rig.stored.set_spent("replies", 9, days_ago=2)
     rig.stored.set_spent("replies", 0.05, days_ago=1)
     rig.stored.set_spent("overhead", 0.03, days_ago=1)
@@ -71,14 +69,20 @@ async def test_a_worked_example_that_crosses_midnight(rig):
 
     report = await rig.get("/api/report", days=2)
     yesterday, today = report["by_day"]
-    assert [yesterday[name] for name in COUNTS] == [2, 8, 1, 1, 1, 1, 1, 0]
-    assert [today[name] for name in COUNTS] == [3, 0, 0, 2, 0, 1, 0, 1]
-    assert [report[name] for name in COUNTS] == [5, 8, 1, 3, 1, 2, 1, 1]
-    assert [(each["spent_usd"], each["cost_per_reply_usd"]) for each in (yesterday, today, report)] == [
-        (0.08, 0.04),
-        (0.06, 0.02),
-        (0.14, 0.028),
-    ]
+    expected = {
+        "replies": {"yesterday": 2, "today": 3, "total": 5},
+        "likes": {"yesterday": 8, "today": 0, "total": 8},
+        "reply_backs": {"yesterday": 1, "today": 0, "total": 1},
+        "approved_unchanged": {"yesterday": 1, "today": 2, "total": 3},
+        "edited": {"yesterday": 1, "today": 0, "total": 1},
+        "rejected": {"yesterday": 1, "today": 1, "total": 2},
+        "checker_held": {"yesterday": 1, "today": 0, "total": 1},
+        "retracted": {"yesterday": 0, "today": 1, "total": 1},
+        "spent_usd": {"yesterday": 0.08, "today": 0.06, "total": 0.14},
+        "cost_per_reply_usd": {"yesterday": 0.04, "today": 0.02, "total": 0.028},
+    }
+    for name, figures in expected.items():
+        assert {"yesterday": yesterday[name], "today": today[name], "total": report[name]} == figures, name
     assert [(reply["text"], reply["likes"], reply["reply_backs"]) for reply in report["best"]] == [(to_ana.body, 7, 1)]
     assert [reply["post_id"] for reply in report["worst"]] == [bo.id]
     # Auto mode would have posted five of the drafts that still stand or were rejected, and two of those were right.

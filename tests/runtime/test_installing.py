@@ -18,6 +18,7 @@ from lastword.store.migrate import NewerSchema, migrate
 from tests.support.postgres import sql
 from tests.support.processes import LASTWORD, launch, run
 from tests.support.rig import eventually
+from tests.support.stored import Stored
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,7 +51,7 @@ async def test_the_demo_tells_its_story_and_touches_no_real_setting(tmp_path, da
         assert line in ran.out
     assert len(ran.out.splitlines()) <= 60
     assert ran.out.index("checker_held") < ran.out.index("briefing") < ran.out.index("Scout")
-    assert sql(database_url, "SELECT count(*) FROM engagements") == [(0,)]
+    assert Stored(database_url).count("engagements") == 0
     assert (postgres_under(tmp_path), list((tmp_path / "tmp").iterdir())) == ([], [])
 
 
@@ -145,7 +146,7 @@ async def test_a_worker_alone_answers_what_the_poll_finds(fleet, tmp_path):
 
 
 async def test_a_database_from_a_newer_release_is_left_alone(database_url):
-    sql(database_url, "UPDATE alembic_version SET version_num = '9999'")
+    Stored(database_url).change("alembic_version", version_num="9999")
     async with aclosing(Database(database_url)) as db:
         with pytest.raises(NewerSchema):
             await migrate(db)

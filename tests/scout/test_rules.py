@@ -59,4 +59,4 @@ def test_articles_can_be_kept():
     ("engage", "bait", "cool"), [("consider", 45, True), ("priority", 46, False), ("skip", 0, False)]
 )
 def test_what_is_cool(engage, bait, cool):
-    assert Assessment("", bait, [], "", "", engage).cool is cool
+    assert Assessment(summary="", bait=bait, flags=[], intent="", reason="", engage=engage).cool is cool

@@ -260,7 +260,7 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
             assert json.loads(await anext(lines))["stopReason"] == "aborted"
         elif ending == "kill":
             await other.kill()
-            app.sql("UPDATE leases SET held_until = now() WHERE name = 'scout'")
+            app.stored.set_ago("leases", "held_until", {"name": "scout"}, seconds=0)
 
     async def ended():
         status = await app.get("/api/scout/status")
@@ -279,9 +279,9 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
 
 async def test_the_log_keeps_its_last_thousand_lines_and_read_text_expires(app):
     app.fill(1, "postgres marmalade?")
-    app.sql("INSERT INTO scout_log (stage, message) SELECT 'note', n FROM generate_series(1, 1000) n")
+    app.stored.add_all("scout_log", [{"stage": "note", "message": str(n)} for n in range(1, 1001)])
     await app.scout()
-    app.sql("UPDATE scout_posts SET read_at = now() - interval '25 hours'")
+    app.stored.set_ago("scout_posts", "read_at", hours=25)
     await app.restart()
     entries = (await app.post("/api/scout/log", message="mine"))["entries"]
     assert (len(entries), [entry["stage"] for entry in entries[-2:]]) == (1000, ["done", "note"])

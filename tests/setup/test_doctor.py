@@ -108,9 +108,9 @@ async def test_each_of_the_services_queries_is_sent(live):
 
 
 async def test_the_database_must_be_this_accounts_even_if_it_was_renamed(live):
-    live.sql("UPDATE account SET handle = 'oldname'")
+    live.stored.change("account", handle="oldname")
     assert await live.doctor() == {}
-    live.sql("UPDATE account SET user_id = '7'")
+    live.stored.change("account", user_id="7")
     assert "belongs to @oldname" in (await live.doctor())["database owner"]
     live.x.fail_all("GET /2/users/me", NO_CREDITS)
     assert "its own DATABASE_URL" in (await live.doctor())["database owner"]

@@ -80,7 +80,8 @@ async def test_what_was_under_way_goes_out_once_and_the_rest_still_holds(rig, re
     await rig.start(**settings, X_STREAM="on", CATCH_UP_SECONDS="1", ALERT_WEBHOOK_URL=receiver.url)
     sandbox.webhook_url = ""
     # The release was made to wait ten minutes on an unconfirmed reply, so that it could be recorded.
-    rig.sql("UPDATE engagements SET not_before = now(), look_after = now() WHERE status = 'posting'")
+    now = rig.stored.now()
+    rig.stored.change("engagements", {"status": "posting"}, not_before=now, look_after=now)
     for mention in (missed, *(mentions[who] for who in ("fay", "gus", "hal", "ivy"))):
         await rig.reply_to(mention)
     assert rig.x.requests[POST] == 4

@@ -1,6 +1,7 @@
 """What a test reads or arranges in the database itself, because the API does not show it or the clock cannot move.
 
-`**where` selects the rows whose columns have those values, and `**time` takes the keywords of `timedelta`.
+`where` selects the rows whose columns have those values, and a list stands for any of its values. `**time` takes the
+keywords of `timedelta`.
 """
 
 from datetime import timedelta
@@ -26,9 +27,28 @@ class Stored:
         return len(self.rows(table, **where))
 
     def add(self, table, **columns):
-        """Inserts one row with these columns."""
-        values = ", ".join(["%s"] * len(columns))
-        self._run(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})", *columns.values())
+        self.add_all(table, [columns])
+
+    def add_all(self, table, rows):
+        """Each row is a dict, and all have the same keys."""
+        names = list(rows[0])
+        slots = ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
+        values = [row[name] for row in rows for name in names]
+        self._run(f"INSERT INTO {table} ({', '.join(names)}) VALUES {slots}", *values)
+
+    def change(self, table, where=None, **columns):
+        self._update(table, where, "{name} = %s", columns)
+
+    def move_back(self, table, column, where=None, **time):
+        """Makes the time or date in this column earlier by that much."""
+        self._update(table, where, "{name} = {name} - %s", {column: timedelta(**time)})
+
+    def set_ago(self, table, column, where=None, **time):
+        """Sets this column to that long before now."""
+        self._update(table, where, "{name} = now() - %s", {column: timedelta(**time)})
+
+    def clear(self, table):
+        self._run(f"DELETE FROM {table}")
 
     def now(self):
         """The time by the database's clock."""
@@ -43,24 +63,29 @@ class Stored:
         """The engagement for this post, or else the only one."""
         return self.row("engagements", **_only(tweet))
 
+    def add_mentions(self, mentions, **shared):
+        """Stores an engagement for each dict of columns, with the `shared` columns too. The post ids count from 1."""
+        shared = {"source": "webhook", "history": "[]"} | shared
+        self.add_all("engagements", [{"post_id": n} | shared | own for n, own in enumerate(mentions, 1)])
+
     def change_mentions(self, only=None, **columns):
         """Sets these columns on every engagement, or on that of the post `only`."""
-        self._update("engagements", _only(only), **columns)
+        self.change("engagements", _only(only), **columns)
 
     def make_mentions_due(self, **where):
-        self._run(f"UPDATE engagements SET not_before = now() WHERE {_matching(where)}", *where.values())
+        self.set_ago("engagements", "not_before", where, seconds=0)
 
     def age_mentions(self, **time):
-        self._move_back("engagements", "posted_at", time)
+        self.move_back("engagements", "posted_at", **time)
 
     def last_changed_ago(self, only=None, **time):
-        self._set_ago("engagements", "changed_at", time, **_only(only))
+        self.set_ago("engagements", "changed_at", _only(only), **time)
 
     def age_stored_posts(self, **time):
-        self._move_back("posts", "seen_at", time)
+        self.move_back("posts", "seen_at", **time)
 
     def expire_text(self, **where):
-        self._update("posts", where, text=None, absence="expired")
+        self.change("posts", where, text=None, absence="expired")
 
     def set_reactions(self, reply, *, likes, replies, views):
         self.add("reactions", post_id=reply.id, likes=likes, replies=replies, views=views)
@@ -90,7 +115,7 @@ class Stored:
         )
 
     def start_new_budget_day(self):
-        self._move_back("spending", "day", {"days": 1})
+        self.move_back("spending", "day", days=1)
 
     def start_new_budget_month(self):
         self._run("UPDATE spending SET day = date_trunc('month', day)::date - 1")
@@ -101,10 +126,10 @@ class Stored:
         return self.row("health", link=link)
 
     def last_worked_ago(self, link, **time):
-        self._set_ago("health", "worked_at", time, link=link)
+        self.set_ago("health", "worked_at", {"link": link}, **time)
 
     def set_failing(self, link, *, since, last_tried):
-        self._update("health", {"link": link}, failing_since=since, failed_at=last_tried)
+        self.change("health", {"link": link}, failing_since=since, failed_at=last_tried)
 
     def halts(self):
         """Every halt and rate limit, including those whose wait is over."""
@@ -113,17 +138,17 @@ class Stored:
     def halts_in_force(self):
         return self._run("SELECT * FROM suspensions WHERE until > now()")
 
-    def age_halts(self, **time):
-        self._move_back("suspensions", "since", time)
+    def age_halts(self, where=None, **time):
+        self.move_back("suspensions", "since", where, **time)
 
     def lift_halts(self):
-        self._run("DELETE FROM suspensions")
+        self.clear("suspensions")
 
     def alerts(self, **where):
         return self.rows("alerts", **where)
 
     def age_alerts(self, **time):
-        self._move_back("alerts", "raised_at", time)
+        self.move_back("alerts", "raised_at", **time)
 
     # The account, its operators and the companions
 
@@ -131,32 +156,26 @@ class Stored:
         return self.row("poll_cursor")
 
     def webhook_checked_ago(self, **time):
-        self._set_ago("webhook_status", "checked_at", time)
+        self.set_ago("webhook_status", "checked_at", **time)
 
     def grants(self):
         """The account's OAuth 2.0 tokens, encrypted."""
         return self.rows("oauth2_grant")
 
     def end_sign_ins(self):
-        self._run("DELETE FROM sign_ins")
+        self.clear("sign_ins")
 
     def feed_synced_ago(self, part, **time):
         """`part` is "people", "lists" or "posts"."""
-        self._set_ago(f"feed_{part}", "synced_at", time)
+        self.set_ago(f"feed_{part}", "synced_at", **time)
 
     def end_scout_cooldown(self):
-        self._run("DELETE FROM scout_last_run")
+        self.clear("scout_last_run")
 
-    def _update(self, table, where, **columns):
-        changes = ", ".join(f"{name} = %s" for name in columns)
+    def _update(self, table, where, assignment, columns):
+        """`assignment` is the SQL that sets one column, with `{name}` for its name and `%s` for its value."""
+        where, changes = where or {}, ", ".join(assignment.format(name=name) for name in columns)
         self._run(f"UPDATE {table} SET {changes} WHERE {_matching(where)}", *columns.values(), *where.values())
-
-    def _move_back(self, table, column, time):
-        self._run(f"UPDATE {table} SET {column} = {column} - %s", timedelta(**time))
-
-    def _set_ago(self, table, column, time, **where):
-        statement = f"UPDATE {table} SET {column} = now() - %s WHERE {_matching(where)}"
-        self._run(statement, timedelta(**time), *where.values())
 
     def _run(self, statement, *parameters):
         with psycopg.connect(self._url, autocommit=True, row_factory=namedtuple_row) as connection:
@@ -165,7 +184,11 @@ class Stored:
 
 
 def _matching(where):
-    return " AND ".join(f"{name} IS NOT DISTINCT FROM %s" for name in where) or "true"
+    conditions = [
+        f"{name} = ANY(%s)" if isinstance(value, list) else f"{name} IS NOT DISTINCT FROM %s"
+        for name, value in where.items()
+    ]
+    return " AND ".join(conditions) or "true"
 
 
 def _only(tweet):

@@ -9,6 +9,7 @@ from lastword.operator import controls
 from lastword.sandbox.model.server import verdict
 from lastword.writing.answer import Reply
 from tests.support.postgres import everything_in
+from tests.support.rig import assert_has
 
 LABELS = ("kind", "topic", "language", "translation", "missing_fact")
 
@@ -21,7 +22,8 @@ def test_a_label_of_the_wrong_kind_is_read_as_missing(wrong):
 
 def test_labels_are_read_as_models_really_write_them():
     given = {"kind": " Bug", "topic": "dark\n mode", "language": "pt-BR", "missing_fact": "true", "notice": "3"}
-    assert Reply.model_validate(verdict("skip") | given).labels == Labels("bug", "dark mode", "pt", None, True, 3)
+    expected = Labels(kind="bug", topic="dark mode", language="pt", translation=None, missing_fact=True, notice=3)
+    assert Reply.model_validate(verdict("skip") | given).labels == expected
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_a_topic_is_short_and_names_nobody(topic, kept):
 
 async def test_labels_come_with_the_reply_and_filter_the_inbox(rig):
     await rig.start(OWNER_LANGUAGE="de")
-    labels = dict(zip(LABELS, ("bug", "Absturz", "es", "Es stürzt ab", True), strict=True))
+    labels = {"kind": "bug", "topic": "Absturz", "language": "es", "translation": "Es stürzt ab", "missing_fact": True}
     rig.model.says(verdict("reply", "Lo siento.", "an apology") | labels)
     await rig.reply_to(mention := await rig.say("ana", "@lastword se cae"))
     rig.model.says(verdict("skip") | {"kind": "banter", "language": "de", "translation": "Hallo", "topic": "über Bob"})
@@ -52,7 +54,7 @@ async def test_labels_come_with_the_reply_and_filter_the_inbox(rig):
     for wanted in ({"kind": "bug"}, {"topic": "absturz"}):
         (item,) = await rig.items(**wanted)
         assert item.items() >= (labels | {"post_id": mention.id, "detail": "an apology"}).items()
-    assert [own_language[name] for name in LABELS] == ["banter", None, "de", None, False]
+    assert_has(own_language, kind="banter", topic=None, language="de", translation=None, missing_fact=False)
     assert len(rig.model.calls) == 2 and "language (de)" in rig.model.calls[0].body["messages"][0]["content"]
 
 
@@ -81,7 +83,7 @@ async def test_what_derives_from_a_post_is_erased_with_it_and_a_topic_lasts_30_d
     if erasure == "expiry":
         await places.expire_all(rig.site.db, timedelta(0))
         assert traces() == ["marmalade"] and (await rig.until(mention))["text"] is None
-        rig.sql("UPDATE engagements SET received_at = now() - interval '31 days'")
+        rig.stored.set_ago("engagements", "received_at", days=31)
         await places.expire_all(rig.site.db, timedelta(0))
     else:
         await (rig.sandbox.delete(mention) if erasure == "deletion" else controls.forget(rig.site.db, "ana"))

@@ -78,8 +78,8 @@ async def test_mentions_are_polled_and_threads_are_read_when_x_drops_the_old_nam
 
 
 def days_pass(rig, days):
-    rig.sql(f"UPDATE authors SET profile_seen_on = profile_seen_on - {days}")
-    rig.sql(f"UPDATE billed_objects SET day = day - {days}")
+    rig.stored.move_back("authors", "profile_seen_on", days=days)
+    rig.stored.move_back("billed_objects", "day", days=days)
 
 
 async def test_an_author_is_bought_once_in_a_week_and_only_for_a_draft(bot):

@@ -2,11 +2,6 @@ import asyncio
 
 from playwright.async_api import expect
 
-# Nothing can move the clock, so midnight passes by making everything that has happened a day older.
-A_DAY_PASSES = (
-    "UPDATE engagements SET received_at = received_at - interval '1 day', sent_at = sent_at - interval '1 day'"
-)
-
 
 async def test_the_overview_counts_a_reply_on_the_day_that_it_was_sent(bot, page, visit):
     async def mentions(numbers):
@@ -16,7 +11,9 @@ async def test_the_overview_counts_a_reply_on_the_day_that_it_was_sent(bot, page
         await bot.reply_to(mention)
     await bot.post("/api/pause")
     waiting = await mentions(range(22, 26))
-    bot.sql(A_DAY_PASSES)
+    # Nothing can move the clock, so midnight passes by making everything that has happened a day older.
+    for column in ("received_at", "sent_at"):
+        bot.stored.move_back("engagements", column, days=1)
     await bot.post("/api/resume")
     for mention in waiting:
         await bot.reply_to(mention)

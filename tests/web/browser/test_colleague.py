@@ -81,6 +81,7 @@ async def test_a_colleagues_changes_hold_after_a_restart_with_an_empty_disk_and_
 
     assert fleet.read_posts() == [reply]
     fleet.sandbox.posting.refuses_duplicates = False
-    fleet.sql("UPDATE engagements SET due_at = now(), not_before = now() WHERE due_at IS NOT NULL")
+    now = fleet.stored.now()
+    fleet.stored.change("engagements", {"source": "operator"}, due_at=now, not_before=now)
     await eventually(is_posted)
     assert [post.body for post in fleet.read_posts()[1:]] == [POST]

@@ -120,7 +120,7 @@ async def test_with_replies_off_the_console_opens_on_scout_and_any_tab_can_stop_
     await page.get_by_role("link", name="See the threads").click()
     await expect(page.locator("#cool")).to_have_text("Cool 3 (2 wanted)")
 
-    rig.sql("UPDATE scout_last_run SET ended_at = NULL")
+    rig.stored.change("scout_last_run", ended_at=None)
     rig.sandbox.llm.fail_next(CHAT, Fault(delay=30))
     elsewhere = asyncio.create_task(rig.api.post("/api/scout/run", json={"agenda": "other", "queries": ["sqlite"]}))
     await expect(page.locator("#progress")).to_have_text("Scoring 1 post.")
