@@ -216,6 +216,20 @@ async def test_a_draft_that_was_held_in_a_backup_and_approved_since_is_settled(r
     await rig.reply_to(held)
 
 
+async def test_someone_who_was_first_answered_after_a_backup_can_be_handed_back_by_their_handle(rig, cluster):
+    async def answer_ana():
+        await rig.reply_to(await rig.say("ana", "@lastword hello"))
+
+    await rig.start()
+    await restored_after_answering(rig, cluster, answer_ana)
+    await rig.start(**POLLING)
+    (mention,) = rig.world.mentions
+    item = await rig.until(mention, "replied")
+    assert (item["author"], bool(item["with_person_until"])) == ("ana", True)
+    await rig.post("/api/authors/ana/hand-back")
+    assert (await rig.until(mention, "replied"))["with_person_until"] is None
+
+
 async def test_a_restart_reads_the_timeline_once_for_all_that_is_waiting_and_otherwise_not_at_all(rig):
     await rig.start(DAILY_BUDGET_USD="0")
     waiting = [await rig.say(f"user{number}", "@lastword hello") for number in range(5)]

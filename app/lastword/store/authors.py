@@ -118,6 +118,10 @@ async def save(db: Executor, users: Iterable[User]) -> None:
     await db.execute(_SAVE, {"people": rows_to_save(users)})
 
 
+async def save_missing_handles(db: Executor, users: Iterable[User]) -> None:
+    await db.execute(SAVE_MISSING_HANDLES, {"people": rows_to_save(users)})
+
+
 async def save_looked_up(db: Executor, user: User) -> None:
     """Whatever the lookup showed, even nothing, it is not paid for again until the profile is due."""
     await save(db, [user])

@@ -19,7 +19,7 @@ from lastword.core.engagement import Engagement, Outgoing, StandalonePost
 from lastword.core.health import Component
 from lastword.core.states import UNDER_WAY, Status
 from lastword.replies.timing import Timing
-from lastword.store import replies
+from lastword.store import authors, replies
 from lastword.store.database import Database
 from lastword.store.meter import StoredMeter
 from lastword.store.posts import own_posts
@@ -104,6 +104,8 @@ class OwnTimeline:
             started_at, expires, resume_from = await self._db.now(), time.monotonic() + _FRESH_SECONDS, start
             async for page in self._reader.own_posts(meter, bot.id, start):
                 own = [event.post for event in page if not event.is_repost]
+                # After a restore, a reply may be the only place where X gives the handle of the person answered.
+                await authors.save_missing_handles(self._db, (user for post in own for user in post.tagged))
                 await replies.record(self._db, own, "timeline")
                 resume_from = max([resume_from, *(post.created_at - self._overlap for post in own if post.created_at)])
             self._latest = _Read(since, resume_from, started_at, expires)
