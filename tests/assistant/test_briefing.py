@@ -103,3 +103,14 @@ async def test_a_fresh_briefing_is_reused_for_nothing_and_only_what_failed_or_is
     await app.restart(FEED_FRESH_MINUTES="0.000001")
     await load(), await load()
     assert await spent() == pytest.approx(4 * price)
+
+
+async def test_a_held_standalone_post_is_shown_as_yours_and_not_as_someone_called_operator(app):
+    await app.post("/api/posts/drafts", topic="spring", count=1)
+    await app.restart(REPLY_MODE="review")
+    await app.until(await app.say("operator", "@lastword hello"), "held")
+    items = (await app.tool("briefing"))["sections"][-1]["items"]
+    assert [(item["author"], item["text"]) for item in items] == [("operator", "@lastword hello"), (None, "spring")]
+    said = await app.ask("What's new?")
+    assert "- You: spring" in said
+    assert "- @operator: @lastword hello" in said

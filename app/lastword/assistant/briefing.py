@@ -150,8 +150,9 @@ class Briefings:
         if "engagement" in post:
             note = f"{counted(post['engagement']['total'], 'engagement', 'engagements')}."
         text = " ".join((post["text"] or "(text no longer kept)").split())
+        author = post.get("username") or post["author"]["username"] or post["author"]["id"]
         return {
-            "author": post.get("username") or post["author"]["username"] or post["author"]["id"],
+            "author": None if known and not known.author else author,
             "text": text if len(text) <= 140 else text[:139] + "…",
             "url": post["url"] or "",
             "consoleUrl": f"{self._bot.console_path}/engagements/{known.post_id}" if known else None,
@@ -165,7 +166,8 @@ def as_text(briefing: Json) -> str:
     for section in briefing["sections"]:
         lines += ["", section["title"]]
         for item in section["items"]:
-            lines.append(f"  {'*' if item['new'] else '-'} @{item['author']}: {item['text']}")
+            who = f"@{item['author']}" if item["author"] else "You"
+            lines.append(f"  {'*' if item['new'] else '-'} {who}: {item['text']}")
             lines.append(f"    {item['note'] + ' ' if item['note'] else ''}{item['url']}")
         if section["more"]:
             lines.append(f"  and {'' if section['moreIsExact'] else 'at least '}{section['more']:,} more")

@@ -16,6 +16,12 @@ async def assert_accessible(page):
         assert results.violations_count == 0, results.generate_report()
 
 
+async def test_the_briefing_shows_a_held_standalone_post_as_yours(bot, page, visit):
+    await bot.post("/api/posts/drafts", topic="spring", count=1)
+    await visit("/assistant")
+    await expect(page.locator("section", has_text="Needs you").locator("li .words")).to_have_text("You New spring")
+
+
 async def test_the_assistant_briefs_once_and_keeps_a_conversation_about_it(rig, page, visit):
     await rig.start(REPLY_MODE="review")
     for number in range(5):

@@ -16,7 +16,8 @@ function startConversation() {
 }
 
 function item({ author, text, url, consoleUrl, note, new: isNew }) {
-  const who = url ? linkToX(url, `@${author}`) : `@${author}`;
+  const name = author ? `@${author}` : "You";
+  const who = url ? linkToX(url, name) : name;
   return el("li", {},
     el("p", { className: "words" }, who, " ", isNew && el("span", { className: "tag replied" }, "New"), " ", el("bdi", {}, text)),
     note && el("p", { className: "muted" }, note, " ", consoleUrl && el("a", { href: consoleUrl }, "Open thread")));
