@@ -160,7 +160,7 @@ async def _pass_on_a_stop(tx: AsyncConnection, accounts: _Accounts, proposal: _P
     for settings in (accounts[each] for each in proposal.addressed):
         if settings.reply_mode is Mode.OFF and read_consent(post.text or "") is Consent.STOP:
             async with visiting(tx, settings.database_schema):
-                await opt_out(tx, post.author.id, post.id, "bot")
+                await opt_out(tx, {post.author.id: post.id}, "bot")
 
 
 async def _follow_edit(tx: AsyncConnection, accounts: _Accounts, proposal: _Proposal, taker: User) -> User:

@@ -28,7 +28,7 @@ from lastword.intake import arrivals
 from lastword.intake.arrivals import Arrival, Source
 from lastword.intake.assigning import Assigned, assign
 from lastword.replies.queue.worker import Worker
-from lastword.replies.settle import settle, settle_new_holds
+from lastword.replies.settle import opt_out, settle, settle_new_holds
 from lastword.store import authors, decisions, engagements, posts, replies
 from lastword.store.controls import policy_in_use
 from lastword.store.database import Database
@@ -151,21 +151,22 @@ class _Admissions:
                 self._authors[user.id] = replace(self._authors[user.id], blocked=True)
 
     async def _apply_consents(self, events: Iterable[PostEvent]) -> None:
-        """The authors are locked, so the changes are worked out here and take two statements however many there are."""
-        changed, stopped = {}, set()
+        """The authors are locked, so the changes are worked out here and then stored for all of them together."""
+        stops: dict[str, str] = {}
+        starts: dict[str, str] = {}
         for event in events:
             post, author = event.post, self._authors[event.post.author.id]
             consent = read_consent(post.text or "") if speaks_to(event, self.bot) else None
             self._consents[post.id] = consent, author.opted_out
             if consent and author.consent_post_id <= int(post.id):
-                author = replace(author, opted_out=consent is Consent.STOP, consent_post_id=Decimal(post.id))
-                self._authors[post.author.id] = changed[post.author.id] = author
-                if author.opted_out:
-                    stopped.add(post.author.id)
-        if changed:
-            await authors.save_consents(self.tx, changed)
-        if stopped:
-            await engagements.cancel(self.tx, engagements.not_urgent_by(*stopped), Reason.OPTED_OUT, self.source)
+                opted_out = consent is Consent.STOP
+                self._authors[post.author.id] = replace(author, opted_out=opted_out, consent_post_id=Decimal(post.id))
+                (stops if opted_out else starts)[post.author.id] = post.id
+        # Stops are stored first, so that one still cancels what was waiting even if a "start" follows it.
+        if stops:
+            await opt_out(self.tx, stops, self.source)
+        if starts:
+            await authors.save_consents(self.tx, starts, opted_out=False)
 
     async def _admit(self, event: PostEvent) -> Ruling | None:
         post, now = event.post, datetime.now(UTC)

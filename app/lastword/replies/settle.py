@@ -1,14 +1,12 @@
 """Stores an outcome with all that follows from it, in one transaction: its draft, alert, takeover and opt-out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from lastword.core.admission import AuthorRecord
 from lastword.core.engagement import Changes, Engagement, Outgoing
 from lastword.core.outcomes import MAX_TRIES, Hold, OptOut, Outcome, Replied, Retry, Wait
 from lastword.core.posts import Post
@@ -72,7 +70,7 @@ async def _store_with_consequences(tx: AsyncConnection, outgoing: OutgoingT, out
     elif isinstance(outcome, Hold):
         await _call_a_person(tx, settled.post_id, settled.author_id, settled.conversation_id, outcome.reason)
     elif isinstance(outcome, OptOut):
-        await opt_out(tx, settled.author_id, settled.target_id, actor)
+        await opt_out(tx, {settled.author_id: settled.target_id}, actor)
         if len(outcome.account_ids) > 1:
             await in_every_account(tx, partial(_opt_out_if_addressed, tx, settled, outcome, actor))
     return settled
@@ -102,7 +100,7 @@ def _as_stored(outcome: Outcome, outgoing: Outgoing) -> Outcome:
 
 async def _opt_out_if_addressed(tx: AsyncConnection, settled: Engagement, outcome: OptOut, actor: str) -> None:
     if await account.bot_id(tx) in outcome.account_ids:
-        await opt_out(tx, settled.author_id, settled.target_id, actor)
+        await opt_out(tx, {settled.author_id: settled.target_id}, actor)
 
 
 async def settle_new_holds(tx: AsyncConnection, held: Sequence[tuple[Post, Hold]], actor: str) -> None:
@@ -115,10 +113,10 @@ async def settle_new_holds(tx: AsyncConnection, held: Sequence[tuple[Post, Hold]
             await _call_a_person(tx, post.first_id, post.author.id, post.conversation_id, hold.reason)
 
 
-async def opt_out(tx: AsyncConnection, author_id: str, post_id: str, actor: str) -> None:
-    """Changes nothing if the author has said "stop" or "start" in a later post."""
-    if await authors.save_consents(tx, {author_id: AuthorRecord(opted_out=True, consent_post_id=Decimal(post_id))}):
-        await engagements.cancel(tx, engagements.not_urgent_by(author_id), Reason.OPTED_OUT, actor)
+async def opt_out(tx: AsyncConnection, post_ids: Mapping[str, str], actor: str) -> None:
+    """Takes each author's post. Nothing changes for one who has said "stop" or "start" in a later post."""
+    if stopped := await authors.save_consents(tx, post_ids, opted_out=True):
+        await engagements.cancel(tx, engagements.not_urgent_by(*stopped), Reason.OPTED_OUT, actor)
 
 
 async def _call_a_person(

@@ -133,11 +133,11 @@ async def lock(tx: AsyncConnection, author_id: str) -> None:
     await tx.execute(_LOCK, {"id": author_id})
 
 
-async def save_consents(db: Executor, records: Mapping[str, AuthorRecord]) -> list[str]:
-    """Deliveries come in any order, so the highest post id wins. Returns the authors for whom no later post had won."""
+async def save_consents(db: Executor, post_ids: Mapping[str, str], *, opted_out: bool) -> list[str]:
+    """Takes each author's post. The highest post id wins, so it returns only the authors with no later one stored."""
     rows = [
-        {"id": author_id, "opted_out": record.opted_out, "consent_post_id": int(record.consent_post_id)}
-        for author_id, record in records.items()
+        {"id": author_id, "opted_out": opted_out, "consent_post_id": int(post_id)}
+        for author_id, post_id in post_ids.items()
     ]
     return list((await db.execute(_SAVE_CONSENTS, {"rows": rows})).scalars())
 
