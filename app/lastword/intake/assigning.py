@@ -1,7 +1,7 @@
 """Gives each mention to one of the deployment's accounts, by the rules in `core/own_accounts.py`."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select, update
@@ -64,13 +64,13 @@ class _Proposal:
     addressed: Sequence[User]
     """Every account that the post speaks to, whatever its settings, because each must hear an opt-out."""
 
-    def as_row(self, accounts: _Accounts) -> Json:
+    def as_row(self, accounts: _Accounts, taker: User, version_id: str) -> Json:
         max_age = max(settings.policy.max_age for settings in accounts.values())
         return {
             "post_id": self.post.first_id,
-            "version_id": self.post.id,
-            "taker_id": self.taker.id,
-            "taker_handle": self.taker.handle,
+            "version_id": version_id,
+            "taker_id": taker.id,
+            "taker_handle": taker.handle,
             "addressed_ids": [each.id for each in self.addressed if each.id],
             "account_ids": [each.id for each in accounts if each.id],
             "handles_without_id": [each.handle for each in accounts if not each.id],
@@ -92,13 +92,12 @@ async def assign(
         elif proposal := await _propose(tx, bot, accounts, event, source):
             proposals[event.post.first_id] = proposal
             await _pass_on_a_stop(tx, accounts, proposal)
+    first, rows = next(iter(accounts)), []
     # The rows are sorted, so that two accounts lock them in the same order.
-    rows = [proposals[post_id].as_row(accounts) for post_id in sorted(proposals)]
-    first = next(iter(accounts))
-    for row in rows:
-        if row["post_id"] in with_first:
-            # The first account stores no assignment while it runs alone, but keeps the posts that it took then.
-            row.update(version_id=row["post_id"], taker_id=first.id, taker_handle=first.handle)
+    for post_id, proposal in sorted(proposals.items()):
+        # The first account stores no assignment while it runs alone, but keeps the posts that it took then.
+        taker, version_id = (first, post_id) if post_id in with_first else (proposal.taker, proposal.post.id)
+        rows.append(proposal.as_row(accounts, taker, version_id))
     for stored in await tx.execute(_SAVE, {"rows": rows}) if rows else ():
         proposal, taker = proposals[stored.post_id], User(stored.taker_id, stored.taker_handle)
         # Only the first sight of an edit can move a post. Each account then learns the taker when it sees that edit.
@@ -169,7 +168,7 @@ async def _follow_edit(tx: AsyncConnection, accounts: _Accounts, proposal: _Prop
     old = next((each for each in accounts if each.id == taker.id), None)
     if old and should_hand_over(proposal.delays, old, new) and await _take_away(tx, accounts[old], post_id, new):
         taker = new
-    row = replace(proposal, taker=taker).as_row(accounts)
+    row = proposal.as_row(accounts, taker, proposal.post.id)
     await tx.execute(update(_table).where(_table.c.post_id == post_id).values(row))
     return taker
 
