@@ -9,6 +9,7 @@ from lastword.core.attachments import Attachment
 
 ID_PATTERN = r"^[0-9]{1,20}$"
 HANDLE = r"[A-Za-z0-9_]{1,15}"
+REPOST_PREFIX = "RT @"
 _TYPED_HANDLE = re.compile(
     rf"(?:(?:https?://)?(?:www\.|mobile\.)?(?:x|twitter)\.com/)?@?({HANDLE})(?:[/?#].*)?", re.IGNORECASE
 )

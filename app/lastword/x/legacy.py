@@ -10,7 +10,7 @@ from pydantic import AliasPath, BeforeValidator, Field
 
 from lastword.core.attachments import Attachment
 from lastword.core.events import Deletion, Event, Restriction, Revocation
-from lastword.core.posts import Post, PostEvent
+from lastword.core.posts import REPOST_PREFIX, Post, PostEvent
 from lastword.core.validation import NoneIfInvalid
 from lastword.x.attachments import Media, Poll, with_links
 from lastword.x.v2 import V2User
@@ -89,7 +89,7 @@ def _created(raw: Any, author_blocked: bool) -> Event:
         typed=typed_handles(body.text, body.text, body.display_text_range or tweet.display_text_range),
         related=(quoted,) if quoted else (),
         quoted_author_id=quoted.author.id if quoted else None,
-        is_repost=tweet.retweeted_status is not None or tweet.text.startswith("RT @"),
+        is_repost=tweet.retweeted_status is not None or tweet.text.startswith(REPOST_PREFIX),
         author_blocked=author_blocked,
     )
 

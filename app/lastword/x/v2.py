@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, Field, model_validator
 
-from lastword.core.posts import Metrics, Post, PostEvent, User
+from lastword.core.posts import REPOST_PREFIX, Metrics, Post, PostEvent, User
 from lastword.core.validation import NoneIfInvalid
 from lastword.x.attachments import Keys, named_by, with_links
 from lastword.x.wire import (
@@ -151,7 +151,7 @@ def post_events(posts: list[V2Post], includes: Includes, *, labelled: bool = Tru
                 quoted_author_id=quoted.author.id if quoted else None,
                 metrics=Metrics(*wire.public_metrics.model_dump().values()) if wire.public_metrics else Metrics(),
                 is_article=wire.article is not None,
-                is_repost=wire.referenced("retweeted") is not None or wire.text.startswith("RT @"),
+                is_repost=wire.referenced("retweeted") is not None or wire.text.startswith(REPOST_PREFIX),
             )
         )
     return seen

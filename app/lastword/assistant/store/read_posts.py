@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.assistant import links
 from lastword.assistant.store.tables import assistant_posts
 from lastword.core.formatting import Json
-from lastword.core.posts import GONE, HANDLE
+from lastword.core.posts import GONE, HANDLE, REPOST_PREFIX
 from lastword.store.database import Executor
 from lastword.store.sql import any_of, rows_for
 from lastword.store.tables import posts
@@ -49,7 +49,7 @@ async def record_and_filter(db: Executor, found: Sequence[Json]) -> list[Json]:
 
 def _whose_words(post: Json) -> Json:
     """A repost has only the words of the person that it names."""
-    if repost := re.match(rf"RT @({HANDLE}):", post["text"] or ""):
+    if repost := re.match(rf"{REPOST_PREFIX}({HANDLE}):", post["text"] or ""):
         return {"author_id": None, "handle": repost[1]}
     if "author" in post:
         return {"author_id": post["author"]["id"], "handle": post["author"]["username"]}
