@@ -46,8 +46,8 @@ def agrees(question: str, *, without_input: bool = False) -> bool:
     return without_input if answer is None else is_yes(answer)
 
 
-def is_yes(answer: str | None) -> bool:
-    return (answer or "").lower() in ("y", "yes")
+def is_yes(answer: str) -> bool:
+    return answer.lower() in ("y", "yes")
 
 
 def typed_path(typed: str) -> Path:

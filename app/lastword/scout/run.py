@@ -229,7 +229,7 @@ class Run:
             self.queries.append(query)
             if await self.pages.add_query(query):
                 read_before.append(query)
-            await self._filter(await self.pages.read_earlier(query))
+            await self._filter(await searches.found_by(self.db, query, self.pages.since))
         return read_before
 
     async def _fill_bucket(self) -> None:

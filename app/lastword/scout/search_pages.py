@@ -96,10 +96,6 @@ class SearchPages:
         self._queries.append(_Query(query, cursor))
         return bool(cursor.read_at)
 
-    async def read_earlier(self, query: str) -> list[Candidate]:
-        """The posts that earlier runs stored for this query."""
-        return await searches.found_by(self.db, query, self.since)
-
     @property
     def exhausted(self) -> bool:
         return not self._queries

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists
 
 from lastword.config.settings import Settings
 from lastword.core.states import Mode
@@ -10,7 +10,7 @@ from lastword.knowledge.facts import Facts
 from lastword.knowledge.stored_prompts import prompts_in_use
 from lastword.llm.prompts import Origin
 from lastword.store.controls import policy_in_use
-from lastword.store.database import Executor
+from lastword.store.database import Database
 from lastword.store.tables import engagements, rehearsal_results
 
 _e = engagements.c
@@ -26,9 +26,9 @@ class Step:
     advice: str
 
 
-async def remaining_steps(db: Executor, settings: Settings, facts: Facts) -> list[Step]:
+async def remaining_steps(db: Database, settings: Settings, facts: Facts) -> list[Step]:
     """The keys are never among them, because the service does not start without its keys."""
-    if (await db.execute(select(_HAS_REPLIED))).scalar():
+    if await db.holds(_HAS_REPLIED):
         return []
     steps = []
     if not facts.passages_by_file:
@@ -36,7 +36,7 @@ async def remaining_steps(db: Executor, settings: Settings, facts: Facts) -> lis
         steps.append(Step("Give it your facts", "/knowledge", advice))
     if (await prompts_in_use(settings, db)).origin("voice.md") is Origin.SHIPPED:
         steps.append(Step("Choose a voice", "/voice", "It is witty until you choose."))
-    if not (await db.execute(select(exists().select_from(rehearsal_results)))).scalar():
+    if not await db.holds(exists().select_from(rehearsal_results)):
         steps.append(Step("Rehearse", "/rehearsal", "See what it would have said to your past mentions."))
     policy = await policy_in_use(db, settings.policy)
     if policy.mode is not Mode.REVIEW:

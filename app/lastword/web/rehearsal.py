@@ -1,4 +1,4 @@
-"""The Rehearsal page and its JSON routes. A step is only asked for here: the scheduler runs it."""
+"""The Rehearsal page and its JSON routes. A step is only asked for here: the running bot's scheduler runs it."""
 
 from decimal import Decimal
 from typing import Annotated
@@ -9,9 +9,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from lastword.core.errors import Declined
 from lastword.core.formatting import Json
-from lastword.operator.actions import REPLIES_OFF
 from lastword.operator.case_export import rehearsed_case
-from lastword.store.database import Database
 from lastword.web.console import page
 from lastword.web.context import Site
 from lastword.web.routes import Body, Routes, attachment
@@ -34,13 +32,6 @@ class _Drafting(Body):
 
 class _Agreement(_Drafting):
     max_usd: Annotated[float, Field(gt=0, le=10_000)]
-
-
-def _db_of_running_bot(site: Site) -> Database:
-    """Raises if replies are off, because the service would then never run the rehearsal."""
-    if not site.bot:
-        raise Declined(*REPLIES_OFF)
-    return site.db
 
 
 @routes.get("/rehearsal")
@@ -69,7 +60,7 @@ async def show(site: Site) -> Json:
 
 @routes.post("/api/rehearsal/read")
 async def read_from_x(site: Site, body: _Reading) -> Response:
-    db = _db_of_running_bot(site)
+    db = site.running_bot.db
     if not body.fresh and (bought := await history.already_bought(db, body.days, history.REACH)):
         await run.choose(db, bought)
         return JSONResponse({"reading": False})
@@ -95,7 +86,7 @@ async def price(site: Site, body: _Drafting) -> Json:
 
 @routes.post("/api/rehearsal/start")
 async def start(site: Site, body: _Agreement) -> Response:
-    db = _db_of_running_bot(site)
+    db = site.running_bot.db
     await run.ask_to_draft(db, Decimal(str(body.max_usd)), continuing=body.continuing, in_console=True)
     return JSONResponse({}, 202)
 

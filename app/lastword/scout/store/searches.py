@@ -55,6 +55,7 @@ async def save_page(db: Executor, query: str, found: Sequence[Candidate], after:
 
 
 async def found_by(db: Executor, query: str, since: datetime) -> list[Candidate]:
+    """The posts that earlier runs stored for this query."""
     c = scout_posts.c
     earlier = select(scout_posts).where(c.queries.contains([query]), c.created_at >= since, c.text.is_not(None))
     rows = await db.execute(earlier.order_by(c.created_at.desc(), c.id.desc()))
