@@ -43,7 +43,8 @@ async def test_three_processes_start_together_share_a_429_and_post_one_reply_eac
         fleet.x.fail_next(POST, limit := rate_limit(4, remaining=9))
         await fleet.until(first := await fleet.say("ana", "@lastword hello"), reason="rate_limited")
         mentions = [fleet.world.post(f"user{number % 8}", "@lastword hello") for number in range(24)]
-        await asyncio.gather(*(sandbox.deliver(m, f"{each.url}/webhooks/x") for m in mentions for each in members))
+        for mention in mentions:
+            await asyncio.gather(*(sandbox.deliver(mention, f"{each.url}/webhooks/x") for each in members))
         for mention in (first, *mentions):
             assert (await fleet.reply_to(mention)).created_at.timestamp() >= int(limit.headers["x-rate-limit-reset"])
         assert len(fleet.world.bot_posts) == 25
