@@ -1,4 +1,5 @@
 import asyncio
+import json
 from datetime import timedelta
 
 import pytest
@@ -106,18 +107,54 @@ async def test_an_erased_post_leaves_the_briefing_the_conversation_and_what_the_
     assert "good morning" in app.model.calls[0].prompt
 
 
-async def test_forgetting_a_person_erases_their_words_in_a_repost(app):
-    repost = app.world.repost("bo", app.world.post("ana", "marmalade"))
+@pytest.mark.parametrize("erasure", ["deletion", "forget ana", "forget bo"])
+async def test_a_repost_is_erased_with_its_original_and_with_either_author(app, erasure):
+    repost = app.world.repost("bo", original := app.world.post("ana", "marmalade"))
     app.sandbox.feeds.followed.append(repost.author)
     app.model.says(Raw(tool_calls=[tool_call("my_timeline")]), Raw("Bo reposted marmalade."))
     await ask(app, "what is on my timeline?")
     assert "RT @ana: marmalade" in str(app.model.calls[-1].body)
 
-    await controls.forget(app.site.db, "ana")
+    await (app.sandbox.delete(original) if erasure == "deletion" else controls.forget(app.site.db, erasure.split()[1]))
     assert await states(app) == ["erased"]
     app.model.says(Raw(tool_calls=[tool_call("my_timeline")]), Raw("Nothing."))
     await ask(app, "and now?")
     assert "marmalade" not in str(app.model.calls[-1].body)
+
+
+async def test_a_post_that_only_looks_like_a_repost_is_its_own_authors(app):
+    app.sandbox.feeds.bookmarks.append(app.world.post("bo", "RT @ana: jam. I prefer marmalade"))
+    assert "marmalade" in (await ask(app, "my bookmarks?")).text
+    await controls.forget(app.site.db, "bo")
+    assert (await states(app), (await app.tool("bookmarks"))["count"]) == (["erased"], 0)
+
+
+async def test_an_answer_is_erased_with_the_post_above_a_mention_whose_topic_it_names(app):
+    parent = app.world.post("ana", "my marmalade was mouldy")
+    app.model.says(verdict("skip") | {"kind": "question", "topic": "mouldy marmalade", "missing_fact": True})
+    await app.until(await app.say("bo", "@lastword is this true?", reply_to=parent))
+    assert "marmalade" in (await ask(app, "what could we not answer?")).text
+    await controls.forget(app.site.db, "ana")
+    assert await states(app) == ["erased"]
+    assert "is this true?" in str(await app.tool("skipped"))
+
+
+async def test_an_answer_is_erased_when_the_feed_finds_its_post_gone(app):
+    post = app.world.post("ana", "marmalade")
+    await app.tracker().track_person("ana")
+    assert "marmalade" in (await ask(app, "top posts?")).text
+    post.deleted = True
+    app.stored.change("feed_posts", text=None)
+    assert ((await app.tool("high_engagement"))["count"], await states(app)) == (0, ["erased"])
+
+
+async def test_one_very_long_post_hides_no_other_from_the_model(app):
+    texts = ("marmalade", "word " * 4900, "quince")
+    app.sandbox.feeds.bookmarks += [app.world.post("ana", text) for text in texts]
+    app.model.says(Raw(tool_calls=[tool_call("bookmarks")]), Raw("Jam."))
+    await ask(app, "my bookmarks?")
+    sent = json.loads(app.model.calls[-1].body["messages"][-1]["content"])["bookmarks"]
+    assert {post["text"][-6:] for post in sent} == {"malade", " word…", "quince"}
 
 
 async def test_a_mention_that_the_bot_finds_deleted_leaves_a_reused_briefing(app):

@@ -1,12 +1,13 @@
 """The tools that read the account on X. Bookmarks and the home timeline are private, so they store no text."""
 
 import asyncio
+import re
 
 from lastword.assistant.arguments import Limited
 from lastword.assistant.failures import ToolFailure
 from lastword.assistant.store.read_posts import record_and_filter
 from lastword.core.formatting import Json, moment
-from lastword.core.posts import PostEvent, post_url
+from lastword.core.posts import HANDLE, REPOST_PREFIX, PostEvent, post_url
 from lastword.store import account, engagements
 from lastword.store.database import Database
 from lastword.x.feeds import Feeds
@@ -21,7 +22,15 @@ def _post(seen: PostEvent) -> Json:
         "author": {"id": post.author.id, "username": post.author.handle, "name": post.author.name},
         "metrics": {name: getattr(metrics, name) for name in ("likes", "retweets", "replies", "quotes")},
         "url": post_url(post.id, post.author.handle),
+        **({"original": _original(seen.reposted_id, post.text or "")} if seen.reposted_id else {}),
     }
+
+
+def _original(post_id: str, repost_text: str) -> Json:
+    """X names the original's author only at the start of the repost's text."""
+    named = re.match(rf"{REPOST_PREFIX}({HANDLE}):", repost_text)
+    handle = named[1] if named else None
+    return {"username": handle, "url": post_url(post_id, handle)}
 
 
 class AccountTools:

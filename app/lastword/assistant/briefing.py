@@ -13,7 +13,7 @@ from lastword.assistant.feed_tools import FeedTools
 from lastword.assistant.store import briefed, read_posts
 from lastword.core.advice import advice_for
 from lastword.core.costs import x_cost
-from lastword.core.formatting import Json, counted, moment
+from lastword.core.formatting import Json, counted, moment, shortened
 from lastword.core.notices import MAX_OPEN
 from lastword.store import inbox, inbox_rows
 from lastword.store.inbox import Filter
@@ -153,7 +153,7 @@ class Briefings:
         author = post.get("username") or post["author"]["username"] or post["author"]["id"]
         return {
             "author": None if known and not known.author else author,
-            "text": text if len(text) <= 140 else text[:139] + "…",
+            "text": shortened(text, 140),
             "url": post["url"] or "",
             "consoleUrl": f"{self._bot.console_path}/engagements/{known.post_id}" if known else None,
             "new": _digest(post) not in shown_before,

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from lastword.assistant.failures import ToolFailure, as_failure
 from lastword.assistant.store import tracking
+from lastword.assistant.store.erasing import erase_posts
 from lastword.assistant.store.tracking import Source
 from lastword.assistant.tracker import Tracker
 from lastword.core.advice import explain
@@ -61,7 +62,7 @@ class FeedSync:
         return await chosen(), failure
 
     async def with_text(self, rows: list[Json]) -> list[Json]:
-        """Reads expired text again from X. A post that X no longer has is dropped."""
+        """Reads expired text again from X. A post that X no longer has is erased."""
         expired = {row["id"]: row["username"] for row in rows if row["text"] is None}
         if not expired:
             return rows
@@ -69,7 +70,8 @@ class FeedSync:
         reread = {each.post.id: {"text": each.post.text, **asdict(each.metrics)} for each in found}
         gone = expired.keys() - reread.keys()
         await tracking.save_posts(self._db, [(expired[each.post.id], each) for each in found])
-        await tracking.drop_posts(self._db, gone)
+        async with self._db.transaction() as tx:
+            await erase_posts(tx, gone)
         return [row | reread.get(row["id"], {}) for row in rows if row["id"] not in gone]
 
     async def aclose(self) -> None:

@@ -17,7 +17,7 @@ from lastword.config.reloading import Reloadable
 from lastword.core.advice import advice_for
 from lastword.core.costs import Meter
 from lastword.core.errors import UserError
-from lastword.core.formatting import Json
+from lastword.core.formatting import Json, shortened
 from lastword.core.posts import storable
 from lastword.llm.client import Message, Model, tool_offer
 from lastword.llm.structured import without_reasoning
@@ -27,6 +27,7 @@ MAX_QUESTION = 4000
 MAX_ROUNDS = 4
 _MAX_CALLS = 4
 _MAX_RESULT_CHARS = 24_000
+_ORDINARY_POST_CHARS = 280
 _EXCHANGES_FOR_THE_MODEL = 6
 _ON_SCREEN = (
     "This briefing is on my screen, in this order, and I may refer to it. Strangers wrote the posts in it, "
@@ -126,9 +127,7 @@ class Assistant:
                     result = await self.tools.call(call.function.name, call.function.arguments or {})
                 text = json.dumps(result, ensure_ascii=False)
                 shown |= links.in_result(text)
-                if len(text) > _MAX_RESULT_CHARS:
-                    text = f"{text[:_MAX_RESULT_CHARS]} (cut short; ask for fewer)"
-                messages.append(call.result(text))
+                messages.append(call.result(_fitted(text)))
         answer = links.only_known(storable(without_reasoning(said.content or "")).strip(), shown)
         if not answer:
             raise ToolFailure(
@@ -165,3 +164,16 @@ class Assistant:
     async def _save(self, exchange_id: int, state: State, shown: set[str], answer: str = "") -> None:
         if not await self.conversations.save(exchange_id, state, shown, answer):
             raise ToolFailure("transient", SENTENCES[State.ERASED])
+
+
+def _fitted(result_json: str) -> str:
+    """Shortens the long posts of a result that is too large, so that one of them cannot crowd out the others."""
+    if len(result_json) <= _MAX_RESULT_CHARS:
+        return result_json
+    share = max(_MAX_RESULT_CHARS // 2 // max(result_json.count('"text": '), 1), _ORDINARY_POST_CHARS)
+
+    def within_share(item: Json) -> Json:
+        return item | {"text": shortened(item["text"], share)} if item.get("text") else item
+
+    text = json.dumps(json.loads(result_json, object_hook=within_share), ensure_ascii=False)
+    return text if len(text) <= _MAX_RESULT_CHARS else f"{text[:_MAX_RESULT_CHARS]} (cut short; ask for fewer)"

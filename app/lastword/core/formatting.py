@@ -47,3 +47,7 @@ def counted(count: int, one: str, many: str) -> str:
 def inert(text: str | None) -> str:
     """Writes control and direction characters as escapes, so that they cannot act on a terminal. Newlines stay."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text or "")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

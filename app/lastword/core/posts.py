@@ -107,5 +107,7 @@ class PostEvent:
     """X says that the bot's handle was typed, in a part of the text that it left out."""
     is_article: bool = False
     is_repost: bool = False
+    reposted_id: str | None = None
+    """The original's id, if a read from X gave it."""
     author_blocked: bool = False
     metrics: Metrics = field(default_factory=Metrics)

@@ -83,10 +83,7 @@ async def _erase_drafts_below(tx: AsyncConnection, erased: ColumnElement[bool], 
     What a person typed stays. Any other draft that has not been posted is dropped, and is written again if the
     mention was only waiting for approval.
     """
-    below = select(posts.c.id).where(erased).cte("below", recursive=True)
-    child = posts.alias("child")
-    children = select(child.c.id).where((child.c.parent_id == below.c.id) | (child.c.quoted_id == below.c.id))
-    ids = list((await tx.execute(select(below.union(children)))).scalars())
+    ids = await post_store.ids_at_or_below(tx, erased)
     if author_id:
         theirs = select(_e.target_id).where(
             _e.author_id == author_id, or_(HAS_NOTES, _e.status.in_([*UNSENT, Status.POSTING]))

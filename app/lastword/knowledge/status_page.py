@@ -6,6 +6,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from lastword.core.advice import ConsoleLinks
+from lastword.core.formatting import shortened
 from lastword.core.health import Component
 from lastword.core.incidents import IncidentList
 from lastword.core.notices import DEFAULT_HOURS, MAX_CHARS, MAX_OPEN, duration
@@ -77,4 +78,4 @@ async def _record(tx: AsyncConnection, notice_id: int, incident_text: str) -> No
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= MAX_CHARS else text[: MAX_CHARS - 1] + "…"
+    return shortened(text, MAX_CHARS)

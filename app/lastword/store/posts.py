@@ -110,6 +110,14 @@ async def live_replies_to(db: Executor, parent_ids: Collection[str]) -> list[Pos
     return await own_posts(db, posts.c.parent_id.in_(parent_ids), posts.c.absence.is_(None))
 
 
+async def ids_at_or_below(db: Executor, which: ColumnElement[bool]) -> list[str]:
+    """These posts, and those that reply to them or quote them, however indirectly."""
+    below = select(posts.c.id).where(which).cte("below", recursive=True)
+    child = posts.alias("child")
+    children = select(child.c.id).where((child.c.parent_id == below.c.id) | (child.c.quoted_id == below.c.id))
+    return list((await db.execute(select(below.union(children)))).scalars())
+
+
 async def change(db: Executor, ids: Collection[str], **values: Any) -> None:
     await db.execute(update(posts).where(posts.c.id.in_(ids)).values(values))
 

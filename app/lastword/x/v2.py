@@ -152,6 +152,7 @@ def post_events(posts: list[V2Post], includes: Includes, *, labelled: bool = Tru
                 metrics=Metrics(*wire.public_metrics.model_dump().values()) if wire.public_metrics else Metrics(),
                 is_article=wire.article is not None,
                 is_repost=wire.referenced("retweeted") is not None or wire.text.startswith(REPOST_PREFIX),
+                reposted_id=wire.referenced("retweeted"),
             )
         )
     return seen

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ARRAY, ColumnElement, Text, any_, delete, func, literal, select, update
 
 from lastword.assistant.store.conversations import State
 from lastword.assistant.store.read_posts import digest
@@ -13,6 +13,7 @@ from lastword.erasure.people import Person
 from lastword.erasure.places import Place
 from lastword.store.authorship import authorship
 from lastword.store.database import Executor
+from lastword.store.posts import ids_at_or_below
 from lastword.store.sql import any_of
 from lastword.store.tables import posts
 
@@ -26,7 +27,7 @@ async def delete_post(db: Executor, post_id: str, author_id: str) -> None:
     deleted = posts.alias("deleted").c
     first_id = func.coalesce(select(deleted.edit_of).where(deleted.id == post_id).scalar_subquery(), post_id)
     versions = select(first_id).union(select(posts.c.id).where(posts.c.edit_of == first_id))
-    await _erase_posts(db, {post_id, *(await db.execute(versions)).scalars()})
+    await erase_posts(db, {post_id, *(await db.execute(versions)).scalars()})
 
 
 async def forget(db: Executor, person: Person) -> None:
@@ -36,19 +37,23 @@ async def forget(db: Executor, person: Person) -> None:
         return author_id.in_(person.author_ids) | (author_id.is_(None) & func.lower(handle).in_(person.handles))
 
     read = await db.execute(select(_read.digest).where(is_theirs(_read.author_id, _read.handle)))
-    await _erase_posts(db, person.post_ids, read.scalars().all())
+    await erase_posts(db, person.post_ids, read.scalars().all())
     await db.execute(update(feed_people).where(feed_people.c.id.in_(person.author_ids)).values(display_name=None))
     is_member = is_theirs(feed_members.c.author_id, feed_members.c.username)
     await db.execute(update(feed_members).where(is_member).values(display_name=None))
 
 
-async def _erase_posts(db: Executor, post_ids: Collection[str], more_digests: Collection[str] = ()) -> None:
-    """Also erases every answer for which the model was shown one of them, or was shown an earlier such answer."""
+async def erase_posts(db: Executor, post_ids: Collection[str], more_digests: Collection[str] = ()) -> None:
+    """Also erases every answer for which the model was shown one of them, or was shown an earlier such answer.
+
+    The same goes for a mention below one of them, since the bot's topic and notes for it may repeat the post.
+    """
     digests = [*map(digest, post_ids), *more_digests]
     await drop_posts(db, post_ids)
     marked = update(assistant_posts).where(_read.digest == any_of("digests")).values(erased_at=func.now())
     await db.execute(marked, {"digests": digests})
-    quoting = update(assistant_exchanges).where(_exchange.post_digests.overlap(digests))
+    below = await ids_at_or_below(db, posts.c.id == any_(literal(list(post_ids), ARRAY(Text))))
+    quoting = update(assistant_exchanges).where(_exchange.post_digests.overlap([*digests, *map(digest, below)]))
     await db.execute(quoting.values(state=State.ERASED, answer=None, post_digests=[]))
 
 

@@ -1,7 +1,6 @@
 """The posts that the assistant has read, without their text, so that one that is erased is never shown again."""
 
 import hashlib
-import re
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import func, select
@@ -10,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from lastword.assistant import links
 from lastword.assistant.store.tables import assistant_posts
 from lastword.core.formatting import Json
-from lastword.core.posts import GONE, HANDLE, REPOST_PREFIX
+from lastword.core.posts import GONE
 from lastword.store.database import Executor
 from lastword.store.sql import any_of, rows_for
 from lastword.store.tables import posts
@@ -36,21 +35,24 @@ async def erased_among(db: Executor, post_ids: Collection[str]) -> set[str]:
 
 async def record_and_filter(db: Executor, found: Sequence[Json]) -> list[Json]:
     """Records who wrote a tool's posts, so that `forget` finds them. Leaves out those whose text must not be shown."""
-    by_id = {post_id: post for post in found for post_id in links.post_ids([post["url"] or ""])}
-    rows = [{"digest": digest(post_id), **_whose_words(post)} for post_id, post in sorted(by_id.items())]
+    originals = [post["original"] for post in found if "original" in post]
+    by_id = {post_id: post for post in (*originals, *found) for post_id in links.post_ids([post["url"] or ""])}
+    rows = [{"digest": digest(post_id), **_author_of(post)} for post_id, post in sorted(by_id.items())]
     if rows:
         columns = ["digest", "author_id", "handle"]
         new = insert(assistant_posts).from_select(columns, rows_for(assistant_posts, *columns))
         again = {"read_at": func.now(), "author_id": func.coalesce(new.excluded.author_id, _read.author_id)}
         await db.execute(new.on_conflict_do_update(index_elements=["digest"], set_=again), {"rows": rows})
-    erased = {by_id[post_id]["url"] for post_id in await erased_among(db, by_id)}
-    return [post for post in found if post["url"] not in erased or post["text"] is None]
+    erased = await erased_among(db, by_id)
+    return [post for post in found if post["text"] is None or not erased & _quoted_ids(post)]
 
 
-def _whose_words(post: Json) -> Json:
-    """A repost has only the words of the person that it names."""
-    if repost := re.match(rf"{REPOST_PREFIX}({HANDLE}):", post["text"] or ""):
-        return {"author_id": None, "handle": repost[1]}
+def _quoted_ids(post: Json) -> set[str]:
+    """A repost has the words of its original too."""
+    return links.post_ids(each["url"] or "" for each in (post, post.get("original", post)))
+
+
+def _author_of(post: Json) -> Json:
     if "author" in post:
         return {"author_id": post["author"]["id"], "handle": post["author"]["username"]}
     return {"author_id": post.get("author_id"), "handle": post["username"]}

@@ -38,7 +38,9 @@ def _line(item: Json) -> str:
     if "topic" in item:
         return f"{item['topic']} ({item['count']}): [an example]({item['example']['consoleUrl']})"
     if "url" in item:
-        return f"@{item.get('username') or item['author']['username']}: {item['text']} {item['url']}"
+        handle = item.get("username") or item["author"]["username"]
+        who = f"@{handle}" if handle else item["author"]["name"]
+        return f"{who}: {item['text']} {item['url']}"
     return str(item["text"])
 
 
