@@ -3,7 +3,8 @@
 import pytest
 
 from lastword.core.costs import MemoryMeter
-from lastword.core.failures import HaltCause, Halted
+from lastword.core.failures import HaltCause, Halted, Outage
+from lastword.sandbox.faults import Fault
 from lastword.x.auth import OAuth1
 from lastword.x.feeds import Feeds
 from lastword.x.poster import Poster
@@ -60,6 +61,18 @@ async def test_a_companions_read_goes_on_in_the_vocabulary_that_x_accepts(sandbo
         assert (seen.post.text, seen.post.parent_id) == (post.body, post.parent.id)
         assert (seen.post.author.handle, seen.post.author.automated) == ("ana", automated)
     assert sandbox.x.requests.total() == 1
+
+
+async def test_an_answer_with_nothing_readable_fails_a_companions_read_but_not_the_poll(sandbox, reader):
+    feeds, malformed = Feeds(reader, MemoryMeter()), {"id": "x"}
+    sandbox.x.fail_all("*", Fault(200, {"data": [malformed]}))
+    for read in (feeds.mentions("1", 5), feeds.by_id(["2"]), feeds.list_members("3")):
+        with pytest.raises(Outage, match="documented shape"):
+            await read
+    assert [page async for page in reader.mentions(MemoryMeter(), "1", "2")] == [[]]
+
+    sandbox.x.fail_all("*", Fault(200, {"data": [malformed, {"id": "4", "text": "Hello.", "author_id": "5"}]}))
+    assert [each.post.id for each in await feeds.mentions("1", 5)] == ["4"]
 
 
 async def test_a_query_that_x_refuses_in_every_vocabulary_fails_and_changes_nothing(sandbox, reader):

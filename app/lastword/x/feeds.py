@@ -9,7 +9,7 @@ from lastword.core.failures import Outage, Refused
 from lastword.core.posts import PostEvent, User
 from lastword.x.reader import POST_FIELDS, WITH_AUTHORS, Answer, Reader, accept, after_bound, charge_for, parse
 from lastword.x.v2 import V2Post, V2User
-from lastword.x.wire import Id, Text, Wire, readable_ones
+from lastword.x.wire import Id, Text, W, Wire, readable_ones
 
 _FIELDS = {"tweet.fields": POST_FIELDS["tweet.fields"] + ",public_metrics,article"}
 _WITH_AUTHORS = WITH_AUTHORS | _FIELDS
@@ -25,8 +25,16 @@ class XList(Wire):
     member_count: int | None = None
 
 
+def _readable(model: type[W], answer: Answer) -> list[W]:
+    """Leaves out malformed items, but raises if there are no others, so that the answer is not taken to be empty."""
+    found = readable_ones(model, answer.items)
+    if answer.data and not found:
+        raise Outage("X's answer was not in the documented shape.")
+    return found
+
+
 def _posts(answer: Answer) -> list[PostEvent]:
-    return answer.events(readable_ones(V2Post, answer.items))
+    return answer.events(_readable(V2Post, answer))
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class Feeds:
         """Reads only the first hundred, as each costs as much as two posts. The others are found when they post."""
         route, params = "/2/lists/{}/members", {"max_results": "100"}
         answer = await self.reader.find(self.meter, route, list_id, "user_read", params, may_be_empty=True)
-        return [user.user() for user in readable_ones(V2User, answer.items)] if answer else []
+        return [user.user() for user in _readable(V2User, answer)] if answer else []
 
     async def _newest(
         self, route: str, user_id: str, limit: int, size: int, item: str = "post_read"
