@@ -268,6 +268,7 @@ async def test_one_run_at_a_time_across_processes_however_it_ends(app, fleet, en
 
     outcome = await eventually(ended)
     assert (outcome["stopReason"], "interrupted" in outcome["message"]) == ("aborted", ending == "kill")
+    assert ("may bill" in outcome["message"]) == (ending == "kill")
 
     async def no_longer_busy():
         answer = await app.api.post("/api/scout/run", json=request)

@@ -40,7 +40,10 @@ log = structlog.get_logger()
 _LEASE = Lease("scout")
 _LEASE_SECONDS = 8
 """How long Scout stays busy after its process has died. It must be longer than `stop_grace`."""
-_INTERRUPTED = "The run was interrupted before it could finish. Start it again."
+_INTERRUPTED = (
+    "The run was interrupted before it could finish. "
+    "X or the model's provider may bill its last requests, which the cost shown leaves out. Start it again."
+)
 
 
 class TryLater(CodedError):
