@@ -113,6 +113,17 @@ async def test_only_a_finished_run_with_threads_of_its_own_replaces_the_earlier_
     await app.scout(targetCool=1)
     assert await lists() == [("postgres", 1), ("sqlite", 2)], "Threads that were paid for earlier are shown again."
 
+    app.fill(1, who="unusable")
+    app.model.says({"items": []}, {"items": []})
+    assert (await app.scout(targetCool=1))[-1]["triageWarning"]
+    assert await lists() == [("postgres", 1), ("sqlite", 2)], "No new post got a usable score."
+
+    app.world.post("ana", "postgres, but why?", reply_to=app.world.post("cy", "a parent"))
+    app.sandbox.llm.fail_next(CHAT, UNAUTHORIZED)
+    await app.scout(targetCool=1)
+    assert (await app.scout(targetCool=3))[-1]["cost"]["postsRead"] == 1
+    assert await lists() == [("postgres", 3), ("postgres", 0), ("sqlite", 2)], "That run read only a parent."
+
 
 async def test_a_run_that_read_nothing_or_found_nothing_before_it_failed_changes_no_list(app):
     async def assert_unchanged_by_a_run(reason):

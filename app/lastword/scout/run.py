@@ -60,6 +60,9 @@ class Run:
     triage_error: str | None = None
     _is_complete: bool = False
     """Whether X answered a search, and the run then reached its own end."""
+    _has_scored_new_post: bool = False
+    """Whether a post that this run read from a search got a usable score. Until then, the run removes no list."""
+    _read_ids: set[str] = field(default_factory=set)
     _seen: set[str] = field(default_factory=set)
     _turns: list[Json] = field(default_factory=list)
 
@@ -129,16 +132,16 @@ class Run:
         listed = {post_id for saved in await lists.newest_first(self.db) for post_id in saved.post_ids}
         has_unlisted = any(each.post.id not in listed for each in self.cool)
         async with self.db.transaction() as tx:
-            if self._is_complete and self.cool and (self.pages.posts_read or has_unlisted):
+            if self._is_complete and self.cool and (self._has_scored_new_post or has_unlisted):
                 await self._save_list(tx, keep=1)
             await runs.update_latest(tx, progress=self._outcome(reason, message), ended_at=func.now())
             await runs.add_to_log(tx, "done", message)
 
     async def _save_list(self, tx: AsyncConnection, keep: int) -> None:
-        """Dismissed threads are saved too, since they can be brought back. A run that read no post removes no list."""
+        """Dismissed threads are saved too, since they can be brought back."""
         post_ids = [each.post.id for each in self.scored if each.verdict.cool]
         await lists.save(tx, self.started_at, self.request.agenda, self.queries, post_ids)
-        if self.pages.posts_read:
+        if self._has_scored_new_post:
             await lists.keep_newest(tx, keep)
 
     async def _read_marks(self) -> None:
@@ -158,6 +161,7 @@ class Run:
         self.scored += new
         self.waiting = self.waiting[size:]
         self.unscored += len(bucket) - len(new)
+        self._has_scored_new_post |= any(each.post.id in self._read_ids for each in new)
         async with self.db.transaction() as tx:
             await searches.save_scores(tx, self.request.agenda, verdicts)
             # Until it is complete, a run adds a list only for a thread that it found itself.
@@ -244,6 +248,7 @@ class Run:
             return False
         await self.report("searching", f"Searching: {query}")
         found = await self.pages.read_page(query, reserved)
+        self._read_ids.update(post.id for post in found)
         before = self.dropped.total()
         await self._filter(found)
         dropped = self.dropped.total() - before
