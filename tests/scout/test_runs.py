@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from lastword.operator import controls
 from lastword.sandbox.faults import NO_CREDITS, OUTAGE, UNAUTHORIZED, Fault, problem, rate_limit
 from lastword.sandbox.model import companions
 from lastword.sandbox.model.server import Raw
@@ -179,6 +180,38 @@ async def test_a_stop_during_a_model_call_counts_the_prompt_that_was_sent(app):
     spent = (await app.get("/api/status"))["spent_today_usd"]["companions"]
     assert done["cost"] == {"usd": pytest.approx(spent, abs=1e-4), "postsRead": 0, "modelCalls": 1}
     assert done["cost"]["usd"] > 0
+
+
+async def test_text_that_is_erased_during_a_run_is_not_sent_shown_or_stored_again(app):
+    def quote_the_posts(call):
+        posts = call.data.get("posts", [])
+        items = companions.triage(posts)["items"]
+        quoting = [item | {"summary": json.dumps(post)} for item, post in zip(items, posts, strict=True)]
+        return {"items": [item for item in quoting if "omitted" not in item["summary"]], "queries": []}
+
+    def post_and_reply(who):
+        app.world.post("ana", "postgres marmalade?")
+        return app.world.post(who, "postgres, but why?", reply_to=app.world.post("ana", "marmalade"))
+
+    # The newest posts are scored first, five at a time, and Ana is forgotten during the second bucket.
+    waiting = post_and_reply("bo")
+    app.fill(2, "postgres remark")
+    app.world.post("ana", "postgres marmalade, omitted?")
+    post_and_reply("cy")
+    app.fill(3, "postgres remark")
+    scored = post_and_reply("di")
+    app.model.improvise = quote_the_posts
+    app.sandbox.llm.fail_next(CHAT, Fault(), Fault(delay=1.5))
+    running = asyncio.create_task(app.scout(queries=["postgres", "postgres -remark"], bucketSize=5, targetCool=20))
+    await eventually(lambda: app.sandbox.llm.requests[CHAT] == 2)
+    await controls.forget(app.site.db, "ana")
+    events = await running
+
+    after = events[[event["stage"] for event in events].index("partial") + 1 :]
+    assert "marmalade" not in str([(event.get("threads"), event.get("others")) for event in after])
+    assert "marmalade" not in str([call.data.get("posts") for call in list(app.model.calls)[2:]])
+    assert {card["id"] for card in events[-1]["threads"]} == {waiting.id, scored.id}
+    assert "marmalade" not in everything_in(app.database_url)
 
 
 async def test_the_operators_own_posts_and_the_bots_are_left_out(app):

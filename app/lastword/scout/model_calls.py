@@ -1,7 +1,7 @@
 """Scout's two uses of the model: planning searches, and scoring what they find."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -64,11 +64,16 @@ class ModelCalls:
         queries = dict.fromkeys(" ".join(query.split()) for query in plan.queries)
         return [query for query in queries if query and query not in tried][:4]
 
-    async def triage(self, agenda: str, posts: list[Candidate], parents: Mapping[str, str]) -> dict[str, Assessment]:
-        """Makes one call, and a second for any posts that it left out. A post with no usable score is not returned."""
+    async def triage(
+        self, agenda: str, read_posts: Callable[[], Awaitable[list[Candidate]]], parents: Mapping[str, str]
+    ) -> dict[str, Assessment]:
+        """Makes one call, and a second for any posts that it left out. A post with no usable score is not returned.
+
+        The posts are read before each call, because one may have been erased in the meantime.
+        """
         answered: dict[str, Any] = {}
         for repairing in (False, True):
-            wanted = {post.id: post for post in posts if post.id not in answered}
+            wanted = {post.id: post for post in await read_posts() if post.id not in answered}
             if not wanted:
                 break
             try:

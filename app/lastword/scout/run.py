@@ -1,10 +1,11 @@
 """One run: plan, search, filter, triage, and refill until there are enough cool threads."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import partial
 
 from sqlalchemy import func
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -63,7 +64,7 @@ class Run:
     _has_scored_new_post: bool = False
     """Whether a post that this run read from a search got a usable score. Until then, the run removes no list."""
     _read_ids: set[str] = field(default_factory=set)
-    _seen: set[str] = field(default_factory=set)
+    _scored_ids: set[str] = field(default_factory=set)
     _turns: list[Json] = field(default_factory=list)
 
     @property
@@ -128,7 +129,7 @@ class Run:
 
     async def finish(self, reason: StopReason, message: str) -> None:
         """Stores how the run ended. The earlier lists are removed only if it is complete and found cool threads."""
-        await self._read_marks()
+        await self._refresh()
         listed = {post_id for saved in await lists.newest_first(self.db) for post_id in saved.post_ids}
         has_unlisted = any(each.post.id not in listed for each in self.cool)
         async with self.db.transaction() as tx:
@@ -144,30 +145,35 @@ class Run:
         if self._has_scored_new_post:
             await lists.keep_newest(tx, keep)
 
-    async def _read_marks(self) -> None:
-        """The operator marks cards while the run goes on, perhaps through another process."""
+    async def _refresh(self) -> None:
+        """Cards are marked and posts are erased while the run goes on, perhaps through another process."""
+        self.scored = list((await searches.scores(self.db, self.request.agenda, self._scored_ids)).values())
+        self.waiting = await searches.still_stored(self.db, self.waiting)
         marks = await interactions.marks(self.db)
         self.filters = replace(self.filters, marks=marks)
         self.dropped.update(filter(None, map(marks.why_hidden, self.waiting)))
         self.waiting = [post for post in self.waiting if not marks.why_hidden(post)]
 
     async def _triage(self, size: int) -> None:
-        await self._read_marks()
+        await self._refresh()
         if not (bucket := self.waiting[:size]):
             return
         await self.report("triaging", f"Scoring {_posts(len(bucket))}.")
-        verdicts = await self.model.triage(self.request.agenda, bucket, await self.pages.parents(bucket))
+        parents = await self.pages.parents(bucket)
+        read_bucket = partial(searches.still_stored, self.db, bucket)
+        verdicts = await self.model.triage(self.request.agenda, read_bucket, parents)
         new = [Scored(post, verdicts[post.id]) for post in bucket if post.id in verdicts]
-        self.scored += new
+        self._scored_ids.update(verdicts)
         self.waiting = self.waiting[size:]
         self.unscored += len(bucket) - len(new)
-        self._has_scored_new_post |= any(each.post.id in self._read_ids for each in new)
         async with self.db.transaction() as tx:
-            await searches.save_scores(tx, self.request.agenda, verdicts)
+            saved = await searches.save_scores(tx, self.request.agenda, new)
+            self.scored += saved
+            self._has_scored_new_post |= any(each.post.id in self._read_ids for each in saved)
             # Until it is complete, a run adds a list only for a thread that it found itself.
-            if any(each.verdict.cool for each in new):
+            if any(each.verdict.cool for each in saved):
                 await self._save_list(tx, keep=lists.MAX_KEPT)
-        await self._report_scored(new)
+        await self._report_scored(verdicts.keys())
 
     async def report(self, stage: str, message: str, **more: object) -> None:
         event = self._event(stage, message)
@@ -203,7 +209,7 @@ class Run:
         return self._event("done", message) | {"stopReason": reason, "triageWarning": warning}
 
     def done_event(self, reason: StopReason, message: str) -> Json:
-        counts = {"read": self.pages.posts_read, "scored": len(self.scored), "cool": len(self.cool)}
+        counts = {"read": self.pages.posts_read, "scored": len(self._scored_ids), "cool": len(self.cool)}
         return self._outcome(reason, message) | {
             "threads": cards.best_first(self.cool),
             "pipelineCounts": counts | {cause: self.dropped[cause] for cause in Drop},
@@ -256,24 +262,24 @@ class Run:
         return True
 
     async def _filter(self, found: Sequence[Candidate]) -> None:
-        await self._read_marks()
+        await self._refresh()
         survivors = []
         for post in found:
-            if cause := why_dropped(post, self.filters, self._seen):
+            if cause := why_dropped(post, self.filters, self.pages.seen_ids):
                 self.dropped[cause] += 1
             else:
                 survivors.append(post)
-            self._seen.add(post.id)
+            self.pages.seen_ids.add(post.id)
         cached = await searches.scores(self.db, self.request.agenda, [post.id for post in survivors])
         self.waiting += [post for post in survivors if post.id not in cached]
-        self.scored += cached.values()
-        await self._report_scored(list(cached.values()))
+        self._scored_ids.update(cached)
+        await self._report_scored(cached.keys())
 
-    async def _report_scored(self, new: Sequence[Scored]) -> None:
-        if not new:
+    async def _report_scored(self, post_ids: Collection[str]) -> None:
+        if not post_ids:
             return
-        await self._read_marks()
-        new = [each for each in new if not self.filters.marks.why_hidden(each.post)]
+        await self._refresh()
+        new = [each for each in self.shown if each.post.id in post_ids]
         cool = [each for each in new if each.verdict.cool]
         others = cards.best_first(each for each in new if not each.verdict.cool)
         message = f"{len(cool)} of {len(new)} {'is' if 1 in (len(cool), len(new)) else 'are'} cool."

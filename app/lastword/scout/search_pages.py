@@ -88,6 +88,8 @@ class SearchPages:
     rejected_queries: int = 0
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held from a request to X until its answer is counted and stored, so that a stop can wait for that."""
+    seen_ids: set[str] = field(default_factory=set)
+    """The posts that the run has been through, whether it read them or an earlier run did."""
     _queries: list[_Query] = field(default_factory=list)
 
     async def add_query(self, query: str) -> bool:
@@ -141,7 +143,10 @@ class SearchPages:
             self._queries.append(query)
         found = [_as_candidate(each) for each in seen if not each.is_repost]
         async with self.db.transaction() as tx:
-            await searches.save_page(tx, query.text, found, asdict(query.cursor))
+            # Another query can return a post that was erased during this run, and it must not be stored again.
+            erased = self.seen_ids - {post.id for post in await searches.still_stored(tx, found)}
+            kept = [post for post in found if post.id not in erased]
+            await searches.save_page(tx, query.text, kept, asdict(query.cursor))
         return found
 
     async def parents(self, posts: Sequence[Candidate]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, cast, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Table, cast, delete, exists, func, update
 from sqlalchemy.dialects.postgresql import JSONPATH
 
 from lastword.erasure.places import Place
@@ -21,11 +21,15 @@ _ONLY_KNOWN_FLAGS = f'$.flags[*] ? (@ like_regex "^({"|".join(KNOWN_FLAGS)})$")'
 
 
 async def delete_posts(db: Executor, post_ids: Collection[str]) -> None:
-    """The model sees a reply together with its parent, so its words about replies to these posts are erased too."""
+    """The model sees a reply together with its parent, so its words about replies to these posts are erased too.
+
+    The replies also lose their link to the parent, so that no run reads it again or goes on using its copy.
+    """
     given = {"ids": list(post_ids)}
     await db.execute(delete(scout_posts).where(_post.id == any_of("ids")), given)
     await db.execute(delete(scout_scores).where(scout_scores.c.post_id == any_of("ids")), given)
-    replies = await db.execute(select(_post.id).where(_post.parent_id == any_of("ids")), given)
+    unlink = update(scout_posts).where(_post.parent_id == any_of("ids")).values(parent_id=None)
+    replies = await db.execute(unlink.returning(_post.id), given)
     with_replies = {"ids": [*post_ids, *replies.scalars()]}
     for table in _WITH_VERDICTS:
         scores_only = update(table).where(table.c.post_id == any_of("ids")).values(verdict=_without_words(table))

@@ -1,7 +1,7 @@
 """What Scout has read, planned and scored, so that it never pays for the same thing twice."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -67,6 +67,14 @@ async def post(db: Executor, post_id: str) -> Candidate | None:
     return read_as(Candidate, row) if row else None
 
 
+async def still_stored(db: Executor, posts: Sequence[Candidate]) -> list[Candidate]:
+    """These posts as they are stored now, in the same order, less any whose text has been erased."""
+    c = scout_posts.c
+    rows = await db.execute(select(scout_posts).where(c.id.in_([post.id for post in posts]), c.text.is_not(None)))
+    stored = {row["id"]: read_as(Candidate, row) for row in rows.mappings()}
+    return [stored[post.id] for post in posts if post.id in stored]
+
+
 async def scores(db: Executor, agenda: str, ids: Collection[str]) -> dict[str, Scored]:
     c = scout_scores.c
     joined = select(c.verdict, scout_posts).where(
@@ -83,10 +91,13 @@ async def verdict(db: Executor, post_id: str, agendas: Sequence[str]) -> Assessm
     return next((by_agenda[key] for key in [*map(_digest, agendas), *by_agenda] if key in by_agenda), None)
 
 
-async def save_scores(tx: AsyncConnection, agenda: str, verdicts: Mapping[str, Assessment]) -> None:
-    """Leaves out a post that was erased while the model was scoring it, because its summary may quote it."""
-    with_text = select(scout_posts.c.id).where(scout_posts.c.id.in_(verdicts), scout_posts.c.text.is_not(None))
-    post_ids = (await tx.execute(with_text.with_for_update(read=True))).scalars()
-    rows = [{"agenda": _digest(agenda), "post_id": id_, "verdict": asdict(verdicts[id_])} for id_ in post_ids]
+async def save_scores(tx: AsyncConnection, agenda: str, scored: Sequence[Scored]) -> list[Scored]:
+    """Returns those that it saved. A verdict may quote a post or its parent, so it is dropped if either was erased."""
+    c = scout_posts.c
+    with_text = select(c.id, c.parent_id).where(c.id.in_([each.post.id for each in scored]), c.text.is_not(None))
+    stored = {(row.id, row.parent_id) for row in await tx.execute(with_text.with_for_update(read=True))}
+    kept = [each for each in scored if (each.post.id, each.post.parent_id) in stored]
+    rows = [{"agenda": _digest(agenda), "post_id": each.post.id, "verdict": asdict(each.verdict)} for each in kept]
     if rows:
         await tx.execute(insert(scout_scores).values(rows).on_conflict_do_nothing())
+    return kept
