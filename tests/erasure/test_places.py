@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 from contextlib import aclosing
@@ -13,7 +14,6 @@ from lastword.erasure import places
 from lastword.erasure.places import keep_expiring
 from lastword.operator import controls
 from lastword.runtime.companion_places import register_companion_places
-from lastword.sandbox.faults import Fault
 from lastword.sandbox.model import companions
 from lastword.sandbox.server import CHAT
 from lastword.store.database import Database
@@ -210,12 +210,11 @@ async def test_a_rehearsal_loses_a_post_with_every_draft_that_could_quote_it(bot
 
 async def test_a_post_that_is_forgotten_while_the_model_scores_it_leaves_no_summary(bot, stored_by):
     bot.world.post("ana", "jam or marmalade?")
-    bot.sandbox.llm.fail_next(CHAT, Fault(delay=1))
-    async with bot.api.stream("POST", "/api/scout/run", json={"agenda": "jam", "queries": ["jam"]}) as stream:
-        async for line in stream.aiter_lines():
-            if json.loads(line)["stage"] == "triaging":
-                assert await controls.forget(bot.site.db, "ana") == 1
-    assert json.loads(line)["pipelineCounts"]["scored"] == 1
+    with bot.sandbox.llm.stalled():
+        running = asyncio.create_task(bot.api.post("/api/scout/run", json={"agenda": "jam", "queries": ["jam"]}))
+        await eventually(lambda: bot.sandbox.llm.requests[CHAT])
+        assert await controls.forget(bot.site.db, "ana") == 1
+    assert json.loads((await running).text.splitlines()[-1])["pipelineCounts"]["scored"] == 1
     assert traces(bot, "marmalade") == []
 
 
