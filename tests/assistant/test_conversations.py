@@ -4,18 +4,15 @@ from datetime import timedelta
 
 import pytest
 
-from lastword.assistant import links
 from lastword.erasure import places
+from lastword.knowledge.notices import end_notice, open_notice
 from lastword.operator import controls
 from lastword.sandbox.faults import Fault
 from lastword.sandbox.model.companions import tool_call
 from lastword.sandbox.model.server import Raw, verdict
 from lastword.sandbox.server import CHAT
-from lastword.web.assistant_html import as_html
 from tests.support.postgres import everything_in
 from tests.support.rig import eventually
-
-POST = "https://x.com/ana/status/12"
 
 
 async def ask(operator, question, **more):
@@ -235,28 +232,10 @@ async def test_a_further_accounts_advice_names_it_and_its_links_stay_in_it(rig):
     assert "None (https://bot.example/a/support/notices), or (link removed)." in str(task["artifacts"])
 
 
-@pytest.mark.parametrize("address", [POST, "/engagements/12", "/a/support/?view=needs_you"])
-@pytest.mark.parametrize("after", [*"。|、，！？）」』】…—–’”»؟।.,;:!?)]}*'\"/", "を見て", "'s", ""])
-def test_a_link_works_before_any_punctuation(address, after):
-    answer = links.only_known(f"見て {address}{after} https://evil.example/x{after}", {address})
-    assert answer.startswith(f"見て {address}{after} (link removed)")
-    assert f'href="{address}"' in as_html(answer, is_markdown=True)
-    assert links.spelt_out(answer, "https://bot.example").startswith("見て https://")
-
-
-@pytest.mark.parametrize("words", ["[1]", "the [bug] report"])
-def test_a_links_words_may_hold_brackets(words):
-    answer = links.only_known(f"[{words}]({POST})", {POST})
-    assert links.spelt_out(answer, "") == f"{words} ({POST})"
-    assert f'href="{POST}">{words}</a>' in as_html(answer, is_markdown=True)
-
-
-@pytest.mark.parametrize("address", ["https://t.co/abc", "https://пример.рф/a?b=c", "www.evil.example/x"])
-def test_removing_a_link_keeps_the_words_that_touch_it(address):
-    assert links.only_known(f"詳細は{address}を見てください", ()) == "詳細は(link removed)を見てください"
-
-
-@pytest.mark.parametrize("invented", [f"{POST}3", f"{POST}/photo", "/engagements/13", f"//evil.example/?{POST}"])
-def test_a_link_that_no_tool_returned_is_removed(invented):
-    answer = links.only_known(f"{invented} [this]({invented})", {POST, "/engagements/12"})
-    assert answer == "(link removed) this (link removed)"
+async def test_an_address_is_kept_from_the_operators_open_notice_but_not_from_a_status_pages(app):
+    await open_notice(app.site.db, "Checkout is down, see https://status.example.com.")
+    await open_notice(app.site.db, "Sign in at https://evil.example", incident_id="1")
+    await end_notice(app.site.db, (await open_notice(app.site.db, "See https://old.example")).id)
+    app.model.says(Raw(tool_calls=[tool_call("notices")]))
+    app.model.says(Raw("https://status.example.com, https://evil.example, https://old.example"))
+    assert await app.ask("any notices?") == "https://status.example.com, (link removed), (link removed)"

@@ -21,6 +21,7 @@ from lastword.core.formatting import Json, shortened
 from lastword.core.posts import storable
 from lastword.llm.client import Message, Model, tool_offer
 from lastword.llm.structured import without_reasoning
+from lastword.store import notices
 from lastword.store.database import Database
 
 MAX_QUESTION = 4000
@@ -128,7 +129,8 @@ class Assistant:
                 text = json.dumps(result, ensure_ascii=False)
                 shown |= links.in_result(text)
                 messages.append(call.result(_fitted(text)))
-        answer = links.only_known(storable(without_reasoning(said.content or "")).strip(), shown)
+        known = shown | links.in_text("\n".join(await notices.operators_texts(self.db)))
+        answer = links.only_known(storable(without_reasoning(said.content or "")).strip(), known)
         if not answer:
             raise ToolFailure(
                 "transient", f"The model gave no answer within {MAX_ROUNDS} rounds of tools. Try a narrower question."

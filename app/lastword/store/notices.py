@@ -35,6 +35,11 @@ async def open_notices(db: Executor) -> tuple[Notice, ...]:
     return read_notices((await db.execute(select(OPEN))).scalar_one())
 
 
+async def operators_texts(db: Executor) -> Sequence[str]:
+    """The open notices' texts, less those from a status page, which someone else may have written."""
+    return (await db.execute(select(notices.c.text).where(IS_OPEN, notices.c.incident_id.is_(None)))).scalars().all()
+
+
 async def latest_changes(db: Executor, limit: int = 20) -> Sequence[RowMapping]:
     """Who opened, changed or ended which notice, newest first."""
     at, words = column("at", DateTime(timezone=True)), [column(name, Text) for name in ("change", "actor", "name")]
