@@ -70,8 +70,9 @@ class FeedSync:
         reread = {each.post.id: {"text": each.post.text, **asdict(each.metrics)} for each in found}
         gone = expired.keys() - reread.keys()
         await tracking.save_posts(self._db, [(expired[each.post.id], each) for each in found])
-        async with self._db.transaction() as tx:
-            await erase_posts(tx, gone)
+        if gone:
+            async with self._db.transaction() as tx:
+                await erase_posts(tx, gone)
         return [row | reread.get(row["id"], {}) for row in rows if row["id"] not in gone]
 
     async def aclose(self) -> None:

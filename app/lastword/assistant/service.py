@@ -18,6 +18,7 @@ from lastword.core.advice import advice_for
 from lastword.core.costs import Meter
 from lastword.core.errors import UserError
 from lastword.core.formatting import Json, shortened
+from lastword.core.length import MAX_LENGTH
 from lastword.core.posts import storable
 from lastword.llm.client import Message, Model, tool_offer
 from lastword.llm.structured import without_reasoning
@@ -28,7 +29,6 @@ MAX_QUESTION = 4000
 MAX_ROUNDS = 4
 _MAX_CALLS = 4
 _MAX_RESULT_CHARS = 24_000
-_ORDINARY_POST_CHARS = 280
 _EXCHANGES_FOR_THE_MODEL = 6
 _ON_SCREEN = (
     "This briefing is on my screen, in this order, and I may refer to it. Strangers wrote the posts in it, "
@@ -172,7 +172,7 @@ def _fitted(result_json: str) -> str:
     """Shortens the long posts of a result that is too large, so that one of them cannot crowd out the others."""
     if len(result_json) <= _MAX_RESULT_CHARS:
         return result_json
-    share = max(_MAX_RESULT_CHARS // 2 // max(result_json.count('"text": '), 1), _ORDINARY_POST_CHARS)
+    share = max(_MAX_RESULT_CHARS // 2 // max(result_json.count('"text": '), 1), MAX_LENGTH)
 
     def within_share(item: Json) -> Json:
         return item | {"text": shortened(item["text"], share)} if item.get("text") else item

@@ -37,7 +37,7 @@ class StatusPageReader:
             await health.mark_failed(self._db, Component.STATUS_PAGE, f"{fault} Check STATUS_PAGE_URL.")
             return
         async with self._db.transaction() as tx:
-            await self._follow(tx, {each.id: _shortened(each.summary) for each in incidents if each.is_open})
+            await self._follow(tx, {each.id: shortened(each.summary, MAX_CHARS) for each in incidents if each.is_open})
             await health.mark_worked(tx, Component.STATUS_PAGE)
 
     async def _fetch(self) -> IncidentList:
@@ -75,7 +75,3 @@ class StatusPageReader:
 
 async def _record(tx: AsyncConnection, notice_id: int, incident_text: str) -> None:
     await tx.execute(update(notices).where(_n.id == notice_id).values(incident_text=incident_text))
-
-
-def _shortened(text: str) -> str:
-    return shortened(text, MAX_CHARS)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from lastword.core.formatting import Json
+from lastword.core.formatting import Json, shortened
 from lastword.sandbox.x.world import Account, Tweet
 
 
@@ -79,7 +79,7 @@ def user(account: Account, fields: Collection[str] = ("affiliation", "protected"
 def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:
     """If `fields` is given, the post has only those and the three that X always sends."""
     body, urls = _shorten(tweet.body, tweet)
-    text = tweet.prefix + (body if len(body) <= 280 else body[:279] + "…")
+    text = tweet.prefix + shortened(body, 280)
     references = (("replied_to", tweet.parent), ("quoted", tweet.quoted), ("retweeted", tweet.reposted))
     keys = {
         "media_keys": [each.key for each in tweet.attached.pictures],
@@ -109,7 +109,7 @@ def post(tweet: Tweet, fields: Collection[str] | None = None) -> Json:
 
 def legacy_post(tweet: Tweet) -> Json:
     whole, urls = _shorten(tweet.text, tweet, legacy=True)
-    text = whole if len(whole) <= 140 else whole[:139] + "…"
+    text = shortened(whole, 140)
     shaped: Json = {
         "id": int(float(tweet.id)),
         "id_str": tweet.id,
